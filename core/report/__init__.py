@@ -1,0 +1,1 @@
+"""Figures, the PDF and table exports, all drawn from one Results."""

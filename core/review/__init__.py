@@ -1,0 +1,1 @@
+"""Pure rules: reference, blinding, flags and worklist order."""

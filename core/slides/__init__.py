@@ -1,0 +1,1 @@
+"""Whole-slide images: reading, tiles, registration and QuPath exchange."""

@@ -1,0 +1,1 @@
+"""Spectra: reading, preprocessing, quality checks and bands."""

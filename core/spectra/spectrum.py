@@ -1,0 +1,45 @@
+"""One raw Raman spectrum."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from core.arrays import BoolArray, FloatArray
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """Intensities on an ascending axis. A missing intensity is NaN."""
+
+    shift_cm: FloatArray
+    intensity: FloatArray
+    saturated: BoolArray
+    laser_nm: float | None = None
+
+    @classmethod
+    def of(
+        cls,
+        shift_cm: ArrayLike,
+        intensity: ArrayLike,
+        saturated: ArrayLike | None = None,
+        laser_nm: float | None = None,
+    ) -> "Spectrum":
+        """Build from points in any order."""
+        shift = np.asarray(shift_cm, dtype=np.float64)
+        order = np.argsort(shift, kind="stable")
+        mask = np.zeros(len(shift), bool) if saturated is None else np.asarray(saturated, bool)
+        values = np.asarray(intensity, dtype=np.float64)
+        values = np.where(np.isfinite(values), values, np.nan)
+        return cls(shift[order], values[order], mask[order], laser_nm)
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of the measured points: the same spectrum has it whatever file it came in."""
+        measured = np.isfinite(self.intensity)
+        # Single precision, because spreadsheets round the last digits; + 0.0 folds -0 into 0.
+        with np.errstate(over="ignore"):
+            points = (np.stack([self.shift_cm, self.intensity])[:, measured] + 0.0).astype("<f4")
+        return hashlib.sha256(points.tobytes()).hexdigest()[:32]

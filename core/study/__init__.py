@@ -1,0 +1,1 @@
+"""The study file: its records, schema and SQLite store."""

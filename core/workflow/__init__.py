@@ -1,0 +1,1 @@
+"""What a user does to a study: import, place, grade, train, score."""

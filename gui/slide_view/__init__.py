@@ -1,0 +1,1 @@
+"""The zoomable slide widget. It knows nothing of studies."""
