@@ -1,4 +1,4 @@
-"""Writing a file so that a failure leaves the old one, or none."""
+"""Reading a file with plain errors, and writing one so that a failure leaves the old one."""
 
 import os
 import uuid
@@ -27,3 +27,17 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn the system's refusal to read `path` into a plain message."""
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise UserError(f"{path} does not exist. Check the name and the folder.") from error
+    except OSError as error:
+        raise UserError(
+            f"Could not read {path}: {error.strerror or error}. Check that it is a file that you "
+            "may open, and that its drive is connected."
+        ) from error

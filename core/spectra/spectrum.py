@@ -43,3 +43,9 @@ class Spectrum:
         with np.errstate(over="ignore"):
             points = (np.stack([self.shift_cm, self.intensity])[:, measured] + 0.0).astype("<f4")
         return hashlib.sha256(points.tobytes()).hexdigest()[:32]
+
+    @property
+    def span_cm(self) -> tuple[float, float]:
+        """The first and last shift that have an intensity."""
+        measured = self.shift_cm[np.isfinite(self.intensity)]
+        return (float(measured[0]), float(measured[-1])) if len(measured) else (0.0, 0.0)

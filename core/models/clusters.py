@@ -1,0 +1,60 @@
+"""K-means: labels that need no grades, and stand-ins for the training spectra."""
+
+import warnings
+
+import numpy as np
+
+from core.arrays import FloatArray, IntArray
+from core.errors import UserError
+from core.spectra.bands import band_values, on_grid
+from core.spectra.grid import Grid
+
+LIPID_BANDS_CM = (1437.0, 2853.0, 2896.0, 2937.0)
+STAND_INS = 32
+MIN_MEMBERS = 3
+"""A stand-in averages at least this many spectra, so a model file holds no single one."""
+_SAMPLE = 600
+
+
+def _kmeans(values: FloatArray, count: int, rng: np.random.Generator) -> IntArray:
+    from scipy.cluster.vq import kmeans2
+
+    with warnings.catch_warnings(), np.errstate(invalid="ignore"):
+        warnings.simplefilter("ignore")  # of an empty cluster, which callers allow for
+        return np.asarray(kmeans2(values, count, iter=20, minit="++", seed=rng)[1])
+
+
+def lipid_signal(values: FloatArray, grid: Grid) -> FloatArray:
+    bands = [band for band in LIPID_BANDS_CM if on_grid(band, grid)]
+    if not bands:
+        raise UserError(
+            f"K-means labels need a lipid band, and the spectra cover only {grid}. "
+            "Train on grades instead."
+        )
+    return np.asarray(band_values(values, grid, bands).sum(axis=1))
+
+
+def lipid_poor(bands: FloatArray, lipid: FloatArray, seed: int) -> IntArray:
+    """Split in two on the bands; 1 marks the cluster with less lipid signal."""
+    rng = np.random.default_rng(seed)
+
+    def scatter(cluster: IntArray) -> float:
+        members = [bands[cluster == index] for index in np.unique(cluster)]
+        return float(sum(rows.var(axis=0).sum() * len(rows) for rows in members))
+
+    cluster = min((_kmeans(bands, 2, rng) for _ in range(4)), key=scatter).astype(np.int8)
+    if cluster.min() == cluster.max():
+        return np.zeros_like(cluster)
+    return cluster if lipid[cluster == 1].mean() < lipid[cluster == 0].mean() else 1 - cluster
+
+
+def stand_ins(values: FloatArray, seed: int) -> FloatArray:
+    """Means of groups of similar spectra. Strays, too few to form a group, are in none."""
+    rng = np.random.default_rng(seed)
+    sample = values[rng.permutation(len(values))[:_SAMPLE]]
+    # A random projection keeps distances well enough for this, at a fraction of the cost.
+    sketch = sample @ rng.normal(size=(sample.shape[1], 48))
+    cluster = _kmeans(sketch, min(STAND_INS, max(2, len(sample) // 5)), rng)
+    groups = np.flatnonzero(np.bincount(cluster) >= MIN_MEMBERS)
+    means = [sample[cluster == group].mean(axis=0) for group in groups]
+    return np.array(means or [sample.mean(axis=0)], np.float32)

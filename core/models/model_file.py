@@ -1,0 +1,60 @@
+"""Saving and loading a model, as JSON."""
+
+import hashlib
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from core import __version__, codec
+from core.errors import UserError
+from core.files import reading, replacing
+from core.limits import MAX_MODEL_BYTES
+from core.models.model import Model
+from core.spectra.preprocess import Batch
+
+FORMAT = "raman-review-model"
+FORMAT_VERSION = 1
+
+
+def _checksum(content: object) -> str:
+    """Of the content and not the bytes, so that re-indenting the file does no harm."""
+    return hashlib.sha256(codec.encode(content)).hexdigest()
+
+
+def save_model(model: Model, path: Path) -> None:
+    content = msgspec.json.decode(codec.encode(model))
+    document = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "program_version": __version__,
+        "sha256": _checksum(content),
+        "model": content,
+    }
+    with replacing(path) as draft:
+        draft.write_bytes(msgspec.json.format(msgspec.json.encode(document), indent=1))
+
+
+def load_model(path: Path) -> Model:
+    with reading(path):
+        if path.stat().st_size > MAX_MODEL_BYTES:
+            raise UserError(f"{path} is larger than 50 MiB, the limit for a model file.")
+        data = path.read_bytes()
+    if FORMAT.encode() not in data:
+        raise UserError(f"{path} is not a Raman Review model. Choose a file saved as a model.")
+    try:
+        document = msgspec.json.decode(data.decode("utf-8-sig"))
+        if document["format_version"] > FORMAT_VERSION:
+            raise UserError(
+                f"{path} was saved by a newer version of Raman Review. Update the program."
+            )
+        if document["sha256"] != _checksum(document["model"]):
+            raise ValueError("its checksum does not match")
+        model = codec.decode(codec.encode(document["model"]), Model)
+        model.score(Batch(model.grid, np.array([model.healthy.mean]), ("",), ("",)))
+    except (msgspec.MsgspecError, ValueError, LookupError, TypeError, RecursionError) as error:
+        raise UserError(
+            f"The model {path} is damaged ({error}). Copy it again, or save it again from the "
+            "study that it was trained on."
+        ) from error
+    return model

@@ -1,0 +1,92 @@
+"""Why a target needs a second look."""
+
+from collections.abc import Iterator
+from enum import StrEnum
+
+from core.models.model import Model
+from core.models.panel import NAMES
+from core.review.opinion import NETWORK_NAMES, Opinion
+from core.review.standing import Standing
+from core.study.records import grade_in_words
+from core.words import listing
+
+
+class Flag(StrEnum):
+    """In the worklist's order."""
+
+    DISAGREEMENT = "disagreement"
+    OUTLIER = "outlier"
+    READERS_DIFFER = "readers-differ"
+    DISCORDANT = "discordant"
+    SPLIT = "split"
+    UNCERTAIN = "uncertain"
+    NO_CALL = "no-call"
+
+
+MEANINGS = {
+    Flag.DISAGREEMENT: "The three band networks disagree more than is usual in the study",
+    Flag.OUTLIER: "The spectrum network finds the grade more likely wrong than right",
+    Flag.READERS_DIFFER: "Blind grades differ, so there is no reference",
+    Flag.DISCORDANT: "Called tumor at 0%, or not called at 50% or more",
+    Flag.SPLIT: "One network is above 0.6 and another below 0.4",
+    Flag.UNCERTAIN: "One network's ten repeats vary unusually",
+    Flag.NO_CALL: "The spectrum is unusable, so it has no probability",
+}
+
+
+def flags(standing: Standing, opinion: Opinion | None, model: Model | None) -> dict[Flag, str]:
+    """Each flag that applies, with its sentence."""
+    found = {}
+    if standing.readers_differ:
+        given = listing(map(grade_in_words, sorted(set(standing.blind.values()))))
+        found[Flag.READERS_DIFFER] = f"The readers' blind grades differ: {given}."
+    if opinion and opinion.problem:
+        found[Flag.NO_CALL] = opinion.problem
+    elif opinion and model and model.verdict != "too-little-signal":
+        found.update(_between_networks(opinion, model))
+        found.update(_against_grade(opinion, standing.judged_against))
+    return {flag: found[flag] for flag in Flag if flag in found} if found else {}
+
+
+def _between_networks(opinion: Opinion, model: Model) -> Iterator[tuple[Flag, str]]:
+    limits, means = model.thresholds, opinion.means
+    if limits is None or opinion.v_er is None:
+        return
+    if opinion.v_er > limits.v_er_sigma:
+        numbers = f"V_ER is {opinion.v_er:.3f}; the threshold is {limits.v_er_sigma:.3f}."
+        panel = {name: means[name] for name in NAMES}
+        yield Flag.DISAGREEMENT, f"{_contrast(panel, model)} {numbers}"
+    if max(means.values()) > 0.6 and min(means.values()) < 0.4:
+        high = listing(f"{name} {p:.2f}" for name, p in means.items() if p > 0.6)
+        low = listing(f"{name} {p:.2f}" for name, p in means.items() if p < 0.4)
+        lean = f"{high} toward {model.classes[1]}; {low} toward {model.classes[0]}"
+        yield Flag.SPLIT, f"The networks lean opposite ways: {lean}."
+    unsteady = [
+        f"The {NETWORK_NAMES[name]} network's repeats vary widely "
+        f"(V_RA {opinion.v_ra[name]:.3f}, above {limits.v_ra_limit(index):.3f})."
+        for index, name in enumerate(NAMES)
+        if opinion.v_ra[name] > limits.v_ra_limit(index)
+    ]
+    if unsteady:
+        yield Flag.UNCERTAIN, " ".join(unsteady)
+
+
+def _contrast(means: dict[str, float], model: Model) -> str:
+    low, *_, high = sorted(means, key=lambda name: means[name])
+    most, least, kind = NETWORK_NAMES[high], NETWORK_NAMES[low], model.classes[1]
+    if means[low] <= model.settings.threshold < means[high]:
+        return f"The {most} network says {kind}, the {least} network does not."
+    return f"The {most} network leans much more toward {kind} than the {least} network."
+
+
+def _against_grade(opinion: Opinion, grade: int | None) -> Iterator[tuple[Flag, str]]:
+    if opinion.call is None or grade is None:
+        return
+    if opinion.call and grade == 0:
+        yield Flag.DISCORDANT, "The model calls this tumor, but it was graded 0%."
+    elif not opinion.call and grade >= 50:
+        yield Flag.DISCORDANT, f"The model does not call this tumor, but it was graded {grade}%."
+    chance = opinion.p_outlier(grade)
+    if chance is not None and chance > 0.5:
+        doubt = f"The spectrum network doubts the grade of {grade}%"
+        yield Flag.OUTLIER, f"{doubt}: it puts the chance of a wrong grade at {chance:.2f}."

@@ -1,0 +1,69 @@
+"""Slides that OpenSlide reads."""
+
+from pathlib import Path
+
+import openslide
+from PIL import Image
+
+from core.errors import UserError
+from core.slides.source import Box, Layout, Level, Unreadable, plausible, tile_size
+
+_CACHE_BYTES = 16 * 2**20
+
+
+class ScannerSource:
+    """Handles are never closed by hand: the last read to finish lets go of an old one."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        try:
+            self._handle = handle = self._open()
+        except openslide.OpenSlideError as error:
+            if "Bad direction attribute" in str(error):
+                raise UserError(
+                    f"{path} is a kind of Ventana BIF file that OpenSlide cannot read. Use the "
+                    "scanner's TIFF output, or export an OME-TIFF from QuPath."
+                ) from error
+            raise UserError(
+                f"The slide {path} is damaged or incomplete ({error}). Copy it again, with any "
+                "folder that belongs to it."
+            ) from error
+        said = handle.properties
+        self._background = "#" + said.get("openslide.background-color", "ffffff")
+        width, height = handle.dimensions
+        left, top = (int(said.get(f"openslide.bounds-{axis}", 0)) for axis in "xy")
+        right = left + int(said.get("openslide.bounds-width", width - left))
+        bottom = top + int(said.get("openslide.bounds-height", height - top))
+        sizes = zip(handle.level_dimensions, handle.level_downsamples, strict=True)
+        tile = (int(said.get(f"openslide.level[0].tile-{side}", 0)) for side in ("width", "height"))
+        self.layout = Layout(
+            tuple(Level(*size, downsample) for size, downsample in sizes),
+            plausible(said.get("openslide.mpp-x"), said.get("openslide.mpp-y")),
+            (left, top, right, bottom),
+            tile_size(*tile),
+            handle.color_profile.tobytes() if handle.color_profile else None,
+        )
+
+    def _open(self) -> openslide.OpenSlide:
+        handle = openslide.OpenSlide(self._path)
+        handle.set_cache(openslide.OpenSlideCache(_CACHE_BYTES))
+        return handle
+
+    def read(self, level: int, box: Box) -> Image.Image:
+        left, top, right, bottom = box
+        downsample = self.layout.levels[level].downsample
+        where = (round(left * downsample), round(top * downsample))
+        size = (right - left, bottom - top)
+        try:
+            region = self._handle.read_region(where, level, size)
+        except openslide.OpenSlideError:
+            # One damaged tile spoils a handle for every thread. Only a failure on a handle
+            # that nobody else has used shows that the damage is in this box.
+            try:
+                self._handle = self._open()
+                region = self._open().read_region(where, level, size)
+            except openslide.OpenSlideError as error:
+                raise Unreadable from error
+        flat = Image.new("RGB", size, self._background)
+        flat.paste(region, mask=region)
+        return flat

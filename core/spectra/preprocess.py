@@ -1,0 +1,152 @@
+"""From a raw spectrum to the one that networks and readers see (Kothari et al. 2021)."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from core.arrays import FloatArray
+from core.progress import Progress, silent
+from core.spectra import quality
+from core.spectra.grid import START_CM, STEP_CM, Grid
+from core.spectra.spectrum import Spectrum
+
+ARPLS_STIFFNESS = 1e5
+ARPLS_RATIO = 1e-3
+SMOOTHING_POINTS = 7
+
+
+@dataclass(frozen=True, eq=False)
+class Processed:
+    """One spectrum on a grid. With a problem it is a no-call, and `values` may be NaN."""
+
+    values: FloatArray
+    problem: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Processed spectra, one per row of `values`."""
+
+    grid: Grid
+    values: FloatArray
+    problems: tuple[str, ...]
+    digests: tuple[str, ...]
+
+    @classmethod
+    def of(cls, grid: Grid, spectra: list[Processed], digests: Iterable[str]) -> "Batch":
+        values = np.array([s.values for s in spectra], np.float32).reshape(-1, len(grid.shift_cm))
+        return cls(grid, values, tuple(s.problem for s in spectra), tuple(digests))
+
+
+def subtract_background(spectrum: Spectrum, background: Spectrum | None) -> Spectrum:
+    if background is None:
+        return spectrum
+    shift, (known_cm, level) = spectrum.shift_cm, _repaired(background)
+    under = np.interp(shift, known_cm, level, left=np.nan, right=np.nan)
+    clipped = np.interp(shift, background.shift_cm, background.saturated.astype(float)) > 0
+    return Spectrum(
+        shift, spectrum.intensity - under, spectrum.saturated | clipped, spectrum.laser_nm
+    )
+
+
+def repair_spikes(shift_cm: FloatArray, intensity: FloatArray) -> FloatArray:
+    """Bridge cosmic rays: runs of 1 to 3 points that rise far more steeply than their flanks."""
+    steps = np.diff(intensity[shift_cm >= START_CM])
+    if len(steps) < 8:
+        return intensity
+    noise = 1.4826 * np.median(np.abs(steps - np.median(steps)))
+    spike = np.zeros(len(intensity), bool)
+    for width in (1, 2, 3):
+        windows = np.lib.stride_tricks.sliding_window_view(
+            np.pad(intensity, 2, constant_values=np.nan), width + 4
+        )
+        # fmax passes over the padding, so a spike on the first or last point is found too.
+        rise = windows[:, 2:-2].min(axis=1) - np.fmax(windows[:, 1], windows[:, -2])
+        flank = np.fmax(
+            np.abs(windows[:, 1] - windows[:, 0]), np.abs(windows[:, -1] - windows[:, -2])
+        )
+        for start in np.flatnonzero((rise > 5 * noise) & (rise > 4 * flank)):
+            spike[start : start + width] = True
+    return np.where(spike, np.interp(shift_cm, shift_cm[~spike], intensity[~spike]), intensity)
+
+
+def _repaired(spectrum: Spectrum) -> tuple[FloatArray, FloatArray]:
+    measured = np.isfinite(spectrum.intensity)
+    shift = spectrum.shift_cm[measured]
+    return shift, repair_spikes(shift, spectrum.intensity[measured])
+
+
+def resample(shift_cm: FloatArray, intensity: FloatArray, grid: Grid) -> FloatArray:
+    """Average over each grid step where the source is finer, and interpolate elsewhere."""
+    at = grid.shift_cm
+    steps = np.diff(shift_cm)
+    area = np.concatenate([[0], np.cumsum(steps * (intensity[1:] + intensity[:-1]) / 2)])
+
+    def area_to(limit: FloatArray) -> FloatArray:
+        before = np.searchsorted(shift_cm, limit, side="right") - 1
+        height = (intensity[before] + np.interp(limit, shift_cm, intensity)) / 2
+        return np.asarray(area[before] + (limit - shift_cm[before]) * height)
+
+    low, high = (np.clip(at + side * STEP_CM / 2, shift_cm[0], shift_cm[-1]) for side in (-1, 1))
+    finer = np.interp(at, shift_cm[1:], steps) < 0.99 * STEP_CM
+    averaged = (area_to(high) - area_to(low)) / (high - low)
+    return np.where(finer, averaged, np.interp(at, shift_cm, intensity))
+
+
+def arpls(intensity: FloatArray) -> FloatArray:
+    """The fluorescence baseline (Baek et al. 2015)."""
+    from pybaselines import Baseline
+
+    with warnings.catch_warnings():
+        # It warns of, and stops at, a spectrum with nothing under the baseline: a flat one.
+        warnings.simplefilter("ignore")
+        fitter = Baseline(check_finite=False, assume_sorted=True)
+        return np.asarray(fitter.arpls(intensity, lam=ARPLS_STIFFNESS, tol=ARPLS_RATIO)[0])
+
+
+def smooth(intensity: FloatArray) -> FloatArray:
+    from scipy.signal import savgol_filter
+
+    return np.asarray(savgol_filter(intensity, SMOOTHING_POINTS, 2))
+
+
+def baseline_of(spectrum: Spectrum, grid: Grid) -> FloatArray:
+    """What `process` subtracts, for a spectrum that covers the grid."""
+    return arpls(resample(*_repaired(spectrum), grid))
+
+
+def process(spectrum: Spectrum, grid: Grid) -> Processed:
+    """Values are single precision, so a stored copy is exactly what was computed."""
+    nothing = np.full(len(grid.shift_cm), np.nan, np.float32)
+    if problem := quality.coverage_problem(spectrum, grid):
+        return Processed(nothing, problem)
+    shift, intensity = _repaired(spectrum)
+    if np.ptp(intensity) <= 1e-9 * np.abs(intensity).max():
+        return Processed(nothing, quality.saturation_problem(spectrum, grid) or quality.NO_SIGNAL)
+    intensity = intensity / np.abs(intensity).max()
+    resampled = resample(shift, intensity, grid)
+    baseline = arpls(resampled)
+    corrected = resampled - baseline
+    smoothed = smooth(corrected)
+    inside = (shift >= grid.start_cm) & (shift <= grid.end_cm)
+    if inside.sum() < len(resampled):
+        # Interpolation makes a coarse spectrum's noise look smooth, so test its own points.
+        own = intensity[inside] - np.interp(shift[inside], grid.shift_cm, baseline)
+        has_signal = quality.has_signal(own, smooth(own))
+    else:
+        has_signal = quality.has_signal(corrected, smoothed)
+    problem = quality.saturation_problem(spectrum, grid) or (
+        "" if has_signal else quality.NO_SIGNAL
+    )
+    centered = smoothed - smoothed.mean()
+    return Processed((centered / (np.linalg.norm(centered) or 1)).astype(np.float32), problem)
+
+
+def process_all(spectra: list[Spectrum], grid: Grid, progress: Progress = silent) -> Batch:
+    done = []
+    for index, spectrum in enumerate(spectra):
+        progress(index / len(spectra), "Preprocessing spectra")
+        done.append(process(spectrum, grid))
+    return Batch.of(grid, done, (spectrum.digest for spectrum in spectra))

@@ -1,0 +1,92 @@
+"""The study file's tables."""
+
+APPLICATION_ID = 0x52616D52  # "RamR"
+FORMAT_VERSION = 1
+
+_TABLES = """
+CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE readers (
+    key INTEGER PRIMARY KEY, name TEXT NOT NULL, place TEXT NOT NULL DEFAULT '{}'
+);
+CREATE TABLE patients (
+    key INTEGER PRIMARY KEY, label TEXT NOT NULL, removed INTEGER NOT NULL DEFAULT 0, photo BLOB
+);
+CREATE TABLE slides (
+    key INTEGER PRIMARY KEY, patient INTEGER REFERENCES patients, name TEXT NOT NULL,
+    path TEXT NOT NULL, fingerprint TEXT NOT NULL,
+    left_px INTEGER NOT NULL, top_px INTEGER NOT NULL,
+    right_px INTEGER NOT NULL, bottom_px INTEGER NOT NULL,
+    mpp_x REAL, mpp_y REAL, removed INTEGER NOT NULL DEFAULT 0
+);
+CREATE TABLE targets (
+    key INTEGER PRIMARY KEY, label TEXT NOT NULL, patient INTEGER REFERENCES patients,
+    region TEXT NOT NULL, stage_x_mm REAL, stage_y_mm REAL, removed INTEGER NOT NULL DEFAULT 0
+);
+CREATE UNIQUE INDEX target_ids ON targets (label, ifnull(patient, 0)) WHERE NOT removed;
+
+CREATE TABLE events (
+    seq INTEGER PRIMARY KEY, reader INTEGER NOT NULL REFERENCES readers, utc TEXT NOT NULL,
+    action TEXT NOT NULL, target INTEGER REFERENCES targets, detail TEXT NOT NULL
+);
+CREATE TABLE spectra (
+    seq INTEGER PRIMARY KEY REFERENCES events, target INTEGER NOT NULL REFERENCES targets,
+    digest TEXT NOT NULL, from_cm REAL NOT NULL, to_cm REAL NOT NULL, laser_nm REAL
+);
+CREATE TABLE points (
+    seq INTEGER NOT NULL REFERENCES spectra, is_background INTEGER NOT NULL,
+    shift_cm BLOB NOT NULL, intensity BLOB NOT NULL, saturated BLOB NOT NULL,
+    PRIMARY KEY (seq, is_background)
+);
+CREATE TABLE moves (
+    seq INTEGER PRIMARY KEY REFERENCES events, target INTEGER NOT NULL REFERENCES targets,
+    slide INTEGER REFERENCES slides, x_px REAL, y_px REAL,
+    approximate INTEGER NOT NULL, fitted INTEGER NOT NULL, blind INTEGER NOT NULL
+);
+CREATE TABLE grades (
+    seq INTEGER PRIMARY KEY REFERENCES events, target INTEGER NOT NULL REFERENCES targets,
+    value INTEGER CHECK (value IN (-1, 0, 25, 50, 75, 100)), undoes INTEGER REFERENCES grades,
+    blind INTEGER NOT NULL, slide INTEGER REFERENCES slides, x_px REAL, y_px REAL,
+    mpp_x REAL, mpp_y REAL, field_um REAL NOT NULL, spectrum_shown INTEGER
+);
+CREATE TABLE runs (
+    seq INTEGER PRIMARY KEY REFERENCES events, kind TEXT NOT NULL, parent INTEGER REFERENCES runs
+);
+CREATE TABLE run_parts (
+    key INTEGER PRIMARY KEY, run INTEGER NOT NULL REFERENCES runs, name TEXT NOT NULL,
+    json BLOB NOT NULL
+);
+CREATE INDEX run_parts_by_run ON run_parts (run, name);
+CREATE TABLE adjudications (
+    seq INTEGER PRIMARY KEY REFERENCES events, target INTEGER NOT NULL REFERENCES targets,
+    final INTEGER CHECK (final IN (-1, 0, 25, 50, 75, 100)), excluded INTEGER NOT NULL,
+    undoes INTEGER REFERENCES adjudications, reason TEXT NOT NULL, note TEXT NOT NULL,
+    run INTEGER REFERENCES runs, call INTEGER, slide INTEGER REFERENCES slides, x_px REAL, y_px REAL
+);
+CREATE TABLE unblindings (
+    target INTEGER NOT NULL REFERENCES targets, reader INTEGER NOT NULL REFERENCES readers,
+    seq INTEGER NOT NULL REFERENCES events, PRIMARY KEY (target, reader)
+) WITHOUT ROWID;
+
+-- Derived from the raw spectra, and safe to empty.
+CREATE TABLE processed (
+    seq INTEGER PRIMARY KEY REFERENCES spectra, grid TEXT NOT NULL, problem TEXT NOT NULL,
+    points BLOB NOT NULL
+);
+"""
+_BY_TARGET = ("events", "spectra", "moves", "grades", "adjudications")
+_APPEND_ONLY = (*_BY_TARGET, "points", "unblindings", "runs", "run_parts")
+
+SCRIPT = "\n".join(
+    [
+        f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION}; BEGIN;",
+        _TABLES,
+        *(f"CREATE INDEX {table}_by_target ON {table} (target);" for table in _BY_TARGET),
+        *(
+            f"CREATE TRIGGER {table}_no_{verb} BEFORE {verb} ON {table} "
+            "BEGIN SELECT RAISE(ABORT, 'the audit trail is only ever added to'); END;"
+            for table in _APPEND_ONLY
+            for verb in ("update", "delete")
+        ),
+        "COMMIT;",
+    ]
+)

@@ -1,0 +1,1 @@
+"""A user's table as rows of cells, and cells as numbers."""

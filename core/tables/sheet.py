@@ -1,0 +1,167 @@
+"""Text files and .xlsx workbooks as rows of text cells."""
+
+import csv
+import re
+import warnings
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from core.errors import UserError
+from core.files import reading
+from core.tables.size import check_size, is_workbook
+
+Row = tuple[int, list[str]]
+"""A row's number as the user's editor shows it, and its cells, trimmed."""
+
+HEAD_ROWS = 300
+_LINE = re.compile(r"[^\r\n]*(?:\r+\n|\r|\n)|[^\r\n]+")
+_SPACED_NUMBERS = re.compile(r" *[-+.,\deE]*\d(?: +(?:[-+.,\deE]*\d|NA|NaN|nan))+\s*")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """`rows()` reads from the top each time, and passes over empty rows."""
+
+    path: Path
+    rows: Callable[[], Iterator[Row]]
+    head: list[Row]
+    delimiter: str = ""
+    ends_mid_line: bool = False
+
+
+def read_text(path: Path) -> str:
+    from charset_normalizer import from_bytes
+
+    with reading(path):
+        text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if text is None:
+        raise UserError(
+            f"{path} is not text or any format that Raman Review reads. If it is a table, save it "
+            'again as "CSV UTF-8".'
+        )
+    return str(text)
+
+
+def read_sheets(path: Path) -> list[Sheet]:
+    """A text file's one sheet, or a workbook's visible ones. Never none."""
+    check_size(path)
+    sheets = _workbook_sheets(path) if is_workbook(path) else [_text_sheet(path)]
+    sheets = [sheet for sheet in sheets if sheet.head]
+    if not sheets:
+        raise UserError(f"{path} is empty. Export it again.")
+    return sheets
+
+
+def _text_sheet(path: Path) -> Sheet:
+    text = read_text(path)
+
+    def lines() -> Iterator[str]:
+        return (line[0] for line in _LINE.finditer(text))
+
+    delimiter = _delimiter(list(islice(filter(str.strip, lines()), HEAD_ROWS)))
+
+    def rows() -> Iterator[Row]:
+        reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True)
+        number = 1
+        try:
+            for cells in reader:
+                if _swallows_rows(cells, delimiter):
+                    raise csv.Error("a quotation mark is never closed")
+                trimmed = [cell.strip() for cell in cells]
+                if any(trimmed):
+                    yield number, trimmed
+                number = reader.line_num + 1
+        except csv.Error as error:
+            raise UserError(f"{path}, row {number}: {error}. Correct that row.") from error
+
+    return Sheet(path, rows, list(islice(rows(), HEAD_ROWS)), delimiter, text[-1:] not in "\r\n")
+
+
+def _swallows_rows(cells: list[str], delimiter: str) -> bool:
+    """Whether an unclosed quote has taken the rest of the file into the row's last cell."""
+    last = cells[-1] if cells else ""
+    lines = last.splitlines()[1:]
+    return bool(lines) and all(line.count(delimiter) >= max(1, len(cells) - 1) for line in lines)
+
+
+def _delimiter(lines: list[str]) -> str:
+    """The one that splits most lines alike. Commas lose ties: they may be decimal commas."""
+    lines = lines[-40:]
+
+    def fit(delimiter: str) -> int:
+        try:
+            rows = list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
+        except csv.Error:
+            return 0
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        if delimiter == ",":
+            return max(widths.values(), default=0)
+        return widths.total()
+
+    best = max("\t;|,", key=fit)
+    spaced = sum(bool(_SPACED_NUMBERS.fullmatch(line)) for line in lines)
+    return " " if spaced and spaced >= fit(best) else best
+
+
+def _workbook_sheets(path: Path) -> list[Sheet]:
+    def sheet(name: str) -> Sheet:
+        def rows() -> Iterator[Row]:
+            for book in _opened(path):
+                page = book[name]
+                page.reset_dimensions()  # some programs store a size that leaves rows out
+                yield from _guarded(path, _filled(page.iter_rows()))
+
+        return Sheet(path, rows, list(islice(rows(), HEAD_ROWS)))
+
+    names = [
+        p.title for book in _opened(path) for p in book.worksheets if p.sheet_state == "visible"
+    ]
+    return [sheet(name) for name in names]
+
+
+def _opened(path: Path) -> Iterator[Any]:
+    import openpyxl
+
+    def load(file: Any) -> Iterator[Any]:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # of styles and extensions, which do not matter here
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+        yield book
+
+    with reading(path), path.open("rb") as file:
+        yield from _guarded(path, load(file))
+
+
+def _guarded(path: Path, items: Iterator[Any]) -> Iterator[Any]:
+    try:
+        yield from items
+    except Exception as error:  # openpyxl lets every kind out of a damaged file
+        raise UserError(
+            f"{path} is damaged, or is not an .xlsx workbook. Save it again as .xlsx or as "
+            '"CSV UTF-8".'
+        ) from error
+
+
+def _filled(rows: Iterable[Iterable[Any]]) -> Iterator[Row]:
+    for number, row in enumerate(rows, 1):
+        cells = [_as_shown(cell) for cell in row]
+        if any(cells):
+            yield number, cells
+
+
+def _as_shown(cell: Any) -> str:
+    value = cell.value
+    if value is None:
+        return ""
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return str(value).strip()
+    if "%" in cell.number_format:
+        return f"{value * 100:.10g}%"
+    if value == int(value):
+        padded = re.fullmatch("0+", cell.number_format)
+        return str(int(value)).zfill(len(padded[0]) if padded else 0)
+    return repr(value)

@@ -1,0 +1,121 @@
+"""Refusing a file that is past a limit, without loading it."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from core.errors import UserError
+from core.files import reading
+from core.limits import MAX_FILE_BYTES, MAX_SPECTRUM_POINTS, MAX_TARGETS
+
+_PADDING = b' \t\r\n\0,;"'
+_TARGET_HEADER = re.compile(
+    rb'(?i)(^|[,;\t|\xbf\xfe])[ "]*target[ _-]?(id|name)?[ "]*([,;\t|\r\n])'
+)
+_NUMBER = re.compile(rb"\s*[-+]?[\d.]")
+_OTHER_ROWS = 1000
+"""Allowance for titles, metadata and other columns. The exact limits are checked on reading."""
+
+
+def too_many_targets(source: object) -> UserError:
+    return UserError(
+        f"{source}: more than {MAX_TARGETS:,} targets, the limit for a study. Split them into "
+        "several studies."
+    )
+
+
+def too_many_points(source: object) -> UserError:
+    return UserError(
+        f"{source}: a spectrum has more than {MAX_SPECTRUM_POINTS:,} points, the limit. Export a "
+        "narrower range or a coarser axis."
+    )
+
+
+def too_many_bytes(path: Path) -> UserError:
+    return UserError(
+        f"{path} holds more than 1 GiB, the limit for a table or spectrum file. Split it into "
+        "several files."
+    )
+
+
+def first_bytes(path: Path, count: int = 256) -> bytes:
+    with reading(path), path.open("rb") as file:
+        return file.read(count)
+
+
+def is_workbook(path: Path) -> bool:
+    start = first_bytes(path)
+    if start.startswith(b"\xd0\xcf\x11\xe0"):
+        raise UserError(
+            f"{path} is an old Excel file (.xls) or has a password. Save it as a plain .xlsx."
+        )
+    return start.startswith(b"PK\x03\x04")
+
+
+def check_bytes(path: Path) -> None:
+    with reading(path):
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise too_many_bytes(path)
+
+
+def check_size(path: Path) -> None:
+    check_bytes(path)
+    with reading(path):
+        if is_workbook(path):
+            _check_workbook(path)
+        else:
+            _check_lines(path)
+
+
+def _check_lines(path: Path) -> None:
+    with path.open("rb", buffering=2**20) as file:
+        lines = (line for line in file if line[:200].strip(_PADDING))
+        numeric = 0
+        for index, line in enumerate(lines):
+            if index < _OTHER_ROWS:
+                if (
+                    max(map(line.count, b",;\t")) > MAX_TARGETS + _OTHER_ROWS
+                    and b"\r" not in line[:-4]
+                ):
+                    raise too_many_points(path) if index == 0 else too_many_targets(path)
+                plain = line[:10_000].replace(b"\0", b"")
+                if _TARGET_HEADER.search(plain):
+                    return _check_table(path, line, lines)
+                if plain.startswith((b"#X", b"##", b"[WITEC")):
+                    return None  # these formats put many spectra one under the other
+            numeric += bool(_NUMBER.match(line[:20].replace(b"\0", b"")))
+            if numeric > MAX_SPECTRUM_POINTS + _OTHER_ROWS:
+                raise too_many_points(path)
+    return None
+
+
+def _check_table(path: Path, header: bytes, rows: Iterator[bytes]) -> None:
+    if max(map(header.partition(b"\r")[0].count, b",;\t")) > MAX_SPECTRUM_POINTS + _OTHER_ROWS:
+        raise too_many_points(path)
+    for number, _ in enumerate(rows, 1):
+        if number > MAX_TARGETS:
+            raise too_many_targets(path)
+
+
+def _check_workbook(path: Path) -> None:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(part.file_size for part in archive.infolist()) > MAX_FILE_BYTES:
+                raise too_many_bytes(path)
+            for name in archive.namelist():
+                if name.startswith("xl/worksheets/sheet"):
+                    _check_worksheet(path, archive, name)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+        raise UserError(f"{path} is a damaged or cut-off workbook. Save it again.") from error
+
+
+def _check_worksheet(path: Path, archive: zipfile.ZipFile, name: str) -> None:
+    filled, rest = 0, b""
+    with archive.open(name) as part:
+        while block := part.read(2**22):
+            *rows, rest = (rest + block).split(b"</row>")
+            filled += sum(b"<v>" in row or b"<is>" in row for row in rows)
+            if filled > MAX_TARGETS + 1:
+                raise too_many_targets(path)

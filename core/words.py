@@ -1,0 +1,25 @@
+"""Small helpers for sentences and for ordering ids."""
+
+import re
+from collections.abc import Iterable
+
+
+def count(number: int, one: str, many: str = "") -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def listing(words: Iterable[str], most: int = 8) -> str:
+    """'a, b and c', cut short after `most` words."""
+    items = list(words)
+    if len(items) > most:
+        items = [*items[:most], f"{len(items) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def natural(label: str) -> str:
+    """A sort key that puts T2 before T10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), label.casefold())
+
+
+def probability(value: float | None) -> str:
+    return "" if value is None else f"{value:.2f}"

@@ -1,0 +1,205 @@
+"""The one frozen view of a study that window, summary, export and PDF all read."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from core.models.model import MIN_AUC, Model
+from core.review.flags import Flag, flags
+from core.review.opinion import BINS, Source
+from core.review.standing import standing
+from core.review.worklist import Row
+from core.study.records import Snapshot, Target
+from core.study.store import Study
+from core.words import count, listing
+from core.workflow.runs import Run, all_runs
+
+NO_REFERENCE = -2
+_SAME_LASER_NM = 5
+
+
+@dataclass(frozen=True)
+class Counts:
+    targets: int
+    patients: int
+    slides: int
+    spectra: int
+    with_reference: int
+    flagged: int
+    waiting: int
+    adjudicated: int
+    excluded: int
+    bins: dict[int, int]
+    flags: dict[Flag, int]
+
+    @classmethod
+    def of(cls, chosen: Iterable[Row]) -> "Counts":
+        rows = list(chosen)
+        bins = Counter(row.bin for row in rows)
+        flagged = Counter(flag for row in rows for flag in row.flags)
+        return cls(
+            targets=len(rows),
+            patients=len({row.patient for row in rows if row.patient}),
+            slides=len({row.slide.key for row in rows if row.slide}),
+            spectra=sum(row.target.spectrum is not None for row in rows),
+            with_reference=sum(row.standing.reference is not None for row in rows),
+            flagged=sum(bool(row.flags) for row in rows),
+            waiting=sum(row.waiting for row in rows),
+            adjudicated=sum(row.standing.adjudication is not None for row in rows),
+            excluded=sum(row.standing.excluded for row in rows),
+            bins={number: bins[number] for number in BINS},
+            flags={flag: flagged[flag] for flag in Flag},
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    name: str
+    study: Snapshot
+    run: Run | None
+    rows: dict[int, Row]
+    """By target key, in order of patient and id."""
+
+    @classmethod
+    def of(cls, study: Study, earlier: "Results | None" = None) -> "Results":
+        """What is unchanged since `earlier` is not worked out again."""
+        now = study.snapshot
+        if earlier and earlier.study.runs == now.runs:
+            run = earlier.run
+        else:
+            earlier, run = None, next(reversed(all_runs(study)), None)
+        if earlier and _same_frame(earlier.study, now):
+            was = earlier.study.targets
+            changed = [t for key, t in now.targets.items() if t is not was[key]]
+            if all(target.details == was[target.key].details for target in changed):
+                rows = earlier.rows | {target.key: _row(target, now, run) for target in changed}
+                return cls(study.path.stem, now, run, rows)
+        ordered = sorted(
+            (_row(t, now, run) for t in now.targets.values()), key=lambda r: r.id_order
+        )
+        return cls(study.path.stem, now, run, {row.key: row for row in ordered})
+
+    @property
+    def model(self) -> Model | None:
+        return self.run.model if self.run else None
+
+    @property
+    def simulated(self) -> bool:
+        return self.study.settings.simulated
+
+    @cached_property
+    def counts(self) -> Counts:
+        return Counts.of(self.rows.values())
+
+    @cached_property
+    def out_of_date(self) -> str:
+        """What has changed since training that would change the model; empty if nothing."""
+        if not self.run or not self.run.trained:
+            return ""
+        own = self.run.outcomes[0]
+        inputs = zip(own.digests, own.patients.tolist(), own.references.tolist(), strict=True)
+        then = dict(zip(own.targets.tolist(), inputs, strict=True))
+        grades = spectra = patients = 0
+        for key, row in self.rows.items():
+            if row.target.spectrum:
+                digest, patient, reference = then.pop(key, ("", None, None))
+                if digest != row.target.spectrum.digest:
+                    spectra += 1
+                    continue
+                patients += patient != (row.target.patient or -1)
+                now = row.standing.reference
+                grades += reference != (NO_REFERENCE if now is None else now)
+        changes = [
+            (grades, "changed blind grade", ""),
+            (spectra, "new spectrum", "new spectra"),
+            (patients, "target with another patient", "targets with another patient"),
+            (len(then), "removed target", ""),
+        ]
+        return listing(count(*change) for change in changes if change[0])
+
+    @cached_property
+    def decisions_since_training(self) -> int:
+        if not self.run or not self.run.trained:
+            return 0
+        decisions = (row.standing.adjudication for row in self.rows.values())
+        return sum(bool(d and d.stamp.seq > self.run.seq) for d in decisions)
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """What anybody who reads these results must be told first."""
+        model = self.model
+        if model is None:
+            return []
+        said = []
+        if self.out_of_date:
+            said.append(f"Results are out of date: {self.out_of_date} since training. Train again.")
+        if model.verdict == "too-little-signal":
+            auc = "unknown" if model.label_auc is None else f"{model.label_auc:.2f}"
+            said.append(
+                f"The labels carry too little signal (held-out AUC {auc}, under {MIN_AUC}), so no "
+                "tumor probability, bin or call is given."
+            )
+        if model.verdict == "clusters-only":
+            said.append(
+                "The k-means clusters have not been shown to match the grades (10 of each class, "
+                "85% sensitivity and specificity). Probabilities are of the lipid-poor cluster, "
+                "not of tumor, and no bin or call is given."
+            )
+        if model.simulated and not self.simulated:
+            said.append(
+                "This model was trained on simulated spectra. It says nothing of real tissue."
+            )
+        return said + self._laser_warning(model)
+
+    def _laser_warning(self, model: Model) -> list[str]:
+        records = (target.spectrum for target in self.study.targets.values())
+        here = {round(record.laser_nm) for record in records if record and record.laser_nm}
+        known = model.lasers_nm
+        if not known or all(abs(a - b) <= _SAME_LASER_NM for a in here for b in known):
+            return []
+        ours, theirs = (listing(f"{nm:.0f}" for nm in sorted(lasers)) for lasers in (here, known))
+        return [
+            f"The laser wavelength differs: the model was trained at {theirs} nm, and this study "
+            f"has spectra taken at {ours} nm. Their probabilities may mean nothing."
+        ]
+
+    @cached_property
+    def remarks(self) -> list[str]:
+        """What qualifies the accuracy figures."""
+        model, said = self.model, []
+        if model and model.settings.validation == "spectrum":
+            said.append(
+                "Held out one spectrum at a time. This is optimistic: the networks have seen other "
+                "spectra of the same patient."
+            )
+        if self.decisions_since_training:
+            said.append(f"{count(self.decisions_since_training, 'decision')} since training.")
+        opinions = (row.opinion for row in self.rows.values())
+        if seen := sum(bool(o and o.source == Source.SEEN) for o in opinions):
+            said.append(
+                f"{count(seen, 'spectrum', 'spectra')} that the model was trained on "
+                f"{'is' if seen == 1 else 'are'} left out of the accuracy figures."
+            )
+        if removed := self.study.removed_after_unblinding:
+            said.append(
+                f"{count(removed, 'graded target')} removed from the study after unblinding."
+            )
+        return said
+
+
+def _same_frame(was: Snapshot, now: Snapshot) -> bool:
+    same = (
+        was.settings == now.settings and was.patients == now.patients and was.slides == now.slides
+    )
+    return same and was.targets.keys() == now.targets.keys()
+
+
+def _row(target: Target, study: Snapshot, run: Run | None) -> Row:
+    opinion = None
+    if run and target.spectrum:
+        opinion = run.opinions.get((target.key, target.spectrum.digest))
+    state, patient = standing(target, study), study.patient_label(target.patient)
+    found = flags(state, opinion, run.model if run else None)
+    order = Row.order_of(patient, target.label)
+    return Row(target, patient, study.slide_of(target.position), state, opinion, found, order)

@@ -1,0 +1,46 @@
+"""A study's spectra, preprocessed."""
+
+from collections.abc import Sequence
+
+from core.errors import UserError
+from core.progress import Progress, silent
+from core.spectra.grid import DEFAULT_END_CM, START_CM, Grid, choose_grid
+from core.spectra.preprocess import Batch, Processed, process, subtract_background
+from core.spectra.spectrum import Spectrum
+from core.study.records import Snapshot, SpectrumRecord
+from core.study.store import Study
+
+
+def spectra_of(study: Snapshot) -> dict[int, SpectrumRecord]:
+    """By target, for those that have one."""
+    return {key: target.spectrum for key, target in study.targets.items() if target.spectrum}
+
+
+def grid_of(study: Snapshot, end_cm: int = DEFAULT_END_CM) -> Grid:
+    spans = [record.span_cm for record in spectra_of(study).values()]
+    if not spans:
+        raise UserError("This study has no spectra yet. Import them first.")
+    grid = choose_grid(spans, end_cm)
+    if grid is None:
+        raise UserError(
+            f"Most of the study's spectra cover less than 100 cm⁻¹ of {START_CM}–{end_cm} cm⁻¹. "
+            "Export them again over a wider range."
+        )
+    return grid
+
+
+def net_spectrum(study: Study, record: SpectrumRecord) -> Spectrum:
+    return subtract_background(*study.raw(record))
+
+
+def processed_batch(
+    study: Study, records: Sequence[SpectrumRecord], grid: Grid, progress: Progress = silent
+) -> tuple[Batch, dict[int, Processed]]:
+    """The batch, and those of its spectra that were not stored yet and are worth keeping."""
+    stored, fresh = study.processed(records, grid), {}
+    for index, record in enumerate(records):
+        if record.seq not in stored:
+            progress(index / len(records), "Preprocessing spectra")
+            fresh[record.seq] = process(net_spectrum(study, record), grid)
+    spectra = [stored.get(record.seq) or fresh[record.seq] for record in records]
+    return Batch.of(grid, spectra, (record.digest for record in records)), fresh
