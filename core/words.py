@@ -21,5 +21,5 @@ def natural(label: str) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(12), label.casefold())
 
 
-def probability(value: float | None) -> str:
-    return "" if value is None else f"{value:.2f}"
+def decimal(value: float | None, places: int = 3) -> str:
+    return "" if value is None else f"{value:.{places}f}"

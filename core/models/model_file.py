@@ -22,7 +22,16 @@ def _checksum(content: object) -> str:
     return hashlib.sha256(codec.encode(content)).hexdigest()
 
 
+def check_model_path(path: Path) -> None:
+    if path.suffix.lower() == ".study" or path.is_dir() or not path.parent.is_dir():
+        raise UserError(
+            f"A model cannot be saved as {path}. Choose a name ending in .json, in a folder that "
+            "exists."
+        )
+
+
 def save_model(model: Model, path: Path) -> None:
+    check_model_path(path)
     content = msgspec.json.decode(codec.encode(model))
     document = {
         "format": FORMAT,

@@ -51,11 +51,21 @@ def _not_undone(rows: Iterable[Undoable]) -> list[Undoable]:
     return [row for row in rows if row.undoes is None and row.stamp.seq not in undone]
 
 
-def _near(a: Position | None, b: Position | None, study: Snapshot) -> bool:
-    """Without a position, or with its slide removed, a grade is for the target wherever it is."""
-    if a is None or b is None or a.slide not in study.slides or b.slide not in study.slides:
+def _holds_at(
+    row: Grade | Adjudication, position: Position | None, target: Target, study: Snapshot
+) -> bool:
+    """Whether it was given within a spot's width of the position.
+
+    A grade's own record of scale and spot decides, so that editing those cannot revive or void it.
+    """
+    given = _given_at(row, target)
+    if given is None or position is None:
         return True
-    return a.distance_um(b, study.slides[a.slide].mpp) <= study.settings.spot_um
+    slide = study.slide_of(given)
+    mpp, spot_um = slide.mpp if slide else None, study.settings.spot_um
+    if isinstance(row, Grade):
+        mpp, spot_um = row.mpp or mpp, row.spot_um
+    return given.distance_um(position, mpp) <= spot_um
 
 
 def _given_at(row: Grade | Adjudication, target: Target) -> Position | None:
@@ -74,14 +84,11 @@ def standing(target: Target, study: Snapshot) -> Standing:
         for move in target.moves:
             if move.blind and move.stamp.seq > blind[-1].stamp.seq:
                 anchor = move.position
-    latest = {
-        grade.stamp.reader: grade.value
-        for grade in blind
-        if grade.value is not None and _near(_given_at(grade, target), anchor, study)
-    }
+    counted = [grade for grade in blind if _holds_at(grade, anchor, target, study)]
+    latest = {grade.stamp.reader: grade.value for grade in counted if grade.value is not None}
 
     def still_here(row: Grade | Adjudication) -> bool:
-        return _near(_given_at(row, target), target.position, study)
+        return _holds_at(row, target.position, target, study)
 
     decisions = [d for d in _not_undone(target.adjudications) if d.excluded or still_here(d)]
     regrades = [g for g in _not_undone(target.grades) if not g.blind and still_here(g)]
@@ -97,14 +104,20 @@ def standing(target: Target, study: Snapshot) -> Standing:
         decision, final = None, regrades[-1].value
     else:
         final = decision.final if decision else None
-    return Standing(latest, decision, final, not _near(anchor, target.position, study))
+    moved = bool(latest) and not any(still_here(grade) for grade in counted)
+    return Standing(latest, decision, final, moved)
+
+
+def latest_grade(target: Target, reader: int) -> Grade | None:
+    own = _not_undone(grade for grade in target.grades if grade.stamp.reader == reader)
+    return own[-1] if own else None
 
 
 def own_grade(target: Target, reader: int, study: Snapshot) -> Grade | None:
     """The reader's latest grade, if it was given for the field as it is now."""
     own = _not_undone(grade for grade in target.grades if grade.stamp.reader == reader)
     for grade in reversed(own):
-        if _near(_given_at(grade, target), target.position, study) and _same_size(grade, study):
+        if _holds_at(grade, target.position, target, study) and _same_size(grade, study):
             return grade
     return None
 

@@ -42,6 +42,7 @@ class ScannerSource:
             (left, top, right, bottom),
             tile_size(*tile),
             handle.color_profile.tobytes() if handle.color_profile else None,
+            said.get("dicom.SeriesInstanceUID", ""),
         )
 
     def _open(self) -> openslide.OpenSlide:

@@ -32,6 +32,8 @@ class Layout:
     bounds_px: Box
     tile_px: int = DEFAULT_TILE_PX
     icc_profile: bytes | None = None
+    series: str = ""
+    """Shared by the several files of one DICOM slide."""
 
 
 class Source(Protocol):

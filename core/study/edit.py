@@ -275,10 +275,11 @@ class Edit:
         query = "SELECT mpp_x, mpp_y FROM slides WHERE key = ? AND NOT removed"
         scale = self._db.execute(query, [position.get("slide")]).fetchone()
         values |= {**position, **scale} if scale else {}
-        field_um = self.before.settings.field_um
-        return self._insert(
-            "grades", seq=seq, target=target, blind=blind, field_um=field_um, **values
-        )
+        values |= {
+            "field_um": self.before.settings.field_um,
+            "spot_um": self.before.settings.spot_um,
+        }
+        return self._insert("grades", seq=seq, target=target, blind=blind, **values)
 
     def adjudicate(
         self,

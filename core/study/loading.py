@@ -98,6 +98,7 @@ def _grade(row: sqlite3.Row) -> Grade:
         _position(row),
         _pair(row, "mpp_x", "mpp_y"),
         row["field_um"],
+        row["spot_um"],
         _flag(row["spectrum_shown"]),
     )
 

@@ -101,6 +101,7 @@ class Grade:
     position: Position | None
     mpp: Scale | None
     field_um: float
+    spot_um: float
     spectrum_shown: bool | None
     """None for an imported grade."""
 

@@ -46,7 +46,7 @@ CREATE TABLE grades (
     seq INTEGER PRIMARY KEY REFERENCES events, target INTEGER NOT NULL REFERENCES targets,
     value INTEGER CHECK (value IN (-1, 0, 25, 50, 75, 100)), undoes INTEGER REFERENCES grades,
     blind INTEGER NOT NULL, slide INTEGER REFERENCES slides, x_px REAL, y_px REAL,
-    mpp_x REAL, mpp_y REAL, field_um REAL NOT NULL, spectrum_shown INTEGER
+    mpp_x REAL, mpp_y REAL, field_um REAL NOT NULL, spot_um REAL NOT NULL, spectrum_shown INTEGER
 );
 CREATE TABLE runs (
     seq INTEGER PRIMARY KEY REFERENCES events, kind TEXT NOT NULL, parent INTEGER REFERENCES runs

@@ -35,16 +35,23 @@ _FAULTS = {
 }
 
 
+def check_is_study(path: Path) -> None:
+    with reading(path), path.open("rb") as file:
+        header = file.read(100)
+    if header[68:72] != schema.APPLICATION_ID.to_bytes(4, "big"):
+        raise UserError(
+            f"{path} is not a Raman Review study. Choose a study that this program made; tables, "
+            "spectra and slides are imported into one."
+        )
+
+
 class Study:
     """Any thread may call. `snapshot` changes only once a change is safely on disk."""
 
     def __init__(self, path: Path, write: bool = True) -> None:
         """Opens read-only, with the cause in `read_only`, where it cannot be written."""
         self.path = path.resolve()
-        with reading(path), path.open("rb") as file:
-            header = file.read(100)
-        if header[68:72] != schema.APPLICATION_ID.to_bytes(4, "big"):
-            raise UserError(f"{path} is not a Raman Review study. Choose a file ending in .study.")
+        check_is_study(path)
         self._guard, self._lock = threading.RLock(), WriterLock(self.path)
         self._seen_version = 0
         self.read_only = self._claim() if write else "it was opened for reading"

@@ -17,6 +17,7 @@ from core.workflow.results import Results
 from core.workflow.training import patients_of
 
 GradeOf = Callable[[Row], int | None]
+HEADLINE = "Blind reference"
 
 
 def reference(row: Row) -> int | None:
@@ -30,6 +31,11 @@ def countable(rows: Iterable[Row]) -> list[tuple[Row, Opinion]]:
         for row in rows
         if row.opinion and not row.opinion.problem and row.opinion.source != Source.SEEN
     ]
+
+
+def is_miscalled(row: Row) -> bool:
+    judged = reference(row) in (0, 100)
+    return judged and any(o.call != (reference(row) == 100) for _, o in countable([row]))
 
 
 def accuracy(results: Results, rows: Iterable[Row], grade_of: GradeOf = reference) -> Accuracy:
@@ -47,7 +53,7 @@ def accuracy(results: Results, rows: Iterable[Row], grade_of: GradeOf = referenc
 def accuracies(results: Results) -> dict[str, Accuracy]:
     """The headline first, then against final grades, then against each of several readers."""
     rows = list(results.rows.values())
-    found = {"Blind reference": accuracy(results, rows)}
+    found = {HEADLINE: accuracy(results, rows)}
     if any(row.standing.settled != row.standing.reference for row in rows):
         found["Final grades, after review"] = accuracy(results, rows, lambda r: r.standing.settled)
     readers = sorted({reader for row in rows for reader in row.standing.blind})

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from core.models.model import MIN_AUC, Model
 from core.review.flags import Flag, flags
-from core.review.opinion import BINS, Source
+from core.review.opinion import BINS, Opinion, Source
 from core.review.standing import standing
 from core.review.worklist import Row
 from core.study.records import Snapshot, Target
@@ -87,6 +87,12 @@ class Results:
     @property
     def simulated(self) -> bool:
         return self.study.settings.simulated
+
+    def provenance(self, opinion: Opinion) -> str:
+        """How the networks that scored a target stand to it."""
+        if opinion.source == Source.HELD_OUT and self.model:
+            return self.model.settings.validation_in_words
+        return opinion.source.value
 
     @cached_property
     def counts(self) -> Counts:
@@ -196,9 +202,7 @@ def _same_frame(was: Snapshot, now: Snapshot) -> bool:
 
 
 def _row(target: Target, study: Snapshot, run: Run | None) -> Row:
-    opinion = None
-    if run and target.spectrum:
-        opinion = run.opinions.get((target.key, target.spectrum.digest))
+    opinion = run.opinion_of(target) if run else None
     state, patient = standing(target, study), study.patient_label(target.patient)
     found = flags(state, opinion, run.model if run else None)
     order = Row.order_of(patient, target.label)

@@ -16,7 +16,7 @@ from core.models.model import Model
 from core.models.panel import NAMES
 from core.models.sensitivity import Reproducibility
 from core.review.opinion import SPECTRUM, Opinion, Source
-from core.study.records import RunRecord
+from core.study.records import RunRecord, Target
 from core.study.store import Study
 
 T = TypeVar("T")
@@ -83,6 +83,10 @@ class Run:
             keys = zip(outcome.targets.tolist(), outcome.digests, strict=True)
             found.update(zip(keys, _opinions(outcome, self.model), strict=True))
         return found
+
+    def opinion_of(self, target: Target) -> Opinion | None:
+        """None unless the target's present spectrum was scored."""
+        return self.opinions.get((target.key, target.spectrum.digest)) if target.spectrum else None
 
     @cached_property
     def fold_of_patient(self) -> dict[int, int]:

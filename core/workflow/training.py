@@ -23,7 +23,7 @@ from core.study.records import SpectrumRecord
 from core.study.store import Study
 from core.words import count
 from core.workflow.results import NO_REFERENCE, Results
-from core.workflow.runs import EXTENDED, LOADED, RESAMPLED, TRAINED, Outcome
+from core.workflow.runs import EXTENDED, LOADED, RESAMPLED, TRAINED, Outcome, all_runs
 from core.workflow.spectra import grid_of, processed_batch
 
 
@@ -65,6 +65,12 @@ def _outcome(
         program_version=__version__,
     )
     return codec.encode(outcome)
+
+
+def last_settings(study: Study) -> Settings:
+    """Those of the latest training here, so that edited bands outlast it."""
+    trained = [run for run in all_runs(study) if run.trained]
+    return trained[-1].model.settings if trained else Settings()
 
 
 def train_study(

@@ -1,0 +1,1 @@
+"""The study-wide figures and tables."""

@@ -1,0 +1,100 @@
+"""What a study-wide figure or table is made of."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from core.arrays import FloatArray
+from core.models.model import Model
+from core.report.spreadsheet import Cell
+from core.review.worklist import Row
+from core.spectra.grid import Grid
+from core.workflow.evidence import Evidence
+from core.workflow.results import Results
+from core.workflow.runs import Run
+
+Links = dict[Artist, list[list[int]]]
+"""For each artist that can be clicked, the targets behind each of its points."""
+
+
+class NotApplicable(Exception):
+    """Its text says why this study cannot have the exhibit."""
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    targets: dict[tuple[int, int], list[int]] = field(default_factory=dict)
+    """By row and column. Column -1 stands for the rest of the row."""
+
+    def targets_at(self, row: int, column: int) -> list[int]:
+        return self.targets.get((row, column), self.targets.get((row, -1), []))
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    """A figure and the numbers behind it or, without `draw`, a table."""
+
+    caption: str
+    table: Table
+    draw: Callable[[Figure], Links] | None = None
+    height_in: float = 3.0
+
+
+@dataclass(frozen=True)
+class Material:
+    """What exhibits are made from. Each property says why not, where the study lacks it."""
+
+    results: Results
+    evidence: Evidence
+    runs: list[Run]
+
+    @property
+    def rows(self) -> list[Row]:
+        return list(self.results.rows.values())
+
+    @property
+    def model(self) -> Model:
+        if self.results.model is None:
+            raise NotApplicable("There is no model yet. Train one, or load one.")
+        return self.results.model
+
+    @property
+    def calling_model(self) -> Model:
+        if self.model.verdict != "calls":
+            raise NotApplicable("This model makes no tumor calls, so it has no bins or accuracy.")
+        return self.model
+
+    @property
+    def spectra(self) -> tuple[Grid, dict[int, FloatArray]]:
+        if self.evidence.grid is None or len(self.evidence.usable) < 2:
+            raise NotApplicable("The study has too few usable spectra.")
+        return self.evidence.grid, self.evidence.usable
+
+
+def keys(rows: Iterable[Row]) -> list[int]:
+    return [row.key for row in rows]
+
+
+def columns(named: dict[str, Any]) -> Table:
+    """A table from columns of equal length, with empty cells for NaN."""
+    lists = [np.asarray(column).tolist() for column in named.values()]
+    rows = [[None if cell != cell else cell for cell in row] for row in zip(*lists, strict=True)]
+    return Table(list(named), rows)
+
+
+def dots(axes: Axes, x: Any, y: Any, rows: Sequence[Row], links: Links, **style: Any) -> None:
+    """A point per target. Thousands are drawn as a picture, to keep a PDF small."""
+    style = {"s": 16, "linewidths": 0, "alpha": 0.75, "clip_on": False} | style
+    points = axes.scatter(x, y, picker=5, rasterized=len(rows) > 3000, zorder=3, **style)
+    links[points] = [[row.key] for row in rows]
+
+
+def legend_above(figure: Figure, axes: Axes, across: int = 5) -> None:
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=across)

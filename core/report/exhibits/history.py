@@ -1,0 +1,67 @@
+"""Exhibits of the study's models over time."""
+
+from core.report.exhibits.base import Exhibit, Material, NotApplicable, Table
+from core.review.opinion import Opinion
+from core.words import count, decimal
+from core.workflow.runs import Run
+
+
+def _describe(run: Run, reader: str) -> list[str]:
+    model = run.model
+    chosen, found = model.settings, model.accuracy
+    bands = sorted({band for network in model.panel.values() for band in network.bands_cm})
+    settings = [
+        f"{chosen.labels_in_words}, {chosen.validation_in_words}",
+        f"threshold {chosen.threshold:g}",
+        f"{chosen.components} components, {chosen.hidden_units} units",
+        "bands "
+        + " ".join(f"{band:g}" for band in bands)
+        + " by variance" * chosen.bands_by_variance,
+        *(f"without {low:g}–{high:g}" for low, high in chosen.excluded_cm),
+    ]
+    data = f"{model.healthy.count} {model.classes[0]}, {model.tumor.count} {model.classes[1]}"
+    if model.patients:
+        data += f", {count(model.patients, 'patient')}"
+    result = "makes no calls"
+    if model.verdict == "calls" and found.accuracy and found.auc:
+        result = f"{found.accuracy.value:.1%}, AUC {found.auc.value:.3f}"
+    made = f"{'Trained' if run.trained else 'Loaded'} {run.record.stamp.when} by {reader}"
+    return [made, "; ".join(settings), str(chosen.seed), f"{data}; {model.grid}", result]
+
+
+def models(material: Material) -> Exhibit:
+    _ = material.model
+    readers = material.results.study.readers
+    rows = [
+        [str(number), *_describe(run, readers[run.record.stamp.reader])]
+        for number, run in enumerate(material.runs, 1)
+    ]
+    return Exhibit(
+        "Every model that this study has had, the current one first, with its held-out accuracy at "
+        "the time of training.",
+        Table(["No.", "Made", "Settings", "Seed", "Training spectra", "Accuracy"], rows[::-1]),
+    )
+
+
+def _bin(opinion: Opinion | None) -> str:
+    if opinion is None or opinion.bin is None:
+        return "no-call" if opinion and opinion.problem else "none"
+    return f"{opinion.bin} ({decimal(opinion.p_tumor)})"
+
+
+def changed_bins(material: Material) -> Exhibit:
+    if len(material.runs) < 2:
+        raise NotApplicable("This compares a model with the one before it, and there is none.")
+    pairs = [(row, material.runs[-2].opinion_of(row.target)) for row in material.rows]
+    changed = [(row, was) for row, was in pairs if was and was.bin != row.bin]
+    if not changed:
+        raise NotApplicable("No target is in another bin than under the previous model.")
+    return Exhibit(
+        f"Under the current model, {count(len(changed), 'target is', 'targets are')} in another bin "
+        "than under the one before.",
+        Table(
+            ["Target", "Patient", "Bin before", "Bin now"],
+            [[row.target.label, row.patient, _bin(was), _bin(row.opinion)] for row, was in changed],
+            {(place, -1): [row.key] for place, (row, _) in enumerate(changed)},
+        ),
+    )

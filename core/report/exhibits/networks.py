@@ -1,0 +1,191 @@
+"""Exhibits of how the networks vary and disagree."""
+
+import warnings
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from core.models.model import Thresholds
+from core.models.panel import NAMES
+from core.report import colors
+from core.report.exhibits.base import (
+    Exhibit,
+    Links,
+    Material,
+    NotApplicable,
+    Table,
+    columns,
+    dots,
+    legend_above,
+)
+from core.review.flags import Flag
+from core.review.opinion import Opinion
+from core.review.worklist import Query, Row
+from core.study.records import grade_in_words
+from core.words import decimal
+from core.workflow.runs import Run
+
+
+def _scored(material: Material) -> tuple[list[Row], list[Opinion]]:
+    pairs = [(r, r.opinion) for r in material.rows if r.opinion and not r.opinion.problem]
+    if not pairs:
+        raise NotApplicable("No target has a probability.")
+    return [row for row, _ in pairs], [opinion for _, opinion in pairs]
+
+
+def _ids(rows: list[Row]) -> dict[str, list[str]]:
+    return {"target": [row.target.label for row in rows], "patient": [row.patient for row in rows]}
+
+
+def _headline(run: Run, row: Row) -> float | None:
+    opinion = run.opinion_of(row.target)
+    return opinion.headline if opinion else None
+
+
+def grades_against_kmeans(material: Material) -> Exhibit:
+    latest = {run.model.settings.labels: run for run in material.runs}
+    for labels, missing in (("grades", "grades"), ("kmeans", "k-means")):
+        if labels not in latest:
+            raise NotApplicable(
+                f"This compares two models, and none has been trained here with {missing} labels."
+            )
+    found = [
+        (r, _headline(latest["grades"], r), _headline(latest["kmeans"], r)) for r in material.rows
+    ]
+    both = [(row, x, y) for row, x, y in found if x is not None and y is not None]
+    rows = [row for row, _, _ in both]
+    x, y = (np.array([point[index] for point in both]) for index in (1, 2))
+
+    def draw(figure: Figure) -> Links:
+        axes, links = figure.add_subplot(), Links()
+        axes.plot([0, 1], [0, 1], color=colors.FAINT, lw=0.6, ls=":")
+        grades = np.array([row.standing.reference for row in rows], float)
+        for name, chosen, color, marker in (
+            ("other targets", (grades != 0) & (grades != 100), "#999999", "s"),
+            ("graded 0%", grades == 0, colors.HEALTHY, "o"),
+            ("graded 100%", grades == 100, colors.TUMOR, "^"),
+        ):
+            own = [rows[index] for index in np.flatnonzero(chosen)]
+            dots(axes, x[chosen], y[chosen], own, links, color=color, marker=marker, label=name)
+        axes.set_xlabel("Probability of tumor, trained on grades")
+        axes.set_ylabel("Probability of lipid-poor cluster,\ntrained on k-means")
+        legend_above(figure, axes)
+        return links
+
+    return Exhibit(
+        "Each target under the latest model of each kind: points far from the diagonal are where "
+        "the spectra's own clusters and the grades part ways.",
+        columns(_ids(rows) | {"p_trained_on_grades": x, "p_trained_on_kmeans": y}),
+        draw,
+    )
+
+
+def v_ra_against_probability(material: Material) -> Exhibit:
+    model, (rows, opinions) = material.model, _scored(material)
+    if not model.panel:
+        raise NotApplicable(f"No band network has all its bands inside {model.grid}.")
+    p = {name: np.array([o.means[name] for o in opinions]) for name in model.panel}
+    v_ra = {name: np.array([o.v_ra[name] for o in opinions]) for name in model.panel}
+
+    def draw(figure: Figure) -> Links:
+        links, panels = Links(), figure.subplots(1, len(p), sharey=True, squeeze=False)[0]
+        for axes, name in zip(panels, p, strict=True):
+            dots(axes, p[name], v_ra[name], rows, links, color=colors.HEALTHY, s=11)
+            if len(np.unique(p[name])) > 12:
+                with warnings.catch_warnings():
+                    warnings.simplefilter("ignore")  # of points bunched at 0 and 1
+                    curve = np.polynomial.Polynomial.fit(p[name], v_ra[name], 5).linspace()
+                axes.plot(*curve, color=colors.INK, label="fifth-order fit", zorder=4)
+            mean, sigma = v_ra[name].mean(), v_ra[name].std()
+            if limits := model.thresholds:
+                index = NAMES.index(name)
+                mean, sigma = limits.v_ra_mean[index], limits.v_ra_sigma[index]
+                axes.axhline(limits.v_ra_limit(index), color=colors.TUMOR, label="flagged above")
+            axes.axhline(mean + sigma, color=colors.FAINT, ls="--", lw=0.9, label="mean + 1σ")
+            axes.set(title=name, xlabel=f"P({model.classes[1]})", xlim=(0, 1))
+        panels[0].set(ylabel="V_RA", ylim=(0, 1.1 * max(0.002, *(v.max() for v in v_ra.values()))))
+        legend_above(figure, panels[0])
+        return links
+
+    data = {f"p_{n.lower()}": p[n] for n in p} | {f"v_ra_{n.lower()}": v_ra[n] for n in p}
+    return Exhibit(
+        "V_RA is how much a network's ten repeats differ on a target, and is normally highest "
+        "where the network is undecided.",
+        columns(_ids(rows) | data),
+        draw,
+        2.8,
+    )
+
+
+def _thresholds(material: Material) -> Thresholds:
+    model = material.model
+    if model.thresholds is None:
+        raise NotApplicable(
+            "V_ER needs all three band networks, and this model lacks the bands for some of them: "
+            f"its spectra cover {model.grid}."
+        )
+    return model.thresholds
+
+
+def v_ra_against_v_er(material: Material) -> Exhibit:
+    limits, (rows, opinions) = _thresholds(material), _scored(material)
+    v_er = np.array([opinion.v_er for opinion in opinions], float)
+    v_ra = {name: np.array([opinion.v_ra[name] for opinion in opinions]) for name in NAMES}
+
+    def draw(figure: Figure) -> Links:
+        links, panels = Links(), figure.subplots(1, 3, sharey=True)
+        right = 1.1 * max(v_er.max(), 1.5 * limits.v_er_sigma)
+        top = 1.1 * max(*(v.max() for v in v_ra.values()), *map(limits.v_ra_limit, range(3)))
+        for index, (axes, name) in enumerate(zip(panels, NAMES, strict=True)):
+            zone = limits.v_er_sigma, right
+            axes.axvspan(*zone, color=colors.TUMOR, alpha=0.14, lw=0, label=Flag.DISAGREEMENT)
+            axes.axhspan(
+                limits.v_ra_limit(index),
+                top,
+                fc="none",
+                ec="#bbbbbb",
+                hatch="//",
+                lw=0,
+                label=Flag.UNCERTAIN,
+            )
+            line = limits.v_ra_mean[index] + limits.v_ra_sigma[index]
+            axes.axhline(line, color=colors.FAINT, ls="--", lw=0.9, label="mean + 1σ of V_RA")
+            dots(axes, v_er, v_ra[name], rows, links, color=colors.HEALTHY, s=11)
+            axes.set(title=name, xlabel="V_ER", xlim=(0, right), ylim=(0, top))
+        panels[0].set_ylabel("V_RA")
+        legend_above(figure, panels[0])
+        return links
+
+    return Exhibit(
+        "Targets on the right are those on which the three networks disagree, and targets at the "
+        "top are those on which one network is unsteady.",
+        columns(_ids(rows) | {"v_er": v_er} | {f"v_ra_{n.lower()}": v for n, v in v_ra.items()}),
+        draw,
+        2.8,
+    )
+
+
+def flagged_table(material: Material) -> Exhibit:
+    flagged = Query("All flagged").select(material.rows)
+    if not flagged:
+        raise NotApplicable("No target is flagged.")
+    names = [*material.model.panel, "Spectrum"] if material.results.model else []
+    rows = [
+        [
+            row.target.label,
+            row.patient,
+            grade_in_words(row.standing.reference),
+            *(decimal(row.opinion.means.get(name) if row.opinion else None) for name in names),
+            decimal(row.v_er),
+            " ".join(row.flags),
+        ]
+        for row in flagged
+    ]
+    return Exhibit(
+        "Every flagged target with each network's probability, in the worklist's order.",
+        Table(
+            ["Target", "Patient", "Reference", *names, "V_ER", "Flags"],
+            rows,
+            {(place, -1): [row.key] for place, row in enumerate(flagged)},
+        ),
+    )

@@ -1,0 +1,227 @@
+"""Exhibits of the study's spectra."""
+
+from collections.abc import Callable
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from core.arrays import FloatArray
+from core.models import clusters
+from core.models.model import ClassMean
+from core.models.panel import bands_per_network
+from core.models.settings import Settings
+from core.report import colors
+from core.report.exhibits.base import (
+    Exhibit,
+    Links,
+    Material,
+    NotApplicable,
+    Table,
+    columns,
+    keys,
+    legend_above,
+)
+from core.report.spectrum_plot import spread
+from core.report.style import ShiftAxis, families, short
+from core.review.opinion import BIN_RANGES
+from core.review.worklist import Query, Row
+from core.spectra.bands import band_values
+from core.study.records import QUINTILES
+
+_MOST_STACKED = 15
+
+
+def band(axes: Axes, x: FloatArray, kind: ClassMean, color: str, label: str) -> None:
+    axes.fill_between(x, kind.mean - kind.sd, kind.mean + kind.sd, color=color, alpha=0.22, lw=0)
+    axes.plot(x, kind.mean, color=color, lw=1, label=label)
+
+
+def _stacked_means(
+    material: Material, group_of: Callable[[Row], int | None], names: dict[int, str], caption: str
+) -> Exhibit:
+    grid, spectra = material.spectra
+    usable = [row for row in material.rows if row.key in spectra]
+    members = {
+        name: keys(r for r in usable if group_of(r) == group) for group, name in names.items()
+    }
+    means = {n: ClassMean.of(np.array([spectra[k] for k in ks])) for n, ks in members.items() if ks}
+    if not means:
+        raise NotApplicable("No target with a usable spectrum has a reference grade yet.")
+
+    def draw(figure: Figure) -> Links:
+        axes, axis, links = figure.add_subplot(), ShiftAxis(grid), Links()
+        step = 0.8 * max(np.ptp(kind.mean) for kind in means.values())
+        for place, (name, kind) in enumerate(means.items()):
+            lifted = ClassMean(kind.count, kind.mean + place * step, kind.sd)
+            band(axes, axis.points, lifted, colors.FIVE_LINES[list(members).index(name)], name)
+            axes.lines[-1].set_picker(6)
+            links[axes.lines[-1]] = [members[name]]
+        axis.dress(axes, "")
+        labels = [f"{name}\nn = {kind.count}" for name, kind in means.items()]
+        axes.set_yticks(np.arange(len(means)) * step, labels)
+        return links
+
+    data = {
+        f"{n} {part}": getattr(kind, part) for n, kind in means.items() for part in ("mean", "sd")
+    }
+    return Exhibit(caption, columns({"shift_cm": grid.shift_cm, **data}), draw, 3.4)
+
+
+def per_quintile(material: Material) -> Exhibit:
+    return _stacked_means(
+        material,
+        lambda row: row.standing.reference,
+        {grade: f"{grade}%" for grade in QUINTILES},
+        "The mean spectrum at each reference grade, shaded ± 1σ, shows how the tissue's chemistry "
+        "changes as more of the field is tumor.",
+    )
+
+
+def per_bin(material: Material) -> Exhibit:
+    _ = material.calling_model
+    return _stacked_means(
+        material,
+        lambda row: row.bin,
+        {number: f"Bin {number}, {span}" for number, span in BIN_RANGES.items()},
+        "The mean spectrum in each probability bin, shaded ± 1σ, shows what the model takes for "
+        "healthy tissue (bin 1) and for tumor (bin 5).",
+    )
+
+
+def class_means(material: Material) -> Exhibit:
+    model = material.model
+    low, high = model.classes
+    difference = model.tumor.mean - model.healthy.mean
+
+    def draw(figure: Figure) -> Links:
+        axis = ShiftAxis(model.grid)
+        above, below = figure.subplots(2, height_ratios=(2, 1), sharex=True)
+        band(above, axis.points, model.healthy, colors.HEALTHY, f"{low}, n = {model.healthy.count}")
+        band(above, axis.points, model.tumor, colors.TUMOR, f"{high}, n = {model.tumor.count}")
+        below.axhline(0, color=colors.FAINT, lw=0.6)
+        below.plot(axis.points, difference, color=colors.INK, lw=1)
+        axis.dress(above)
+        axis.dress(below, "Difference")
+        above.set_xlabel("")
+        legend_above(figure, above)
+        return {}
+
+    data = {"shift_cm": model.grid.shift_cm, f"{low} mean": model.healthy.mean}
+    data |= {f"{low} sd": model.healthy.sd, f"{high} mean": model.tumor.mean}
+    return Exhibit(
+        f"The training spectra's two means, shaded ± 1σ, above their difference: where it is above "
+        f"zero, {high} spectra are the higher.",
+        columns(data | {f"{high} sd": model.tumor.sd, "difference": difference}),
+        draw,
+        3.4,
+    )
+
+
+def _settings_and_bands(material: Material) -> tuple[Settings, dict[str, tuple[float, ...]]]:
+    model = material.results.model
+    if model:
+        return model.settings, {name: network.bands_cm for name, network in model.panel.items()}
+    return Settings(), bands_per_network(Settings().bands_cm, material.spectra[0])
+
+
+def variance(material: Material) -> Exhibit:
+    grid, spectra = material.spectra
+    curve = np.array(list(spectra.values())).var(axis=0, ddof=1)
+    settings, per_network = _settings_and_bands(material)
+    bands = sorted({shift for own in per_network.values() for shift in own})
+
+    def draw(figure: Figure) -> Links:
+        axes, axis = figure.add_subplot(), ShiftAxis(grid)
+        axes.plot(axis.points, curve * 1e4, color=colors.INK, lw=1, label="variance")
+        top = 1.3e4 * curve[np.isfinite(axis.points)].max() or 1
+        shown = [shift for shift in bands if np.isfinite(axis.x(shift))]
+        at = axis.x(shown).tolist()
+        axes.vlines(at, 0, top * 0.85, colors.TUMOR, lw=0.8, label="band of the panel")
+        for x, shift in zip(spread(at, np.ptp(axis.limits) / 45, *axis.limits), shown, strict=True):
+            axes.text(x, top, f"{shift:g}", rotation=90, ha="center", va="top", size=7.5)
+        if settings.excluded_cm:
+            left_out = ~grid.outside(settings.excluded_cm)
+            axes.fill_between(
+                axis.points, 0, top, where=left_out.tolist(), color="#dddddd", label="excluded"
+            )
+        axes.set_ylim(0, top)
+        axis.dress(axes, "Variance (× 0.0001)")
+        legend_above(figure, axes)
+        return {}
+
+    return Exhibit(
+        "Spectra differ from each other most at the peaks of this curve, so a useful band lies on "
+        "or near one.",
+        columns({"shift_cm": grid.shift_cm, "variance": curve}),
+        draw,
+        2.7,
+    )
+
+
+def kmeans(material: Material) -> Exhibit:
+    grid, spectra = material.spectra
+    settings, per_network = _settings_and_bands(material)
+    if not per_network or not grid.start_cm <= clusters.LIPID_BANDS_CM[0] <= grid.end_cm:
+        raise NotApplicable(f"The spectra's range, {grid}, lacks the bands that k-means needs.")
+    values, targets = np.array(list(spectra.values())), np.array(list(spectra))
+    grades = np.array([material.results.rows[key].standing.reference for key in spectra], float)
+    lipid, rows, links = clusters.lipid_signal(values, grid), [], {}
+    for place, (name, bands) in enumerate(per_network.items()):
+        poor = clusters.lipid_poor(band_values(values, grid, bands), lipid, settings.seed) == 1
+        tumor, healthy = grades == 100, grades == 0
+        cells = [poor, ~poor, poor & tumor, ~poor & healthy]
+        right, judged = int(cells[2].sum() + cells[3].sum()), int(tumor.sum() + healthy.sum())
+        shares = [f"{cells[2].sum()} of {tumor.sum()}", f"{cells[3].sum()} of {healthy.sum()}"]
+        agreement = f"{right / judged:.1%}" if judged else ""
+        rows.append([name, str(poor.sum()), str((~poor).sum()), *shares, agreement])
+        links |= {(place, n): targets[cell].tolist() for n, cell in enumerate(cells, 1)}
+    header = [
+        "Bands",
+        "Lipid-poor",
+        "Lipid-rich",
+        "100% fields in lipid-poor",
+        "0% fields in lipid-rich",
+        "Agreement",
+    ]
+    return Exhibit(
+        "K-means splits any spectra in two without seeing a grade, so its lipid-poor cluster can "
+        "stand for tumor only where agreement with the reference is high.",
+        Table(header, rows, links),
+    )
+
+
+def flagged_spectra(material: Material) -> Exhibit:
+    grid, spectra = material.spectra
+    flagged = [row for row in Query("All flagged").select(material.rows) if row.key in spectra]
+    if not flagged:
+        raise NotApplicable("No target with a usable spectrum is flagged.")
+    shown = flagged[:_MOST_STACKED]
+    names = [short(row.target.label) for row in shown]
+
+    def draw(figure: Figure) -> Links:
+        axes, axis, links = figure.add_subplot(), ShiftAxis(grid), Links()
+        step = 0.6 * np.median([np.ptp(spectra[row.key]) for row in shown])
+        for place, row in enumerate(shown):
+            color = (colors.INK, colors.HEALTHY)[place % 2]
+            (line,) = axes.plot(
+                axis.points, spectra[row.key] - place * step, color=color, lw=0.7, picker=4
+            )
+            links[line] = [[row.key]]
+        axis.dress(axes, "")
+        axes.set_yticks(-step * np.arange(len(shown)), names, family=families(names))
+        return links
+
+    data = {f"{row.patient} {row.target.label}".strip(): spectra[row.key] for row in flagged[:1000]}
+    which = (
+        "flagged targets"
+        if shown == flagged
+        else f"first {len(shown)} of {len(flagged)} flagged targets"
+    )
+    return Exhibit(
+        f"The spectra of the {which}, in the worklist's order: a peak that they share, such as "
+        "ink's, may explain the flags.",
+        columns({"shift_cm": grid.shift_cm, **data}),
+        draw,
+        1.4 + 0.2 * len(shown),
+    )

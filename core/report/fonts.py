@@ -1,0 +1,81 @@
+"""DejaVu Sans, and an installed font for each character that it lacks."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import groupby
+from pathlib import Path
+
+import matplotlib
+
+_PREFERRED = ("WenQuanYi Micro Hei", "Microsoft YaHei", "SimSun", "Arial Unicode MS", "Heiti TC")
+
+
+@dataclass(frozen=True)
+class Font:
+    family: str
+    path: Path
+
+
+def bundled(bold: bool = False) -> Font:
+    name = "DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf"
+    return Font("DejaVu Sans", Path(matplotlib.get_data_path()) / "fonts" / "ttf" / name)
+
+
+@cache
+def _characters(path: Path) -> frozenset[int]:
+    from matplotlib.ft2font import FT2Font
+
+    try:
+        return frozenset(FT2Font(str(path)).get_charmap())
+    except (OSError, RuntimeError):
+        return frozenset()
+
+
+@cache
+def _can_embed(path: Path) -> bool:
+    from reportlab.pdfbase.ttfonts import TTFontFile
+
+    try:
+        TTFontFile(str(path))
+    except Exception:  # PostScript outlines, bitmaps, or a license that forbids it
+        return False
+    return True
+
+
+@cache
+def _installed() -> list[Font]:
+    from matplotlib import font_manager
+
+    # Its list is cached on disk, and so lacks fonts that were installed since.
+    manager = font_manager.fontManager
+    known = {entry.fname for entry in manager.ttflist}
+    for path in set(font_manager.findSystemFonts()) - known:
+        if _characters(Path(path)):
+            try:
+                manager.addfont(path)
+            except (OSError, RuntimeError, NotImplementedError):
+                continue
+    own = matplotlib.get_data_path()
+    plain = [e for e in manager.ttflist if e.style == "normal" and not e.fname.startswith(own)]
+    plain.sort(key=lambda e: (e.name not in _PREFERRED, e.weight not in (400, "normal"), e.name))
+    return [Font(entry.name, Path(entry.fname)) for entry in plain]
+
+
+@cache
+def font_for(character: str) -> Font | None:
+    code = ord(character)
+    if character.isspace() or code in _characters(bundled().path):
+        return bundled()
+    return next(
+        (f for f in _installed() if code in _characters(f.path) and _can_embed(f.path)), None
+    )
+
+
+def runs(text: str) -> Iterator[tuple[Font, str]]:
+    """The text in stretches of one font. A character that no font has is named by its number."""
+    if text.isascii() and text.isprintable():
+        yield bundled(), text
+        return
+    for font, characters in groupby(text, font_for):
+        yield font or bundled(), "".join(c if font else f"[U+{ord(c):04X}]" for c in characters)

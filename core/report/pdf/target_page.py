@@ -1,0 +1,130 @@
+"""The page about one target."""
+
+from typing import Any
+
+from reportlab.platypus import PageBreak, Spacer
+
+from core.report.pdf import pictures
+from core.report.pdf.text import say, side_by_side, tables
+from core.report.spectrum_plot import SpectrumPlot
+from core.report.style import new_figure
+from core.review.opinion import BIN_RANGES
+from core.review.worklist import Row
+from core.slides.slide import Slide
+from core.study.records import grade_in_words
+from core.words import decimal
+from core.workflow.evidence import Evidence
+from core.workflow.results import Results
+
+_FIELD_SIDE = 235
+
+
+class TargetPages:
+    def __init__(
+        self, results: Results, evidence: Evidence, plots: pictures.Plots, width: float
+    ) -> None:
+        self.results, self.evidence, self.plots, self.width = results, evidence, plots, width
+        figure = new_figure(width / 72, 2.55, fitted=False)
+        self.plot = SpectrumPlot(figure, evidence.grid, results.model) if evidence.grid else None
+
+    def page(self, row: Row, slide: Slide | str) -> list[Any]:
+        """`slide` is the row's slide, or the reason why it has no picture."""
+        where = [f"Patient {row.patient}"] if row.patient else []
+        if row.slide and row.position:
+            where.append(f"{row.slide.name} at {row.position.x_px:.0f}, {row.position.y_px:.0f} px")
+            where += ["position approximate"] * row.position.approximate
+        story = [
+            say(f"Target {row.target.label}", "section", bookmark=1),
+            say(" · ".join(where), "caption"),
+        ]
+        if isinstance(slide, Slide) and row.slide and row.slide.mpp:
+            settings, rest = self.results.study.settings, self.width - _FIELD_SIDE - 12
+            legend = f"Square: the {settings.field_um:g} µm field. Circle: the {settings.spot_um:g} µm laser spot."
+            left = [
+                pictures.field(slide, row, settings, _FIELD_SIDE),
+                Spacer(1, 2),
+                say(legend, "caption"),
+            ]
+            story.append(side_by_side(left, self._opinion(row, rest), [_FIELD_SIDE + 12, rest]))
+        else:
+            reason = (
+                slide if isinstance(slide, str) else "The slide has no scale, so no field is shown."
+            )
+            story += [say(reason, "caption"), *self._opinion(row, self.width * 0.6)]
+        return [*story, *self._spectrum(row), *self._grades(row), *self._decision(row), PageBreak()]
+
+    def _opinion(self, row: Row, width: float) -> list[Any]:
+        opinion, model, story = row.opinion, self.results.model, []
+        if opinion and model and not opinion.problem:
+            if opinion.bin:
+                call = "called tumor" if opinion.call else "not called tumor"
+                story.append(say(f"P(tumor) {decimal(opinion.p_tumor)}: {call}", "heading"))
+                origin = f"Bin {opinion.bin} ({BIN_RANGES[opinion.bin]}), from the {model.p_tumor_source}"
+                story.append(say(f"{origin}; {self.results.provenance(opinion)}.", "caption"))
+            else:
+                story.append(say(f"Probability of {model.classes[1]}; no call is made", "heading"))
+            rows = [
+                [
+                    name,
+                    pictures.spread(opinion.repeats[name], model.settings.threshold),
+                    decimal(p),
+                    decimal(opinion.v_ra.get(name)),
+                ]
+                for name, p in opinion.means.items()
+            ]
+            story += tables(["Network", "Repeats, 0 to 1", "Mean", "V_RA"], rows, width)
+            if opinion.v_er is not None and model.thresholds:
+                story.append(
+                    say(
+                        f"V_ER {decimal(opinion.v_er)}, against a threshold of {decimal(model.thresholds.v_er_sigma)}."
+                    )
+                )
+        return story + [
+            say(f"⚑ {flag}: {sentence}", "caption") for flag, sentence in row.flags.items()
+        ]
+
+    def _spectrum(self, row: Row) -> list[Any]:
+        processed = self.evidence.processed(row.target.spectrum) if row.target.spectrum else None
+        if processed is None or self.plot is None:
+            return [say("This target has no usable spectrum.", "caption")]
+        self.plot.show(processed.values, processed.problem)
+        return [Spacer(1, 3), self.plots.add(self.plot.figure)]
+
+    def _grades(self, row: Row) -> list[Any]:
+        undone = {grade.undoes for grade in row.target.grades}
+        rows = [
+            [
+                grade_in_words(grade.value) + " (undone)" * (grade.stamp.seq in undone),
+                self.results.study.readers[grade.stamp.reader],
+                grade.stamp.when,
+                ("blind" if grade.blind else "after unblinding")
+                + ", imported" * (grade.spectrum_shown is None),
+            ]
+            for grade in row.target.grades
+            if grade.undoes is None
+        ]
+        reference = grade_in_words(row.standing.reference) or "none"
+        heading = say(f"Grades (reference: {reference})", "heading")
+        return [
+            heading,
+            *(
+                tables(["Grade", "Reader", "Time", "Given"], rows, self.width)
+                or [say("Not graded.")]
+            ),
+        ]
+
+    def _decision(self, row: Row) -> list[Any]:
+        decision = row.standing.adjudication
+        if decision is None:
+            return [say("Decision: not adjudicated", "heading")]
+        outcome = (
+            "excluded" if decision.excluded else f"final grade {grade_in_words(decision.final)}"
+        )
+        by = self.results.study.readers[decision.stamp.reader]
+        story = [
+            say(f"Decision: {outcome}", "heading"),
+            say(f"{by}, {decision.stamp.when}. Reason: {decision.reason}."),
+        ]
+        if row.call_changed:
+            story.append(say("The model's call has changed since, so it awaits a second look."))
+        return story + ([say(f"Note: {decision.note}")] if decision.note else [])

@@ -1,0 +1,141 @@
+"""Paragraphs and tables. Every string is printed literally, in a font that has its characters."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+from xml.sax.saxutils import escape
+
+from reportlab.lib.styles import ParagraphStyle
+from reportlab.pdfbase import pdfmetrics
+from reportlab.pdfbase.ttfonts import TTFont
+from reportlab.platypus import Paragraph, Table
+
+from core.report import colors, fonts
+
+_PADDING = 3.5
+_CELL_SIZE = 7.8
+_ROWS_PER_PIECE = 400
+_STYLES: dict[str, dict[str, Any]] = {
+    "title": {"fontSize": 19, "leading": 23, "spaceAfter": 4},
+    "section": {"fontSize": 13.5, "leading": 17, "spaceBefore": 10, "spaceAfter": 5},
+    "heading": {"fontSize": 10, "leading": 13, "spaceBefore": 9, "spaceAfter": 3},
+    "body": {"fontSize": 9, "leading": 12.2, "spaceAfter": 4},
+    "caption": {"fontSize": 8.2, "leading": 11, "spaceAfter": 4, "textColor": "#444444"},
+    "warning": {
+        "fontSize": 9,
+        "leading": 12.2,
+        "spaceBefore": 6,
+        "spaceAfter": 9,
+        "backColor": "#fff0c2",
+        "borderPadding": 4,
+        "leftIndent": 4,
+        "rightIndent": 4,
+    },
+    "cell": {"fontSize": _CELL_SIZE, "leading": 9.8},
+    "header": {"fontSize": _CELL_SIZE, "leading": 9.8},
+}
+_BOLD = ("title", "section", "heading", "header")
+
+
+@cache
+def font_name(font: fonts.Font) -> str:
+    pdfmetrics.registerFont(TTFont(font.path.stem, str(font.path)))
+    return font.path.stem
+
+
+@cache
+def _style(name: str) -> Any:
+    return ParagraphStyle(name, fontName=font_name(fonts.bundled(name in _BOLD)), **_STYLES[name])
+
+
+def say(text: str, style: str = "body", bookmark: int | None = None) -> Any:
+    """A paragraph. With a level as `bookmark`, it also goes into the PDF's outline."""
+    markup = "".join(
+        escape(run)
+        if font == fonts.bundled()
+        else f'<font name="{font_name(font)}">{escape(run)}</font>'
+        for font, run in fonts.runs(text)
+    )
+    paragraph = Paragraph(markup.replace("\n", "<br/>"), _style(style))
+    paragraph.bookmark = None if bookmark is None else (text, bookmark)
+    return paragraph
+
+
+def width_of(text: str, size: float = _CELL_SIZE, bold: bool = False) -> float:
+    return sum(
+        pdfmetrics.stringWidth(
+            run, font_name(fonts.bundled(bold) if font == fonts.bundled() else font), size
+        )
+        for font, run in fonts.runs(text)
+    )
+
+
+def draw_text(canvas: Any, x: float, y: float, text: str, size: float) -> None:
+    for font, run in fonts.runs(text):
+        canvas.setFont(font_name(font), size)
+        canvas.drawString(x, y, run)
+        x += width_of(run, size)
+
+
+def _column_widths(
+    header: Sequence[str], rows: Sequence[Sequence[Any]], total: float
+) -> list[float]:
+    """Each column gets its longest word, and the rest goes to those that would like more."""
+    least, most = [], []
+    for index, title in enumerate(header):
+        cells = [row[index] for row in rows]
+        texts = sorted({cell for cell in cells if isinstance(cell, str)}, key=len)[-30:]
+        words = [width_of(word) for text in texts for word in text.split()]
+        words += [width_of(word, bold=True) for word in title.split()]
+        words += [cell.width for cell in cells if not isinstance(cell, str)]
+        lines = [width_of(line) for text in texts for line in text.split("\n")]
+        lines += [width_of(line, bold=True) for line in title.split("\n")]
+        least.append(min(max(words, default=0), total / 3.2) + 2 * _PADDING + 1)
+        most.append(max(least[-1], min(max(lines), total) + 2 * _PADDING + 1))
+    if sum(most) <= total:
+        return [width * total / sum(most) for width in most]
+    while sum(least) > total:  # long ids: break the widest rather than squeeze the numbers
+        least[least.index(max(least))] -= 1
+    share = (total - sum(least)) / (sum(most) - sum(least))
+    return [low + (high - low) * share for low, high in zip(least, most, strict=True)]
+
+
+def tables(header: Sequence[str], rows: Sequence[Sequence[Any]], width: float) -> list[Any]:
+    """One table, in pieces if it is long, since laying out one huge table takes quadratic time."""
+    widths = _column_widths(header, rows, width)
+
+    def cell(value: Any, room: float) -> Any:
+        if not isinstance(value, str):
+            return value
+        is_plain = (
+            value.isascii() and value.isprintable() and width_of(value) <= room - 2 * _PADDING
+        )
+        return value if is_plain else say(value, "cell")
+
+    style = [
+        ("FONT", (0, 0), (-1, -1), font_name(fonts.bundled()), _CELL_SIZE, 9.8),
+        ("VALIGN", (0, 0), (-1, -1), "TOP"),
+        ("VALIGN", (0, 0), (-1, 0), "BOTTOM"),
+        ("LINEBELOW", (0, 0), (-1, 0), 0.7, colors.INK),
+        ("ROWBACKGROUNDS", (0, 1), (-1, -1), ["#ffffff", "#f3f3f3"]),
+        *((f"{side}PADDING", (0, 0), (-1, -1), _PADDING) for side in ("LEFT", "RIGHT")),
+        *((f"{side}PADDING", (0, 0), (-1, -1), 2) for side in ("TOP", "BOTTOM")),
+    ]
+    return [
+        Table(
+            [[say(title, "header") for title in header]]
+            + [list(map(cell, row, widths)) for row in rows[start : start + _ROWS_PER_PIECE]],
+            widths,
+            style=style,
+            repeatRows=1,
+            spaceAfter=5,
+            hAlign="LEFT",
+        )
+        for start in range(0, len(rows), _ROWS_PER_PIECE)
+    ]
+
+
+def side_by_side(left: Any, right: Any, widths: Sequence[float]) -> Any:
+    flush = [(f"{side}PADDING", (0, 0), (-1, -1), 0) for side in ("LEFT", "RIGHT", "TOP")]
+    font = ("FONT", (0, 0), (-1, -1), font_name(fonts.bundled()))
+    return Table([[left, right]], widths, style=[("VALIGN", (0, 0), (-1, -1), "TOP"), font, *flush])

@@ -1,0 +1,235 @@
+"""One target's spectrum, the same on screen and on paper."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Polygon
+
+from core.arrays import FloatArray
+from core.models.model import Model
+from core.models.sensitivity import Explanation
+from core.report import colors
+from core.report.style import ShiftAxis, families, short
+from core.spectra.bands import assignment_near, highest_peaks
+from core.spectra.grid import Grid
+from core.workflow.evidence import Raw
+
+SHADED_BANDS = 7
+_BAND_HALF_WIDTH_CM = 8
+_MARGINS_IN = 0.14, 0.42, 0.2, 0.26
+"""Left, bottom, right, top."""
+
+
+def band_label(shift_cm: float) -> str:
+    near = assignment_near(shift_cm)
+    return f"{shift_cm:.0f} {near.name}" if near else f"{shift_cm:.0f}"
+
+
+def spread(positions: Sequence[float], gap: float, low: float, high: float) -> list[float]:
+    """Nudge ascending positions apart, so that labels at them do not overlap."""
+    placed = list(positions)
+    for _ in range(60):
+        for index in range(len(placed) - 1):
+            overlap = gap - (placed[index + 1] - placed[index])
+            if overlap > 0:
+                placed[index] -= overlap / 2
+                placed[index + 1] += overlap / 2
+        placed = [min(max(x, low + gap / 2), high - gap / 2) for x in placed]
+    return placed
+
+
+class SpectrumPlot:
+    """The backdrop is drawn once; `moving` lists what changes from one target to the next.
+
+    Without a model nothing but the spectrum is drawn, as blind grading requires.
+    """
+
+    def __init__(self, figure: Figure, grid: Grid, model: Model | None, view: str = "map") -> None:
+        figure.clear()
+        self.figure, self.axis, self.view = figure, ShiftAxis(grid), view
+        self.axes = axes = figure.add_subplot()
+        self._model = model if model and model.verdict != "too-little-signal" else None
+        self._labels: list[Artist] = []
+        self._range = (-0.04, 0.12)
+        self._key: list[Artist] = []
+        self._pinned: list[Line2D] = []
+        self.axis.dress(axes, "")
+        axes.set_yticks([])
+        axes.spines["left"].set_visible(False)
+        own = "raw" if view == "raw" else "this target"
+        (self.line,) = axes.plot([], [], color=colors.INK, lw=1.1, zorder=2.5, label=own)
+        (self._baseline,) = axes.plot([], [], color=colors.TUMOR, ls="--", label="baseline")
+        self._note = axes.text(0.5, 0.6, "", transform=axes.transAxes, ha="center", wrap=True)
+        self._note.set(color=colors.FAINT, zorder=5, backgroundcolor="#ffffffd0")
+        self._pushes = [
+            Polygon(np.zeros((1, 2)), color=c, alpha=0.6, lw=0)
+            for c in (colors.TUMOR, colors.HEALTHY)
+        ]
+        for patch in self._pushes:
+            axes.add_patch(patch)
+        self._key.append(self.line)
+        if view == "raw":
+            self._key.append(self._baseline)
+        elif self._model and view == "own":
+            for patch, kind in zip(self._pushes, self._model.classes[::-1], strict=True):
+                patch.set_label(f"toward {kind}")
+            self._key += self._pushes
+        elif self._model:
+            self._class_means(self._model)
+        self.arrange()
+
+    @property
+    def moving(self) -> list[Artist]:
+        own_labels = self._labels if self.view == "own" else []
+        return [*self._pushes, *own_labels, self._baseline, self.line, self._note]
+
+    def _class_means(self, model: Model) -> None:
+        x, kinds = self.axis.points, (model.healthy, model.tumor)
+        for kind, name, color, dash in zip(
+            kinds, model.classes, (colors.HEALTHY, colors.TUMOR), ("--", "-"), strict=True
+        ):
+            low, high = kind.mean - kind.sd, kind.mean + kind.sd
+            self.axes.fill_between(x, low, high, color=color, alpha=0.17, lw=0)
+            self._key += self.axes.plot(
+                x, kind.mean, dash, color=color, lw=0.8, label=f"{name} ± 1σ"
+            )
+            self._include(np.concatenate([low, high]))
+        for peak in model.sensitivity.peaks[:SHADED_BANDS]:
+            middle = float(self.axis.x(peak.shift_cm))
+            span = middle - _BAND_HALF_WIDTH_CM, middle + _BAND_HALF_WIDTH_CM
+            self.axes.axvspan(*span, color=colors.BAND, lw=0, zorder=0)
+
+    def arrange(self, stretch: tuple[float, float] | None = None) -> None:
+        """Fit the backdrop to the figure's size, showing all of the axis or a stretch of it."""
+        width, height = self.figure.get_size_inches()
+        left, bottom, right, top = _MARGINS_IN
+        entries = [*self._key, *self._pinned]
+        across = max(1, min(len(entries), int(width / (1.65 if self._is_wordy else 1.15))))
+        top += 0.17 * ((len(entries) - 1) // across)
+        inner = max(width - left - right, 0.2) / width, max(height - bottom - top, 0.2) / height
+        self.axes.set_position((left / width, bottom / height, *inner))
+        self.axis.show(self.axes, *(stretch or self.axes.get_xlim()))
+        self._fit_height()
+        names = [str(entry.get_label()).removeprefix(" ") for entry in entries]
+        self.axes.legend(
+            entries,
+            names,
+            loc="lower left",
+            bbox_to_anchor=(0, 1),
+            ncols=across,
+            borderpad=0,
+            handlelength=1.4,
+            columnspacing=1.1,
+            handletextpad=0.5,
+            prop={"family": families(names), "size": 8},
+        )
+        if self._model and self.view == "map":
+            peaks = self._model.sensitivity.peaks[:SHADED_BANDS]
+            self._label_bands({peak.shift_cm: "#5c4a00" for peak in peaks})
+
+    @property
+    def _is_wordy(self) -> bool:
+        return bool(self._model and self._model.classes[0] != "healthy")
+
+    def _fit_height(self) -> None:
+        low, high = self._range
+        if self.view == "raw":
+            self.axes.set_ylim(-0.03, 1.05)
+        else:
+            self.axes.set_ylim(
+                low - (0.5 * (high - low) if self.view == "own" and self._model else 0), high
+            )
+
+    def _label_bands(self, bands: dict[float, str]) -> None:
+        for label in self._labels:
+            label.remove()
+        left, right = self.axes.get_xlim()
+        shown = sorted(shift for shift in bands if left <= self.axis.x(shift) <= right)
+        gap = (right - left) * 0.135 * self.figure.dpi / self.axes.bbox.width
+        places = spread([float(self.axis.x(shift)) for shift in shown], gap, left, right)
+        where = self.axes.get_xaxis_transform()
+        self._labels = [
+            self.axes.text(
+                x,
+                0.99,
+                band_label(shift),
+                transform=where,
+                rotation=90,
+                ha="center",
+                va="top",
+                size=7.5,
+                color=bands[shift],
+                zorder=2.8,
+            )
+            for x, shift in zip(places, shown, strict=True)
+        ]
+
+    def _include(self, values: FloatArray) -> bool:
+        low, high = self._range
+        if not np.isfinite(values).any() or (
+            low <= np.nanmin(values) and np.nanmax(values) <= high
+        ):
+            return False
+        self._range = min(low, 1.2 * np.nanmin(values)), max(high, 1.25 * np.nanmax(values))
+        return True
+
+    def pin(self, spectra: Sequence[tuple[str, FloatArray]]) -> None:
+        for line in self._pinned:
+            line.remove()
+        self._pinned = []
+        for (name, values), color in zip(
+            spectra if self.view != "raw" else (), colors.PINNED, strict=False
+        ):
+            # The space keeps an id that starts with an underscore in the legend.
+            self._pinned += self.axes.plot(
+                self.axis.points, values, color=color, lw=0.9, label=f" {short(name, 14)}"
+            )
+            self._include(values)
+        self.arrange()
+
+    def show(
+        self, values: FloatArray | None, note: str = "", why: Explanation | None = None
+    ) -> bool:
+        """True if the axes had to grow, so that the backdrop must be drawn again."""
+        self._note.set_text(note)
+        self._baseline.set_data([], [])
+        self.line.set_data(([], []) if values is None else (self.axis.points, values))
+        grew = values is not None and self._include(values)
+        self._fit_height()
+        if self.view == "own":
+            self._explain(why if self._model else None)
+        return grew
+
+    def show_raw(self, raw: Raw) -> None:
+        grid, shift = self.axis.grid, raw.spectrum.shift_cm
+        inside = (
+            (shift >= grid.start_cm) & (shift <= grid.end_cm) & np.isfinite(raw.spectrum.intensity)
+        )
+        self.show(None, "" if inside.any() else f"The spectrum has no points in {grid}.")
+        if inside.any():
+            counts = raw.spectrum.intensity[inside]
+            low, reach = counts.min(), np.ptp(counts) or 1
+            self.line.set_data(self.axis.x(shift[inside]), (counts - low) / reach)
+            if raw.baseline is not None:
+                self._baseline.set_data(self.axis.points, (raw.baseline - low) / reach)
+
+    def _explain(self, why: Explanation | None) -> None:
+        x, (low, high) = self.axis.points, self._range
+        shown, floor = np.isfinite(x), low - 0.25 * (high - low)
+        push = why.per_point if why else np.zeros(len(x))
+        push = push / (np.abs(push[shown]).max() or 1) * 0.24 * (high - low)
+        for patch, part in zip(self._pushes, (push.clip(min=0), push.clip(max=0)), strict=True):
+            outline = np.column_stack([x[shown], floor + part[shown]])
+            patch.set_xy(np.vstack([[x[0], floor], outline, [x[-1], floor]]))
+        grid = self.axis.grid
+        strongest = highest_peaks(np.abs(push), grid, shown, 6) if why else []
+        toward = np.interp(strongest, grid.shift_cm, push)
+        self._label_bands(
+            {
+                s: colors.TUMOR if p > 0 else colors.HEALTHY
+                for s, p in zip(strongest, toward, strict=True)
+            }
+        )

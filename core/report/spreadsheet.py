@@ -1,0 +1,55 @@
+"""Writing tables in which users' text stays text."""
+
+import csv
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from core.files import replacing
+
+Cell = str | int | float | None
+_FORMULA = re.compile(r"\s*['=+\-@]")
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def _defused(cell: Cell) -> Cell:
+    """An apostrophe in front keeps a spreadsheet from running the text as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
+    # Excel takes a file for UTF-8 only if it starts with the byte order mark.
+    with replacing(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(map(_defused, header))
+        writer.writerows(map(_defused, row) for row in rows)
+
+
+def write_xlsx(path: Path, sheets: Mapping[str, Iterable[Sequence[Cell]]]) -> None:
+    """The first row of each sheet is its header."""
+    from openpyxl import Workbook
+    from openpyxl.cell import WriteOnlyCell
+    from openpyxl.utils import get_column_letter
+
+    def text(sheet: object, value: str) -> object:
+        cell = WriteOnlyCell(sheet, _NOT_XML.sub("", value))
+        cell.data_type = "s"
+        return cell
+
+    with replacing(path) as draft:
+        book = Workbook(write_only=True)
+        for title, rows in sheets.items():
+            sheet = book.create_sheet(title)
+            sheet.freeze_panes = "A2"
+            for index, row in enumerate(rows):
+                for column, name in enumerate(row if index == 0 else (), 1):
+                    sheet.column_dimensions[get_column_letter(column)].width = max(
+                        14, len(str(name)) + 3
+                    )
+                sheet.append(
+                    [
+                        text(sheet, c) if c and isinstance(c, str) else None if c == "" else c
+                        for c in row
+                    ]
+                )
+        book.save(draft)

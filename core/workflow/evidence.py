@@ -1,0 +1,88 @@
+"""What is shown about one target's spectrum."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from core.arrays import FloatArray
+from core.errors import UserError
+from core.models.sensitivity import Explanation, explain
+from core.review.worklist import Row
+from core.spectra.grid import Grid
+from core.spectra.preprocess import Processed, baseline_of
+from core.spectra.spectrum import Spectrum
+from core.study.records import QUINTILES, SpectrumRecord
+from core.study.store import Study
+from core.workflow.results import Results
+from core.workflow.spectra import grid_of, net_spectrum, processed_batch, spectra_of
+
+
+@dataclass(frozen=True)
+class Raw:
+    spectrum: Spectrum
+    baseline: FloatArray | None
+
+
+class Evidence:
+    """Good for as long as the study's spectra and model stay the same."""
+
+    def __init__(self, study: Study, results: Results) -> None:
+        self._study, self._run = study, results.run
+        self._snapshot = results.study
+
+    @cached_property
+    def grid(self) -> Grid | None:
+        """None where the study has no usable spectra."""
+        try:
+            return self._run.model.grid if self._run else grid_of(self._snapshot)
+        except UserError:
+            return None
+
+    def processed(self, record: SpectrumRecord) -> Processed | None:
+        if self.grid is None:
+            return None
+        batch, _ = processed_batch(self._study, [record], self.grid)
+        return Processed(batch.values[0], batch.problems[0])
+
+    def raw(self, record: SpectrumRecord) -> Raw:
+        spectrum, processed = net_spectrum(self._study, record), self.processed(record)
+        if self.grid is None or processed is None or np.isnan(processed.values).any():
+            return Raw(spectrum, None)
+        return Raw(spectrum, baseline_of(spectrum, self.grid))
+
+    def explanation(self, row: Row) -> Explanation | None:
+        """From the very networks that scored the target."""
+        processed = self.processed(row.target.spectrum) if row.target.spectrum else None
+        if not (self._run and processed and row.opinion) or row.opinion.problem:
+            return None
+        networks, (panel, whole) = self._run.networks, row.opinion.folds
+        network = networks.wholes[whole].network
+        return explain(network, networks.panels[panel], processed.values, self._run.model.grid)
+
+    @cached_property
+    def usable(self) -> dict[int, FloatArray]:
+        """By target, every processed spectrum that passed the quality checks."""
+        records = spectra_of(self._snapshot)
+        if self.grid is None:
+            return {}
+        batch, _ = processed_batch(self._study, list(records.values()), self.grid)
+        rows = zip(records, batch.values, batch.problems, strict=True)
+        return {key: values for key, values, problem in rows if not problem}
+
+    def similar(self, row: Row, among: Collection[Row], most: int) -> list[tuple[Row, float]]:
+        """Graded targets of other patients, with their correlation to this one."""
+        usable, patient = self.usable, row.target.patient
+        others = [
+            other
+            for other in among
+            if other.key in usable
+            and other.key != row.key
+            and other.standing.settled in QUINTILES
+            and (patient is None or other.target.patient != patient)
+        ]
+        if row.key not in usable:
+            return []
+        alike = [(other, float(usable[other.key] @ usable[row.key])) for other in others]
+        return sorted(alike, key=lambda pair: -pair[1])[:most]

@@ -1,0 +1,273 @@
+"""The command line. Each command is a few calls into core, or starts the window."""
+
+import io
+import json
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+import click
+
+from core import __version__
+from core.errors import UserError
+from core.progress import Progress
+
+PATH = click.Path(path_type=Path, readable=False)
+study_argument = click.argument("path", metavar="STUDY", type=PATH)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
+COMMAND_LINE = "command line"
+"""The name under which the audit trail records training and scoring done here."""
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except UserError as error:
+            raise click.ClickException(str(error)) from error
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """On stderr, and only where that is a terminal."""
+    from tqdm import tqdm
+
+    layout = "{desc:<34.34} {percentage:3.0f}% {bar}"
+    with tqdm(total=1, bar_format=layout, disable=None if sys.stderr else True, leave=False) as bar:
+
+        def report(done: float, doing: str) -> None:
+            bar.set_description_str(doing, refresh=False)
+            bar.update(min(done, 1) - bar.n)
+
+        yield report
+
+
+def start_window(path: Path | None = None, demo: bool = False) -> None:
+    from gui.preflight import check_display
+
+    check_display()
+    from gui.app import run
+
+    run(path, demo)
+
+
+def print_summary(study: Any) -> None:
+    from core.report.summary import summary_lines
+    from core.workflow.results import Results
+
+    click.echo("\n".join(summary_lines(Results.of(study))))
+
+
+@click.group(
+    cls=Commands,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(__version__, prog_name="Raman Review")
+@click.pass_context
+def commands(context: click.Context) -> None:
+    """Review Raman spectra beside H&E slides. For research use only.
+
+    With no command, opens the welcome window.
+    """
+    if context.invoked_subcommand is None:
+        start_window()
+
+
+@commands.command("open")
+@study_argument
+def open_study(path: Path) -> None:
+    """Open a study in the window."""
+    from core.study.store import check_is_study
+
+    check_is_study(path)
+    start_window(path)
+
+
+@commands.command()
+@click.argument("path", metavar="[STUDY]", type=PATH, required=False)
+@click.option("--no-window", is_flag=True, help="Only build it.")
+def demo(path: Path | None, no_window: bool) -> None:
+    """Open the simulated study, building it the first time."""
+    from core.home import demo_path
+
+    path = path or demo_path()
+    if not no_window:
+        start_window(path, demo=True)
+        return
+    from core.demo.build import ensure_demo
+
+    with progress_bar() as progress:
+        ensure_demo(path, progress)
+    click.echo(f"The simulated study is at {path}")
+
+
+@commands.command("import")
+@study_argument
+@click.argument("files", metavar="FILE...", type=PATH, nargs=-1, required=True)
+@click.option("--patient", metavar="ID", default="", help="For whatever names no patient itself.")
+@click.option(
+    "--patients-from-folders", is_flag=True, help="Take each folder's name as its patient."
+)
+@click.option("--replace", is_flag=True, help="Replace spectra, positions and grades that differ.")
+def import_(
+    path: Path, files: tuple[Path, ...], patient: str, patients_from_folders: bool, replace: bool
+) -> None:
+    """Import tables, spectra, slides, QuPath points and folders. Creates STUDY if need be."""
+    from core.workflow.importing.apply import import_files
+    from core.workflow.importing.entries import Options
+
+    if patient and patients_from_folders:
+        raise click.UsageError("Give either --patient or --patients-from-folders.")
+    with progress_bar() as progress:
+        done = import_files(path, files, Options(patient, patients_from_folders, replace), progress)
+    click.echo("\n".join([done.summary(done=True), *done.notes]))
+
+
+@commands.command()
+@study_argument
+@click.option(
+    "--labels", type=click.Choice(["grades", "kmeans"]), default="grades", show_default=True
+)
+@click.option(
+    "--validation",
+    type=click.Choice(["patient", "spectrum"]),
+    default="patient",
+    show_default=True,
+    help="What is held out. By spectrum is optimistic.",
+)
+@click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0, metavar="N")
+@click.option(
+    "--splits",
+    type=click.IntRange(0, 1000),
+    default=0,
+    metavar="N",
+    help="Test the sensitivity map on N splits into halves; 100 is usual.",
+)
+@click.option("--save", type=PATH, metavar="MODEL", help="Also save the model to this file.")
+def train(
+    path: Path,
+    labels: Literal["grades", "kmeans"],
+    validation: Literal["patient", "spectrum"],
+    seed: int,
+    splits: int,
+    save: Path | None,
+) -> None:
+    """Train the networks, and score every target held out."""
+    from dataclasses import replace
+
+    from core.models.model_file import check_model_path, save_model
+    from core.study.store import Study
+    from core.workflow.training import last_settings, train_study
+
+    if save:
+        check_model_path(save)
+    with Study(path) as study:
+        settings = replace(last_settings(study), labels=labels, validation=validation, seed=seed)
+        with progress_bar() as progress:
+            model = train_study(study, COMMAND_LINE, settings, splits, progress)
+        print_summary(study)
+    if save:
+        save_model(model, save)
+        click.echo(f"Saved the model to {save}")
+
+
+@commands.command()
+@study_argument
+@click.option(
+    "--model", "model_path", type=PATH, metavar="MODEL", required=True, help="A saved model."
+)
+def score(path: Path, model_path: Path) -> None:
+    """Score a study with a saved model."""
+    from core.models.model_file import load_model
+    from core.study.store import Study
+    from core.workflow.training import score_study
+
+    model = load_model(model_path)
+    with Study(path) as study:
+        with progress_bar() as progress:
+            score_study(study, COMMAND_LINE, model, progress)
+        print_summary(study)
+
+
+@commands.command()
+@study_argument
+@json_option
+def summary(path: Path, as_json: bool) -> None:
+    """Print counts, flags and accuracy."""
+    from core.report.summary import summary_data
+    from core.study.store import Study
+    from core.workflow.results import Results
+
+    with Study(path, write=False) as study:
+        if as_json:
+            click.echo(json.dumps(summary_data(Results.of(study)), indent=2))
+        else:
+            print_summary(study)
+
+
+@commands.command("export")
+@study_argument
+@click.argument("out", type=PATH)
+def export_(path: Path, out: Path) -> None:
+    """Write a row per target to .csv or .xlsx, or the fields to .geojson for QuPath."""
+    from core.report.export import export
+    from core.study.store import Study
+    from core.workflow.results import Results
+
+    with Study(path, write=False) as study, progress_bar() as progress:
+        results = Results.of(study)
+        written = export(study, results, out, progress)
+    click.echo("\n".join([*results.warnings, *(f"Wrote {file}" for file in written)]))
+
+
+@commands.command()
+@study_argument
+@click.argument("out", metavar="OUT.pdf", type=PATH)
+@click.option("--patient", metavar="ID", help="Report on this patient only.")
+@click.option("--coded", is_flag=True, help="Replace all ids and names, and leave out notes.")
+@click.option(
+    "--paper",
+    type=click.Choice(["A4", "Letter"], case_sensitive=False),
+    default="A4",
+    show_default=True,
+)
+def report(path: Path, out: Path, patient: str | None, coded: bool, paper: str) -> None:
+    """Write a PDF report."""
+    from core.report.pdf.document import ReportOptions, patient_key, write_report
+    from core.study.store import Study
+    from core.workflow.results import Results
+
+    with Study(path, write=False) as study, progress_bar() as progress:
+        results = Results.of(study)
+        key = None if patient is None else patient_key(results, patient)
+        write_report(study, results, out, ReportOptions(key, None, coded, paper), progress)
+    click.echo("\n".join([*results.warnings, f"Wrote {out}"]))
+
+
+@commands.command("inspect")
+@click.argument("file", type=PATH)
+@json_option
+def inspect_(file: Path, as_json: bool) -> None:
+    """Show what is read from a spectrum file or a slide."""
+    from core.workflow.inspection import inspect
+
+    facts = inspect(file)
+    lines = (
+        f"{name}: {'unknown' if value is None else f'{value:.10g}'}"
+        for name, value in facts.items()
+    )
+    click.echo(json.dumps(facts, indent=2) if as_json else "\n".join(lines))
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # Windows' pipes may have no "cm⁻¹"
+    commands(prog_name="raman-review")
+
+
+if __name__ == "__main__":
+    main()
