@@ -17,8 +17,6 @@ from core.progress import Progress
 PATH = click.Path(path_type=Path, readable=False)
 study_argument = click.argument("path", metavar="STUDY", type=PATH)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
-COMMAND_LINE = "command line"
-"""The name under which the audit trail records training and scoring done here."""
 
 
 class Commands(click.Group):
@@ -159,6 +157,7 @@ def train(
     from dataclasses import replace
 
     from core.models.model_file import check_model_path, save_model
+    from core.study.records import COMMAND_LINE_READER
     from core.study.store import Study
     from core.workflow.training import last_settings, train_study
 
@@ -167,7 +166,7 @@ def train(
     with Study(path) as study:
         settings = replace(last_settings(study), labels=labels, validation=validation, seed=seed)
         with progress_bar() as progress:
-            model = train_study(study, COMMAND_LINE, settings, splits, progress)
+            model = train_study(study, COMMAND_LINE_READER, settings, splits, progress)
         print_summary(study)
     if save:
         save_model(model, save)
@@ -182,13 +181,14 @@ def train(
 def score(path: Path, model_path: Path) -> None:
     """Score a study with a saved model."""
     from core.models.model_file import load_model
+    from core.study.records import COMMAND_LINE_READER
     from core.study.store import Study
     from core.workflow.training import score_study
 
     model = load_model(model_path)
     with Study(path) as study:
         with progress_bar() as progress:
-            score_study(study, COMMAND_LINE, model, progress)
+            score_study(study, COMMAND_LINE_READER, model, progress)
         print_summary(study)
 
 

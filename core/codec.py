@@ -31,8 +31,7 @@ def _unpack(_kind: type, value: Any) -> Any:
 
 
 def encode(value: object) -> bytes:
-    """Keys are sorted, so equal values give equal bytes."""
-    return msgspec.json.encode(value, enc_hook=_pack, order="sorted")
+    return msgspec.json.encode(value, enc_hook=_pack)
 
 
 def decode(data: bytes, kind: type[T]) -> T:

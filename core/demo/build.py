@@ -82,7 +82,7 @@ def _add_patient(edit: Edit, index: int, first: int, spots: list[Spot], slide: P
         fat, tumor = spot.fat, spot.tumor
         if number == mismatched and index in (0, 1, 3):  # the section was cut at another depth
             fat, tumor = (0.7, 0.0) if spot.quintile else (0.0, 0.6)
-        spectrum = person.spectrum(rng, fat, tumor, number == inked)
+        spectrum = person.spectrum(rng, fat, tumor, number == inked and index % 2 == 0)
         edit.set_spectrum(key, person.failed(rng) if number == failed else spectrum, None)
         if on is not None:
             edit.move(key, Position(on, spot.x_px, spot.y_px))

@@ -60,13 +60,15 @@ class Patient:
     ) -> Spectrum:
         """For a spot with these shares of fat and of tumor cells; the rest is stroma."""
         stroma = max(0.0, 1 - fat - tumor)
-        amounts = [
-            2.2 * fat + 0.16 * stroma + 0.04 * tumor,
-            stroma + 0.1 * fat + 0.15 * tumor,
-            tumor + 0.15 * stroma,
-            self.nucleic_acid * (0.55 * tumor + 0.04 * stroma),
-            0.55 * inked,
-        ] * rng.lognormal(0, 0.22, 5)
+        amounts = np.array(
+            [
+                2.2 * fat + 0.16 * stroma + 0.04 * tumor,
+                stroma + 0.1 * fat + 0.15 * tumor,
+                tumor + 0.15 * stroma,
+                self.nucleic_acid * (0.55 * tumor + 0.04 * stroma),
+                0.3 * inked,
+            ]
+        ) * rng.lognormal(0, 0.22, 5)
         signal = amounts @ np.array([_LIPID, _COLLAGEN, _CELL_PROTEIN, _NUCLEIC_ACID, _INK])
         signal *= np.where(SHIFT_CM > 2300, self.high_wavenumber_gain * rng.lognormal(0, 0.1), 1)
         return self._measured(rng, np.interp(SHIFT_CM, SHIFT_CM + self.offset_cm, signal))

@@ -36,7 +36,7 @@ def in_parallel(tasks: Sequence[Callable[[], T]], progress: Progress, doing: str
     pool = ThreadPoolExecutor(min(4, os.cpu_count() or 1))
     with threadpool_limits(1):
         try:
-            results = []
+            results: list[T] = []
             for future in [pool.submit(task) for task in tasks]:
                 progress(len(results) / len(tasks), doing)
                 results.append(future.result())

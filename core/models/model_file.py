@@ -19,7 +19,7 @@ FORMAT_VERSION = 1
 
 def _checksum(content: object) -> str:
     """Of the content and not the bytes, so that re-indenting the file does no harm."""
-    return hashlib.sha256(codec.encode(content)).hexdigest()
+    return hashlib.sha256(msgspec.json.encode(content, order="sorted")).hexdigest()
 
 
 def check_model_path(path: Path) -> None:

@@ -108,7 +108,7 @@ class CrossEntropy:
         by_hidden = active.reshape(-1, active.shape[2]) @ self.inputs.T
         by_hidden = by_hidden.reshape(len(output), HIDDEN, -1) * -output[:, :-1, None]
         by_hidden = (by_hidden @ self.scaling.transpose(0, 2, 1)).reshape(len(output), -1)
-        return np.concatenate([by_hidden, -by_output, by_output], axis=1) * 0.5
+        return np.concatenate([by_hidden * 0.5, by_output * -0.5, by_output * 0.5], axis=1)
 
     def gradient(self, weights: FloatArray) -> FloatArray:
         return self._backward(*self._forward(weights))

@@ -4,7 +4,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from core.arrays import BoolArray, FloatArray
+from core.arrays import BoolArray, FloatArray, IntArray
 
 MAX_EPOCHS = 1000
 PATIENCE = 6
@@ -33,10 +33,10 @@ def minimize(objective: Objective, start: FloatArray) -> FloatArray:
     weights, best = start.copy(), start.copy()
     loss, gradient, lowest = objective.evaluate(weights)
     direction = -gradient
-    damping = np.full(len(start), 5e-7, start.dtype)
-    stale = np.zeros(len(start), int)
-    index = np.arange(len(start))
-    running = np.ones(len(start), bool)
+    damping: FloatArray = np.full(len(start), 5e-7, start.dtype)
+    stale: IntArray = np.zeros(len(start), int)
+    index: IntArray = np.arange(len(start))
+    running: BoolArray = np.ones(len(start), bool)
 
     for epoch in range(1, MAX_EPOCHS + 1):
         running &= (stale < PATIENCE) & (_dot(gradient, gradient) > _MIN_GRADIENT**2)
@@ -45,10 +45,9 @@ def minimize(objective: Objective, start: FloatArray) -> FloatArray:
             break
         if running.mean() < 0.85:
             objective = objective.only(running)
-            state = weights, loss, gradient, lowest, direction, damping, stale, index, running
-            weights, loss, gradient, lowest, direction, damping, stale, index, running = (
-                array[running] for array in state
-            )
+            weights, gradient, direction = weights[running], gradient[running], direction[running]
+            loss, lowest, damping = loss[running], lowest[running], damping[running]
+            stale, index, running = stale[running], index[running], running[running]
 
         length2 = _dot(direction, direction).clip(1e-20)
         probe = _PROBE / np.sqrt(length2)

@@ -73,7 +73,7 @@ def train(
     screened = {}
     for fold in [*range(folds.of_whole.max() + 1), FINAL]:
         progress(0, "Checking the training spectra")
-        rows = np.flatnonzero(labeled & folds.allowed(folds.of_whole, fold))
+        rows: IntArray = np.flatnonzero(labeled & folds.allowed(folds.of_whole, fold))
         fitter.whole_labels(fold, rows)  # refuses a fold that lacks a class
         screened[fold] = fitter.screen(fold, rows)
     final = screened[FINAL][0]
@@ -115,7 +115,7 @@ def _trainable(cohort: Cohort, settings: Settings) -> BoolArray:
                 f"K-means needs {MIN_FOR_KMEANS} usable spectra, and this study has "
                 f"{usable.sum()}. Import more spectra."
             )
-        return usable
+        return np.asarray(usable)
     check_classes(cohort.grades[usable])
     return np.asarray(usable & (cohort.grades != UNLABELED))
 

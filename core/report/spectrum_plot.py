@@ -173,7 +173,10 @@ class SpectrumPlot:
             low <= np.nanmin(values) and np.nanmax(values) <= high
         ):
             return False
-        self._range = min(low, 1.2 * np.nanmin(values)), max(high, 1.25 * np.nanmax(values))
+        self._range = (
+            min(low, 1.2 * float(np.nanmin(values))),
+            max(high, 1.25 * float(np.nanmax(values))),
+        )
         return True
 
     def pin(self, spectra: Sequence[tuple[str, FloatArray]]) -> None:

@@ -25,8 +25,10 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[Cell]])
         writer.writerows(map(_defused, row) for row in rows)
 
 
-def write_xlsx(path: Path, sheets: Mapping[str, Iterable[Sequence[Cell]]]) -> None:
-    """The first row of each sheet is its header."""
+def write_xlsx(
+    path: Path, sheets: Mapping[str, Iterable[Sequence[Cell]]], text_columns: int = 0
+) -> None:
+    """A sheet's first row is its header. What is typed into the first `text_columns` stays text."""
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.utils import get_column_letter
@@ -43,9 +45,9 @@ def write_xlsx(path: Path, sheets: Mapping[str, Iterable[Sequence[Cell]]]) -> No
             sheet.freeze_panes = "A2"
             for index, row in enumerate(rows):
                 for column, name in enumerate(row if index == 0 else (), 1):
-                    sheet.column_dimensions[get_column_letter(column)].width = max(
-                        14, len(str(name)) + 3
-                    )
+                    whole = sheet.column_dimensions[get_column_letter(column)]
+                    whole.width = max(14, len(str(name)) + 3)
+                    whole.number_format = "@" if column <= text_columns else "General"
                 sheet.append(
                     [
                         text(sheet, c) if c and isinstance(c, str) else None if c == "" else c

@@ -25,11 +25,12 @@ def model_in_words(results: Results) -> str:
     chosen = model.settings
     origin = "Trained" if results.run.trained else "Loaded"
     words = (
-        f"{origin} {stamp.when}; labels from {chosen.labels_in_words}, {chosen.validation_in_words}, "
-        f"seed {chosen.seed}, {model.grid}."
+        f"{origin} {stamp.when}; labels from {chosen.labels_in_words}, "
+        f"{chosen.validation_in_words}, seed {chosen.seed}, {model.grid}."
     )
     if model.verdict == "calls":
-        words += f" P(tumor) is from the {model.p_tumor_source}; above {chosen.threshold:g} is called tumor."
+        words += f" P(tumor) is from the {model.p_tumor_source};"
+        words += f" above {chosen.threshold:g} is called tumor."
     return words
 
 

@@ -1,8 +1,9 @@
 """Who may see what, and what stands between a reader and a grade."""
 
+from collections.abc import Iterable
 from enum import Enum
 
-from core.review.standing import own_grade
+from core.review.worklist import Row
 from core.study.records import Snapshot, Target
 
 
@@ -20,10 +21,11 @@ def obstacle(target: Target, study: Snapshot) -> Obstacle | None:
     return Obstacle.NOT_PLACED if study.slides_for(target) else Obstacle.NO_SLIDE
 
 
-def blind_and_ungraded(study: Snapshot, reader: int) -> list[int]:
-    """What the reader could never again grade blind, if shown the results."""
-    return [
-        key
-        for key, target in study.targets.items()
-        if reader not in target.unblinded and own_grade(target, reader, study) is None
-    ]
+def has_to_grade(row: Row, reader: int) -> bool:
+    """Whether showing this target's results would cost the reader a blind grade."""
+    return reader not in row.target.unblinded and reader not in row.standing.own
+
+
+def graded_but_blind(rows: Iterable[Row], reader: int) -> list[int]:
+    """What a Review limited to the reader's graded targets unblinds."""
+    return [r.key for r in rows if reader in r.standing.own and reader not in r.target.unblinded]

@@ -14,6 +14,8 @@ _SAME_FIELD = 0.1
 class Standing:
     blind: dict[int, int]
     """Each reader's latest blind grade."""
+    own: dict[int, int]
+    """Each reader's latest grade, blind or not, if it is for the field as it is now."""
     adjudication: Adjudication | None
     final: int | None
     """Set only by an adjudication, or by a grade given after unblinding."""
@@ -71,7 +73,7 @@ def _holds_at(
 def _given_at(row: Grade | Adjudication, target: Target) -> Position | None:
     """A grade that came before any position belongs to the first placing after it."""
     later = (move.position for move in target.moves if move.stamp.seq > row.stamp.seq)
-    return row.position or next(later, None)
+    return row.position or next(filter(None, later), None)
 
 
 def standing(target: Target, study: Snapshot) -> Standing:
@@ -91,7 +93,9 @@ def standing(target: Target, study: Snapshot) -> Standing:
         return _holds_at(row, target.position, target, study)
 
     decisions = [d for d in _not_undone(target.adjudications) if d.excluded or still_here(d)]
-    regrades = [g for g in _not_undone(target.grades) if not g.blind and still_here(g)]
+    here = [grade for grade in _not_undone(target.grades) if still_here(grade)]
+    own = {g.stamp.reader: g.value for g in here if g.value is not None and _same_size(g, study)}
+    regrades = [grade for grade in here if not grade.blind]
     decision = decisions[-1] if decisions else None
     if decision:
         # A reader may overrule their own decision with a plain grade, but nobody else's.
@@ -105,21 +109,12 @@ def standing(target: Target, study: Snapshot) -> Standing:
     else:
         final = decision.final if decision else None
     moved = bool(latest) and not any(still_here(grade) for grade in counted)
-    return Standing(latest, decision, final, moved)
+    return Standing(latest, own, decision, final, moved)
 
 
 def latest_grade(target: Target, reader: int) -> Grade | None:
     own = _not_undone(grade for grade in target.grades if grade.stamp.reader == reader)
     return own[-1] if own else None
-
-
-def own_grade(target: Target, reader: int, study: Snapshot) -> Grade | None:
-    """The reader's latest grade, if it was given for the field as it is now."""
-    own = _not_undone(grade for grade in target.grades if grade.stamp.reader == reader)
-    for grade in reversed(own):
-        if _holds_at(grade, target.position, target, study) and _same_size(grade, study):
-            return grade
-    return None
 
 
 def _same_size(grade: Grade, study: Snapshot) -> bool:

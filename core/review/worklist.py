@@ -1,6 +1,6 @@
 """Targets with all that is known of them, and the order in which they are worked through."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -113,13 +113,13 @@ class Query:
     search: str = ""
     only: frozenset[int] | None = None
 
-    def select(self, rows: Iterable[Row]) -> list[Row]:
-        """Takes the rows in order of id, which then breaks ties."""
+    def select(self, rows: Iterable[Row], staying: Container[int] = ()) -> list[Row]:
+        """Takes rows in order of id, which breaks ties. Those `staying` pass any state."""
         in_state, text = STATES[self.state], self.search.strip().casefold()
         chosen = [
             row
             for row in rows
-            if in_state(row)
+            if (in_state(row) or row.key in staying)
             and (self.patient is None or row.target.patient == self.patient)
             and (self.flag is None or self.flag in row.flags)
             and (self.bin is None or row.bin == self.bin)

@@ -121,6 +121,10 @@ class Slide:
         fits = [i for i, lv in enumerate(self.levels) if lv.downsample <= downsample * _TOLERANCE]
         return max(fits, default=0)
 
+    def is_costly(self, level: int) -> bool:
+        """Whether one tile takes reading a great deal, as where a slide has no pyramid."""
+        return self._made_from[level][1] > 8
+
     def tiles_in(self, level: int, area_px: tuple[float, float, float, float]) -> Iterator[TileKey]:
         """The tiles that touch an area given in full-resolution pixels."""
         size, tile = self.levels[level], self.tile_px

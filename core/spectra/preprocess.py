@@ -1,5 +1,6 @@
 """From a raw spectrum to the one that networks and readers see (Kothari et al. 2021)."""
 
+import threading
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -93,6 +94,19 @@ def resample(shift_cm: FloatArray, intensity: FloatArray, grid: Grid) -> FloatAr
     finer = np.interp(at, shift_cm[1:], steps) < 0.99 * STEP_CM
     averaged = (area_to(high) - area_to(low)) / (high - low)
     return np.where(finer, averaged, np.interp(at, shift_cm, intensity))
+
+
+_ready = threading.Event()
+
+
+def load_libraries() -> None:
+    """Takes a second or two, so a window does it in the background before the first `process`."""
+    smooth(arpls(np.arange(100.0) % 7))
+    _ready.set()
+
+
+def is_ready() -> bool:
+    return _ready.is_set()
 
 
 def arpls(intensity: FloatArray) -> FloatArray:

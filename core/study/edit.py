@@ -85,7 +85,8 @@ class Edit:
 
     def _position(self, target: int) -> dict[str, Any]:
         query = "SELECT slide, x_px, y_px FROM moves WHERE target = ? ORDER BY seq DESC LIMIT 1"
-        return dict(self._db.execute(query, [target]).fetchone() or {})
+        row = self._db.execute(query, [target]).fetchone()
+        return dict(row) if row and row["slide"] else {}
 
     # Readers and settings
 
@@ -249,6 +250,10 @@ class Edit:
         how = {"approximate": position.approximate, "fitted": fitted}
         blind = self._is_blind(target, self.reader)
         self._insert("moves", seq=seq, target=target, blind=blind, **how, **_columns(position))
+
+    def unplace(self, target: int) -> None:
+        how = {"approximate": False, "fitted": False, "blind": self._is_blind(target, self.reader)}
+        self._insert("moves", seq=self.log("unplaced", "", target), target=target, **how)
 
     # Grades and decisions
 

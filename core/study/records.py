@@ -8,7 +8,7 @@ from core.slides.source import Box, Scale
 
 QUINTILES = (0, 25, 50, 75, 100)
 NOT_ASSESSABLE = -1
-IMPORT_READER = "imported"
+IMPORT_READER, COMMAND_LINE_READER = "imported", "command line"
 REASONS = (
     "tissue heterogeneous",
     "target misplaced",

@@ -9,6 +9,7 @@ import numpy as np
 from core.arrays import FloatArray
 from core.errors import UserError
 from core.models.sensitivity import Explanation, explain
+from core.progress import Progress, silent
 from core.review.worklist import Row
 from core.spectra.grid import Grid
 from core.spectra.preprocess import Processed, baseline_of
@@ -31,6 +32,7 @@ class Evidence:
     def __init__(self, study: Study, results: Results) -> None:
         self._study, self._run = study, results.run
         self._snapshot = results.study
+        self._usable: dict[int, FloatArray] | None = None
 
     @cached_property
     def grid(self) -> Grid | None:
@@ -61,19 +63,20 @@ class Evidence:
         network = networks.wholes[whole].network
         return explain(network, networks.panels[panel], processed.values, self._run.model.grid)
 
-    @cached_property
-    def usable(self) -> dict[int, FloatArray]:
+    def usable(self, progress: Progress = silent) -> dict[int, FloatArray]:
         """By target, every processed spectrum that passed the quality checks."""
-        records = spectra_of(self._snapshot)
-        if self.grid is None:
-            return {}
-        batch, _ = processed_batch(self._study, list(records.values()), self.grid)
-        rows = zip(records, batch.values, batch.problems, strict=True)
-        return {key: values for key, values, problem in rows if not problem}
+        if self._usable is None and self.grid:
+            records = spectra_of(self._snapshot)
+            batch, _ = processed_batch(self._study, list(records.values()), self.grid, progress)
+            rows = zip(records, batch.values, batch.problems, strict=True)
+            self._usable = {key: values for key, values, problem in rows if not problem}
+        return self._usable or {}
 
-    def similar(self, row: Row, among: Collection[Row], most: int) -> list[tuple[Row, float]]:
+    def similar(
+        self, row: Row, among: Collection[Row], most: int, progress: Progress = silent
+    ) -> list[tuple[Row, float]]:
         """Graded targets of other patients, with their correlation to this one."""
-        usable, patient = self.usable, row.target.patient
+        usable, patient = self.usable(progress), row.target.patient
         others = [
             other
             for other in among

@@ -8,7 +8,16 @@ from matplotlib.figure import Figure
 from core import metrics
 from core.metrics import Accuracy
 from core.report import colors
-from core.report.exhibits.base import Exhibit, Links, Material, NotApplicable, Table, keys
+from core.report.exhibits.base import (
+    CellLinks,
+    Exhibit,
+    Links,
+    Material,
+    NotApplicable,
+    Table,
+    keys,
+)
+from core.report.spreadsheet import Cell
 from core.review.flags import Flag
 from core.review.opinion import BIN_RANGES, BINS
 from core.review.worklist import Row
@@ -61,7 +70,7 @@ def accuracy(material: Material) -> Exhibit:
 def quintile_by_bin(material: Material) -> Exhibit:
     _ = material.calling_model
     table = evaluation.quintile_by_bin(material.rows)
-    rows, links = [], {}
+    rows, links = [], CellLinks()
     for place, grade in enumerate(reversed(table)):
         rate = evaluation.detection_rate(table[grade])
         sizes = [len(table[grade][number]) for number in BINS]
@@ -104,14 +113,15 @@ def roc(material: Material) -> Exhibit:
         axes.legend(loc="center left", bbox_to_anchor=(1.03, 0.5), handlelength=3)
         return {}
 
-    rows = [
+    rows: list[list[Cell]] = [
         [name, float(x), float(y), areas[name]]
         for name, curve in curves.items()
         for x, y in zip(*curve, strict=True)
     ]
     return Exhibit(
-        f"The nearer a curve comes to the top left, the better its probability of {model.classes[1]} "
-        "tells 100% fields from 0% fields; the simpler linear methods show what the networks add.",
+        "The nearer a curve comes to the top left, the better its probability of "
+        f"{model.classes[1]} tells 100% fields from 0% fields; the simpler linear methods show "
+        "what the networks add.",
         Table(["method", "false_positive_rate", "sensitivity", "auc"], rows),
         draw,
     )
@@ -145,8 +155,8 @@ def calibration(material: Material) -> Exhibit:
         return {marks: [keys(rows) for _, rows, _, _ in points]}
 
     return Exhibit(
-        "Where a point lies on the diagonal, the probability can be taken at its word; each point is "
-        "a bin's targets graded 0% or 100%, with their number and a 95% interval.",
+        "Where a point lies on the diagonal, the probability can be taken at its word; each "
+        "point is a bin's targets graded 0% or 100%, with their number and a 95% interval.",
         Table(
             ["bin", "targets", "mean_p_tumor", "share_tumor", "low", "high"],
             [[n, len(rows), p, s.value, s.low, s.high] for n, rows, p, s in points],
@@ -192,7 +202,7 @@ def readers(material: Material) -> Exhibit:
     links = {(place, 2): keys(pair.both) for place, pair in enumerate(pairs)}
     links |= {(place, -1): keys(pair.differing) for place, pair in enumerate(pairs)}
     return Exhibit(
-        "Quadratic-weighted kappa between readers' blind grades is 1 for perfect agreement and 0 for "
-        "no more than chance.",
+        "Quadratic-weighted kappa between readers' blind grades is 1 for perfect agreement and 0 "
+        "for no more than chance.",
         Table(["Reader", "Other reader", "Both graded", "Differ", "Kappa"], rows, links),
     )

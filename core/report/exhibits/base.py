@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from core.arrays import FloatArray
 from core.models.model import Model
+from core.progress import Progress, silent
 from core.report.spreadsheet import Cell
 from core.review.worklist import Row
 from core.spectra.grid import Grid
@@ -20,6 +21,8 @@ from core.workflow.runs import Run
 
 Links = dict[Artist, list[list[int]]]
 """For each artist that can be clicked, the targets behind each of its points."""
+CellLinks = dict[tuple[int, int], list[int]]
+"""The targets behind a cell, by row and column. Column -1 stands for the rest of the row."""
 
 
 class NotApplicable(Exception):
@@ -30,8 +33,7 @@ class NotApplicable(Exception):
 class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
-    targets: dict[tuple[int, int], list[int]] = field(default_factory=dict)
-    """By row and column. Column -1 stands for the rest of the row."""
+    targets: CellLinks = field(default_factory=dict)
 
     def targets_at(self, row: int, column: int) -> list[int]:
         return self.targets.get((row, column), self.targets.get((row, -1), []))
@@ -54,6 +56,7 @@ class Material:
     results: Results
     evidence: Evidence
     runs: list[Run]
+    progress: Progress = silent
 
     @property
     def rows(self) -> list[Row]:
@@ -73,9 +76,10 @@ class Material:
 
     @property
     def spectra(self) -> tuple[Grid, dict[int, FloatArray]]:
-        if self.evidence.grid is None or len(self.evidence.usable) < 2:
+        usable = self.evidence.usable(self.progress)
+        if self.evidence.grid is None or len(usable) < 2:
             raise NotApplicable("The study has too few usable spectra.")
-        return self.evidence.grid, self.evidence.usable
+        return self.evidence.grid, usable
 
 
 def keys(rows: Iterable[Row]) -> list[int]:

@@ -57,8 +57,8 @@ def changed_bins(material: Material) -> Exhibit:
     if not changed:
         raise NotApplicable("No target is in another bin than under the previous model.")
     return Exhibit(
-        f"Under the current model, {count(len(changed), 'target is', 'targets are')} in another bin "
-        "than under the one before.",
+        f"Under the current model, {count(len(changed), 'target is', 'targets are')} in another "
+        "bin than under the one before.",
         Table(
             ["Target", "Patient", "Bin before", "Bin now"],
             [[row.target.label, row.patient, _bin(was), _bin(row.opinion)] for row, was in changed],

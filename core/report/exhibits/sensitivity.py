@@ -90,8 +90,8 @@ def band_table(material: Material) -> Exhibit:
         else "single spectra, which is optimistic"
     )
     return Exhibit(
-        "The map's peaks, strongest first, with the direction of change relative to the rest of the "
-        f"spectrum and an adjusted t-test on {units}.",
+        "The map's peaks, strongest first, with the direction of change relative to the rest of "
+        f"the spectrum and an adjusted t-test on {units}.",
         Table(["cm⁻¹", "Usual assignment", "Sensitivity", f"In {model.classes[1]}", "p"], rows),
     )
 
@@ -124,7 +124,8 @@ def reproducibility(material: Material) -> Exhibit:
     halves = model.reproducibility
     if halves is None:
         raise NotApplicable(
-            "It is worked out on request: Test reproducibility on the Models page, or train --splits 100."
+            "It is worked out on request: Test reproducibility on the Models page, or train "
+            "--splits 100."
         )
 
     def draw(figure: Figure) -> Links:
@@ -141,9 +142,10 @@ def reproducibility(material: Material) -> Exhibit:
 
     data = {"shift_cm": model.grid.shift_cm, "z": halves.real.z, "z_shuffled": halves.shuffled.z}
     return Exhibit(
-        f"Over {count(halves.splits, 'split')} of the {'patients' if halves.by_patient else 'spectra'} "
-        "into halves, a band counts only as far as its Z stands above that for shuffled labels "
-        f"(held-out AUC {decimal(model.label_auc, 2)}).",
+        f"Over {count(halves.splits, 'split')} of the "
+        f"{'patients' if halves.by_patient else 'spectra'} into halves, a band counts only as far "
+        "as its Z stands above that for shuffled labels (held-out AUC "
+        f"{decimal(model.label_auc, 2)}).",
         columns(data),
         draw,
         2.7,

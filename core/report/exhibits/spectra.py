@@ -13,6 +13,7 @@ from core.models.panel import bands_per_network
 from core.models.settings import Settings
 from core.report import colors
 from core.report.exhibits.base import (
+    CellLinks,
     Exhibit,
     Links,
     Material,
@@ -166,7 +167,7 @@ def kmeans(material: Material) -> Exhibit:
         raise NotApplicable(f"The spectra's range, {grid}, lacks the bands that k-means needs.")
     values, targets = np.array(list(spectra.values())), np.array(list(spectra))
     grades = np.array([material.results.rows[key].standing.reference for key in spectra], float)
-    lipid, rows, links = clusters.lipid_signal(values, grid), [], {}
+    lipid, rows, links = clusters.lipid_signal(values, grid), [], CellLinks()
     for place, (name, bands) in enumerate(per_network.items()):
         poor = clusters.lipid_poor(band_values(values, grid, bands), lipid, settings.seed) == 1
         tumor, healthy = grades == 100, grades == 0

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ from core.report.exhibits import history, networks
 from core.report.exhibits.base import Material, NotApplicable
 from core.report.exhibits.catalog import EXHIBITS, NAMING_IDS
 from core.report.pdf import front, pictures
+from core.report.pdf.plots import Plots
 from core.report.pdf.target_page import TargetPages
 from core.report.pdf.text import draw_text, font_name, say, tables, width_of
 from core.report.style import new_figure, short
@@ -113,7 +114,7 @@ class _Report:
         self.results = results
         self.options, (self.width, self.height) = options, room
         self.material = Material(results, Evidence(study, results), all_runs(study))
-        self.plots = pictures.Plots()
+        self.plots = Plots()
         self._open: dict[int, Slide | str] = {}
         only = None if options.targets is None else frozenset(options.targets)
         self.rows = Query("All targets", "By patient and id", options.patient, only=only).select(
@@ -150,8 +151,8 @@ class _Report:
             yield PageBreak()
             yield say("Slides", "section", bookmark=0)
             yield say(
-                "A circle holds a target's bin, from 1 (least like tumor) to 5, or a dash if it has "
-                "none. A square marks a flagged target.",
+                "A circle holds a target's bin, from 1 (least like tumor) to 5, or a dash if it "
+                "has none. A square marks a flagged target.",
                 "caption",
             )
         for index, (key, rows) in enumerate(placed.items()):
@@ -200,7 +201,7 @@ class _Report:
             if build in _SAID_ELSEWHERE or (is_part and build in NAMING_IDS):
                 continue
             try:
-                exhibit = build(self.material)
+                exhibit = build(replace(self.material, progress=progress))
             except NotApplicable as reason:
                 missing.append(say(f"{title}. {reason}", "caption"))
                 continue
@@ -216,26 +217,33 @@ class _Report:
             yield KeepTogether([say("Not shown", "heading"), *missing])
 
 
+def report_bytes(
+    study: Study, results: Results, options: ReportOptions, progress: Progress = silent
+) -> bytes:
+    results = coding.coded(results) if options.coded else results
+    text, finished = io.BytesIO(), io.BytesIO()
+    document = _Document(text, results, options.paper, stage(progress, 0.9, 0.9))
+    report = _Report(study, results, options, document.room)
+    document.build(
+        [
+            *front.first_page(results, report.rows, report.scope, report.width),
+            *report.maps(stage(progress, 0, 0.1)),
+            *report.target_pages(stage(progress, 0.1, 0.6)),
+            *front.all_targets(results, report.rows, report.width),
+            *report.exhibits(stage(progress, 0.6, 0.9)),
+            *front.methods(results),
+        ]
+    )
+    whole = PdfWriter(clone_from=text)
+    report.plots.fill_in(whole, stage(progress, 0.9, 1))
+    whole.write(finished)
+    return finished.getvalue()
+
+
 def write_report(
     study: Study, results: Results, path: Path, options: ReportOptions, progress: Progress = silent
 ) -> None:
     if path.suffix.lower() != ".pdf":
         raise UserError(f"Cannot write a report to {path}. Its name must end in .pdf.")
-    results = coding.coded(results) if options.coded else results
     with replacing(path) as draft:
-        text = io.BytesIO()
-        document = _Document(text, results, options.paper, stage(progress, 0.75, 0.75))
-        report = _Report(study, results, options, document.room)
-        document.build(
-            [
-                *front.first_page(results, report.rows, report.scope, report.width),
-                *report.maps(stage(progress, 0, 0.1)),
-                *report.target_pages(stage(progress, 0.1, 0.5)),
-                *front.all_targets(results, report.rows, report.width),
-                *report.exhibits(stage(progress, 0.5, 0.75)),
-                *front.methods(results),
-            ]
-        )
-        whole = PdfWriter(clone_from=text)
-        report.plots.lay_over(whole, stage(progress, 0.8, 1))
-        whole.write(draft)
+        draft.write_bytes(report_bytes(study, results, options, progress))

@@ -63,8 +63,8 @@ def first_page(results: Results, rows: Sequence[Row], scope: str, width: float) 
         left_out = results.counts.flags
         story.append(
             say(
-                f"Against the blind reference, with 95% intervals: {accuracy_in_words(whole)}. Left out: "
-                f"{count(left_out[Flag.NO_CALL], 'no-call')}, and "
+                f"Against the blind reference, with 95% intervals: {accuracy_in_words(whole)}. "
+                f"Left out: {count(left_out[Flag.NO_CALL], 'no-call')}, and "
                 f"{count(left_out[Flag.READERS_DIFFER], 'target')} on which readers differ."
             )
         )
@@ -121,10 +121,10 @@ def _grading(results: Results) -> str:
     }
     given = listing(f"{shown.count(way):,} {words}" for way, words in ways.items() if way in shown)
     return (
-        f"A grade is the share of the {settings.field_um:g} µm square field around a target that is involved by "
-        "tumor; without slides, normal is 0% and tumor 100%. The reference is the grade on which every reader's "
-        "latest blind grade agrees, and nothing done after unblinding changes it. "
-        f"Blind grades: {given or 'none'}."
+        f"A grade is the share of the {settings.field_um:g} µm square field around a target that "
+        "is involved by tumor; without slides, normal is 0% and tumor 100%. The reference is the "
+        "grade on which every reader's latest blind grade agrees, and nothing done after "
+        f"unblinding changes it. Blind grades: {given or 'none'}."
     )
 
 
@@ -140,23 +140,25 @@ def methods(results: Results) -> list[Any]:
         lasers = listing(f"{nm:g}" for nm in model.lasers_nm)
         story += [
             say(
-                f"Spectra were cleared of cosmic rays, resampled to 2 cm⁻¹ over {model.grid}, corrected with an "
-                "arPLS baseline, smoothed and normalized. Plots leave out 1800–2800 cm⁻¹, and shade the bands "
-                "to which the spectrum network is most sensitive."
+                f"Spectra were cleared of cosmic rays, resampled to 2 cm⁻¹ over {model.grid}, "
+                "corrected with an arPLS baseline, smoothed and normalized. Plots leave out "
+                "1800–2800 cm⁻¹, and shade the bands to which the spectrum network is most "
+                "sensitive."
                 + (f" Excluded: {excluded} cm⁻¹." if excluded else "")
                 + (f" The model's laser: {lasers} nm." if lasers else "")
             ),
             say(
-                "The band networks follow Kothari et al. 2021 (doi 10.1038/s41598-021-85758-6), with ten repeats "
-                f"each: {bands or 'none fitted this range'}. V_RA is the variance of a network's repeats, and V_ER "
-                "that of the three networks' means. The spectrum network follows Zheng, Qin and Chen 2007 "
-                f"(doi 10.1117/1.2748060), with {chosen.components} principal components, {chosen.hidden_units} "
-                "hidden units and five starts. The program's manual lists where it departs from both."
+                "The band networks follow Kothari et al. 2021 (doi 10.1038/s41598-021-85758-6), "
+                f"with ten repeats each: {bands or 'none fitted this range'}. V_RA is the "
+                "variance of a network's repeats, and V_ER that of the three networks' means. "
+                "The spectrum network follows Zheng, Qin and Chen 2007 (doi 10.1117/1.2748060), "
+                f"with {chosen.components} principal components, {chosen.hidden_units} hidden "
+                "units and five starts. The program's manual lists where it departs from both."
             ),
             say(
-                f"Model: {model_in_words(results)} It learned from {model.healthy.count} {model.classes[0]} and "
-                f"{model.tumor.count} {model.classes[1]} spectra. Intervals are a bootstrap over patients, and "
-                "never narrower than Wilson's."
+                f"Model: {model_in_words(results)} It learned from {model.healthy.count} "
+                f"{model.classes[0]} and {model.tumor.count} {model.classes[1]} spectra. "
+                "Intervals are a bootstrap over patients, and never narrower than Wilson's."
             ),
         ]
     story.append(

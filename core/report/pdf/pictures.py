@@ -1,19 +1,16 @@
-"""What is drawn on a report's pages: slides, fields, spreads and plots."""
+"""What is drawn on a report's pages: slides, fields and spreads."""
 
 import io
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from matplotlib.backends.backend_pdf import PdfPages
-from matplotlib.figure import Figure
 from PIL import Image
-from pypdf import PdfReader, PdfWriter, Transformation
+from reportlab import rl_config
 from reportlab.lib.utils import ImageReader
 from reportlab.platypus import Flowable
 
 from core.arrays import FloatArray
-from core.progress import Progress
 from core.report import colors
 from core.report.pdf.text import draw_text, width_of
 from core.report.style import short
@@ -26,6 +23,8 @@ from core.workflow.slides import field_picture
 _SURROUNDINGS = 1.3
 _MOST_LABELED = 60
 
+rl_config.useA85 = False  # it would spell every photograph out as text, slowly
+
 
 class Drawn(Flowable):  # type: ignore[misc]
     def __init__(self, width: float, height: float, paint: Callable[[Any], None]) -> None:
@@ -34,37 +33,6 @@ class Drawn(Flowable):  # type: ignore[misc]
 
     def draw(self) -> None:
         self._paint(self.canv)
-
-
-class Plots:
-    """Matplotlib writes the plots as vector pages of their own, which are then laid over ours."""
-
-    def __init__(self) -> None:
-        self._buffer = io.BytesIO()
-        self._pages = PdfPages(self._buffer)
-        self._places: dict[int, tuple[int, float, float]] = {}
-
-    def add(self, figure: Figure) -> Drawn:
-        index = self._pages.get_pagecount()
-        self._pages.savefig(figure, dpi=200, transparent=True)
-
-        def note_place(canvas: Any) -> None:
-            self._places[index] = canvas.getPageNumber() - 1, *canvas.absolutePosition(0, 0)
-
-        return Drawn(*(figure.get_size_inches() * 72), note_place)
-
-    def lay_over(self, document: PdfWriter, progress: Progress) -> None:
-        if not self._places:
-            return
-        self._pages.close()
-        plots = PdfReader(self._buffer)
-        for done, (index, (page, x, y)) in enumerate(self._places.items()):
-            progress(done / len(self._places), "Placing plots")
-            document.pages[page].merge_transformed_page(
-                plots.pages[index], Transformation().translate(x, y)
-            )
-        for page in {page for page, _, _ in self._places.values()}:
-            document.pages[page].compress_content_streams()
 
 
 def _photo(image: Image.Image) -> Any:

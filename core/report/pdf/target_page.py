@@ -5,6 +5,7 @@ from typing import Any
 from reportlab.platypus import PageBreak, Spacer
 
 from core.report.pdf import pictures
+from core.report.pdf.plots import Plots
 from core.report.pdf.text import say, side_by_side, tables
 from core.report.spectrum_plot import SpectrumPlot
 from core.report.style import new_figure
@@ -20,9 +21,7 @@ _FIELD_SIDE = 235
 
 
 class TargetPages:
-    def __init__(
-        self, results: Results, evidence: Evidence, plots: pictures.Plots, width: float
-    ) -> None:
+    def __init__(self, results: Results, evidence: Evidence, plots: Plots, width: float) -> None:
         self.results, self.evidence, self.plots, self.width = results, evidence, plots, width
         figure = new_figure(width / 72, 2.55, fitted=False)
         self.plot = SpectrumPlot(figure, evidence.grid, results.model) if evidence.grid else None
@@ -39,7 +38,10 @@ class TargetPages:
         ]
         if isinstance(slide, Slide) and row.slide and row.slide.mpp:
             settings, rest = self.results.study.settings, self.width - _FIELD_SIDE - 12
-            legend = f"Square: the {settings.field_um:g} µm field. Circle: the {settings.spot_um:g} µm laser spot."
+            legend = (
+                f"Square: the {settings.field_um:g} µm field. Circle: the {settings.spot_um:g} µm "
+                "laser spot."
+            )
             left = [
                 pictures.field(slide, row, settings, _FIELD_SIDE),
                 Spacer(1, 2),
@@ -59,7 +61,10 @@ class TargetPages:
             if opinion.bin:
                 call = "called tumor" if opinion.call else "not called tumor"
                 story.append(say(f"P(tumor) {decimal(opinion.p_tumor)}: {call}", "heading"))
-                origin = f"Bin {opinion.bin} ({BIN_RANGES[opinion.bin]}), from the {model.p_tumor_source}"
+                origin = (
+                    f"Bin {opinion.bin} ({BIN_RANGES[opinion.bin]}), from the "
+                    f"{model.p_tumor_source}"
+                )
                 story.append(say(f"{origin}; {self.results.provenance(opinion)}.", "caption"))
             else:
                 story.append(say(f"Probability of {model.classes[1]}; no call is made", "heading"))
@@ -76,7 +81,8 @@ class TargetPages:
             if opinion.v_er is not None and model.thresholds:
                 story.append(
                     say(
-                        f"V_ER {decimal(opinion.v_er)}, against a threshold of {decimal(model.thresholds.v_er_sigma)}."
+                        f"V_ER {decimal(opinion.v_er)}, against a threshold of "
+                        f"{decimal(model.thresholds.v_er_sigma)}."
                     )
                 )
         return story + [

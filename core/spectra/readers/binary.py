@@ -45,7 +45,7 @@ def read_wdf(path: Path) -> list[Reading]:
     from wdf import Wdf, WdfDataType, WdfDataUnit
 
     _check_wdf_blocks(path)
-    with Wdf(str(path)) as file:  # type: ignore[no-untyped-call]
+    with Wdf(str(path)) as file:
         header: Any = file.hdr
         check_counts(path, header.ncollected, header.npoints)
         axis: Any = file.xlist()

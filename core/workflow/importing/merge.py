@@ -100,7 +100,11 @@ def merge(found: Found, options: Options, study: Snapshot, problems: Found) -> l
     for (patient, label), one in merged.items():
         # A target that came without a patient is given the only one that claims its id.
         orphan = existing.get(("", label))
-        if orphan and not one.existing and owners[label] == {"", patient}:
-            if not (orphan.spectrum and one.digest) or orphan.spectrum.digest == one.digest:
-                one.existing = orphan
+        is_claimed = not one.existing and owners[label] == {"", patient}
+        if (
+            orphan
+            and is_claimed
+            and (not orphan.spectrum or one.digest in ("", orphan.spectrum.digest))
+        ):
+            one.existing = orphan
     return list(merged.values())

@@ -196,9 +196,9 @@ class _Planner:
             x, y = x + left, y + top
         if not (left <= x <= right and top <= y <= bottom):
             raise UserError(
-                f"the position {x:.0f}, {y:.0f} lies outside its slide, which spans {left}–{right} "
-                f"by {top}–{bottom} px. Check that it is the right slide, and that positions are in "
-                "full-resolution pixels."
+                f"the position {x:.0f}, {y:.0f} lies outside its slide, which spans "
+                f"{left}–{right} by {top}–{bottom} px. Check that it is the right slide, and that "
+                "positions are in full-resolution pixels."
             )
         had = (
             one.existing.position

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from core.arrays import FloatArray
 from core.errors import UserError
 from core.spectra.readers.base import check_axis, checked
 from core.spectra.spectrum import Spectrum
@@ -55,7 +56,7 @@ class TableReader:
         sample = (cells[column] for cells in body for column in numeric if column < len(cells))
         self.numbers = Numbers.of(sample, sheet.delimiter)
         self.unknown_words: dict[str, int] = {}
-        self.shift_cm = np.empty(0)
+        self.shift_cm: FloatArray = np.empty(0)
         if shifts:
             where = f"{sheet.path}, row {header[0]}"
             # Headers are often text, and then keep their point when the cells get commas.

@@ -1,0 +1,27 @@
+"""Starting the window."""
+
+import signal
+import sys
+from functools import partial
+from pathlib import Path
+
+from PyQt6.QtCore import QTimer
+from PyQt6.QtWidgets import QApplication
+
+from gui import jobs
+from gui.main_window import MainWindow
+from gui.messages import catch_errors
+
+
+def run(path: Path | None, demo: bool) -> None:
+    app = QApplication(sys.argv[:1])
+    app.setApplicationName("Raman Review")
+    app.setDesktopFileName("raman-review")
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # safe, since every change is already committed
+    catch_errors()
+    window = MainWindow()
+    window.show()
+    if path:
+        QTimer.singleShot(0, partial(window.open_demo if demo else window.open_study, path))
+    app.exec()
+    jobs.stop_all()

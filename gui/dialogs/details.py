@@ -1,0 +1,91 @@
+"""Editing a target's details, and the study's settings."""
+
+from dataclasses import replace
+
+from PyQt6.QtWidgets import QCheckBox, QLineEdit, QWidget
+
+from core.review.worklist import Row
+from core.study.records import Details
+from core.words import natural
+from gui.dialogs.form import Form, number_field, number_in
+from gui.messages import ask
+from gui.session import Session
+from gui.widgets import choice, select
+
+_REGIONS = [("Not noted", ""), ("Tumor", "T"), ("Boundary", "B"), ("Healthy", "H")]
+
+
+def patient_options(session: Session, nobody: str) -> list[tuple[str, int | None]]:
+    patients = sorted(session.snapshot.patients.items(), key=lambda item: natural(item[1]))
+    return [(nobody, None), *((name, key) for key, name in patients)]
+
+
+def edit_target(parent: QWidget, session: Session, target: Row | None) -> None:
+    """Without a target, adds one."""
+    was = target.target.details if target else Details("")
+    name, region = QLineEdit(was.label), choice("Region", _REGIONS)
+    patient = choice("Patient", patient_options(session, "None"))
+    select(patient, was.patient)
+    select(region, was.region)
+    x, y = map(number_field, was.stage_mm or (None, None))
+
+    def apply() -> None:
+        stage_mm = None
+        if x.text().strip() or y.text().strip():
+            stage_mm = number_in(x, "Stage x", -1e4, 1e4), number_in(y, "Stage y", -1e4, 1e4)
+        details = Details(name.text(), patient.currentData(), region.currentData(), stage_mm)
+        with session.edit() as edit:
+            if target is None:
+                edit.add_target(details)
+            elif details != was:
+                edit.set_details(target.key, details)
+
+    fields: dict[str, QWidget] = {"Id": name, "Patient": patient, "Naked-eye call": region}
+    fields |= {"Stage x (mm)": x, "Stage y (mm)": y}
+    intro = (
+        "Its grades and its history stay with it."
+        if target
+        else "Import its spectrum later, under the same id."
+    )
+    Form(parent, "Target details" if target else "Add a target", intro, fields, apply).run()
+
+
+def remove_target(parent: QWidget, session: Session, target: Row) -> None:
+    question = (
+        f"Remove target {target.target.label} from the study? Its grades then count no more, "
+        "though they stay in the audit trail. To keep it but leave it out of training, exclude "
+        "it in Review."
+    )
+    ask(parent, question, "Remove")
+    with session.edit() as edit:
+        edit.remove_target(target.key)
+
+
+def edit_settings(parent: QWidget, session: Session) -> None:
+    was = session.snapshot.settings
+    field, spot = number_field(was.field_um), number_field(was.spot_um)
+    spectrum = QCheckBox("Show the spectrum while grading")
+    spectrum.setChecked(was.spectrum_while_grading)
+
+    def apply() -> None:
+        field_um = number_in(field, "The field's side", 10, 10_000)
+        spot_um = number_in(spot, "The spot's width", 0.5, field_um)
+        with session.edit() as edit:
+            edit.set_settings(
+                replace(
+                    was,
+                    field_um=field_um,
+                    spot_um=spot_um,
+                    spectrum_while_grading=spectrum.isChecked(),
+                )
+            )
+
+    intro = (
+        "These hold for every reader. If the field's size changes, each field asks for a new grade."
+    )
+    fields: dict[str, QWidget] = {
+        "Field side (µm)": field,
+        "Laser spot width (µm)": spot,
+        "": spectrum,
+    }
+    Form(parent, "Study settings", intro, fields, apply).run()

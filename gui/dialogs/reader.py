@@ -1,0 +1,115 @@
+"""Who is at the window."""
+
+from PyQt6.QtCore import Qt
+from PyQt6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QLineEdit,
+    QListWidget,
+    QListWidgetItem,
+    QWidget,
+)
+
+from core.errors import Cancelled, UserError
+from core.study.records import COMMAND_LINE_READER, IMPORT_READER
+from core.study.store import Study
+from core.workflow.results import Results
+from gui import preferences
+from gui.messages import ask_text, run_dialog
+from gui.widgets import button, column, label, row
+
+_KEY = Qt.ItemDataRole.UserRole
+
+
+class ReaderDialog(QDialog):
+    def __init__(
+        self, parent: QWidget, study: Study, results: Results, current: int | None
+    ) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Who is reading?")
+        self.setMinimumWidth(440)
+        self._study, self._results, self._current = study, results, current
+        self.reader = 0
+        self.name, self.known, self.problem = (
+            QLineEdit(),
+            QListWidget(),
+            label(role="bad", wrap=True),
+        )
+        self.name.setPlaceholderText("Your name or initials")
+        self.name.setReadOnly(bool(study.read_only))
+        self.known.setMaximumHeight(130)
+        self.known.currentItemChanged.connect(self._picked)
+        self.known.itemDoubleClicked.connect(self.accept)
+        self.rename = button("Rename…", self._rename)
+        standard = QDialogButtonBox.StandardButton
+        buttons = QDialogButtonBox(standard.Ok | standard.Cancel)
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        intro = (
+            "Grades and decisions are stored under this name. A new name starts a blind pass of "
+            "its own."
+        )
+        if study.read_only:
+            intro = (
+                f"This study is read-only here, because {study.read_only}. Choose one of its "
+                "readers."
+            )
+        parts = (
+            label(intro, wrap=True),
+            self.name,
+            self.known,
+            self.problem,
+            row(self.rename, buttons),
+        )
+        self.setLayout(column(*parts, margin=16, spacing=8))
+        self._list(study.snapshot.readers[current] if current else preferences.text("reader"))
+        self.name.selectAll()
+        self.name.setFocus()
+
+    def _list(self, name: str) -> None:
+        self.known.clear()
+        readers, rows = self._study.snapshot.readers, self._results.rows.values()
+        people = {k: n for k, n in readers.items() if n not in (IMPORT_READER, COMMAND_LINE_READER)}
+        for key, known in (people or readers if self._study.read_only else people).items():
+            graded = sum(key in row.standing.own for row in rows)
+            QListWidgetItem(f"{known} — {graded:,} of {len(rows):,} graded", self.known).setData(
+                _KEY, key
+            )
+            if known == name:
+                self.known.setCurrentRow(self.known.count() - 1)
+        self.known.setVisible(self.known.count() > 0)
+        self.rename.setVisible(self.known.count() > 0 and not self._study.read_only)
+        self.name.setText(name if self.known.currentItem() or not self._study.read_only else "")
+
+    def _picked(self, item: QListWidgetItem | None) -> None:
+        if item:
+            self.name.setText(self._study.snapshot.readers[item.data(_KEY)])
+
+    def _rename(self) -> None:
+        key = self._study.snapshot.reader_named(self.name.text())
+        if key is None:
+            raise UserError("Choose the reader to rename in the list.")
+        name = ask_text(self, "Rename reader", "New name:", self._study.snapshot.readers[key])
+        with self._study.edit(self._current or key) as edit:
+            edit.rename_reader(key, name)
+        self._list(self._study.snapshot.readers[key])
+
+    def accept(self) -> None:
+        try:
+            self.reader = self._study.snapshot.reader_named(self.name.text()) or self._add()
+        except UserError as error:
+            self.problem.setText(str(error))
+            return
+        preferences.remember("reader", self._study.snapshot.readers[self.reader])
+        super().accept()
+
+    def _add(self) -> int:
+        with self._study.edit(self.name.text()) as edit:
+            return edit.reader
+
+
+def ask_reader(parent: QWidget, study: Study, results: Results, current: int | None = None) -> int:
+    dialog = ReaderDialog(parent, study, results, current)
+    if not run_dialog(dialog):
+        raise Cancelled
+    return dialog.reader

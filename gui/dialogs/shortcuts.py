@@ -1,0 +1,47 @@
+"""The sheet of keys."""
+
+from collections.abc import Mapping, Sequence
+
+from PyQt6.QtGui import QAction, QKeySequence
+from PyQt6.QtWidgets import QDialog, QGridLayout, QWidget
+
+from gui.widgets import STRETCH, button, column, label, row
+
+_MOUSE = (
+    "On the slide: drag to pan, scroll or pinch to zoom, click a marker to go to its target. The "
+    "arrow keys move through the list, or pan the slide once you have clicked it. Esc leaves a "
+    "tool or a text box."
+)
+
+
+class ShortcutSheet(QDialog):
+    """Made from the commands themselves, so that it cannot fall out of step with them."""
+
+    def __init__(self, parent: QWidget, groups: Mapping[str, Sequence[QAction]]) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Keys")
+        lists = []
+        for title, commands in groups.items():
+            grid = QGridLayout()
+            keyed = [one for one in commands if one.shortcuts() and one.isVisible()]
+            for line, command in enumerate(keyed):
+                keys = (
+                    key.toString(QKeySequence.SequenceFormat.NativeText)
+                    for key in command.shortcuts()
+                )
+                grid.addWidget(
+                    label(" or ".join(keys).replace("Return or ", ""), "strong"), line, 0
+                )
+                grid.addWidget(label(command.text().removesuffix("…")), line, 1)
+            if keyed:
+                lists.append(column(label(title, "heading"), grid, STRETCH))
+        close = button("Close", self.accept)
+        close.setDefault(True)
+        self.setLayout(
+            column(
+                row(*lists, spacing=30),
+                row((label(_MOUSE, "faint", wrap=True), 1), close),
+                margin=16,
+                spacing=14,
+            )
+        )

@@ -1,0 +1,176 @@
+"""The study's patients and their slides."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from PyQt6.QtCore import Qt
+from PyQt6.QtWidgets import QDialog, QTreeWidget, QTreeWidgetItem, QWidget
+
+from core.study.records import SlideRecord
+from core.words import count
+from core.workflow.importing.apply import import_found
+from core.workflow.importing.entries import Options
+from core.workflow.importing.gather import gather
+from gui.dialogs.details import patient_options
+from gui.dialogs.form import Form
+from gui.dialogs.slides import ask_scale, relink_slide
+from gui.jobs import wait_for
+from gui.messages import ask, ask_file, ask_text
+from gui.panels.photo import read_photo
+from gui.session import Session
+from gui.widgets import STRETCH, button, choice, column, row, select
+
+_KEYS = Qt.ItemDataRole.UserRole
+
+
+class SpecimensDialog(QDialog):
+    def __init__(self, parent: QWidget, session: Session) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Patients and slides")
+        self.resize(860, 480)
+        self._session, self.tree = session, QTreeWidget()
+        self.tree.setHeaderLabels(["Patient or slide", "Targets", "Scale (µm per pixel)", "File"])
+        commands: dict[str, Callable[[], None]] = {
+            "Add a patient…": self._add_patient,
+            "Add a slide…": self._add_slide,
+            "Rename…": self._rename,
+            "Specimen photo…": self._set_photo,
+            "Set the scale…": lambda: self._with_slide(ask_scale),
+            "Change patient…": self._assign,
+            "Find the file…": lambda: self._with_slide(relink_slide),
+            "Remove…": self._remove,
+        }
+        self.buttons = {text: button(text, command) for text, command in commands.items()}
+        side = column(*self.buttons.values(), STRETCH, button("Close", self.accept))
+        self.setLayout(row((self.tree, 1), side, margin=12, spacing=10))
+        self.tree.currentItemChanged.connect(self._enable)
+        session.changed.connect(self._fill)
+        self._fill()
+
+    def _chosen(self) -> tuple[int | None, SlideRecord | None]:
+        item = self.tree.currentItem()
+        patient, slide = item.data(0, _KEYS) if item else (None, None)
+        return patient, self._session.snapshot.slides.get(slide or 0)
+
+    def _fill(self) -> None:
+        session, (was_patient, was_slide) = self._session, self._chosen()
+        rows = session.results.rows.values()
+        of_patient, on_slide = (
+            Counter(r.target.patient for r in rows),
+            Counter(r.slide.key for r in rows if r.slide),
+        )
+        self.tree.clear()
+        for name, patient in patient_options(session, "(no patient)"):
+            slides = [
+                slide for slide in session.snapshot.slides.values() if slide.patient == patient
+            ]
+            if patient is None and not (slides or of_patient[None]):
+                continue
+            photo = "has a specimen photo" if patient and session.study.photo(patient) else ""
+            found: dict[int | None, QTreeWidgetItem] = {
+                None: QTreeWidgetItem(self.tree, [name, str(of_patient[patient]), "", photo])
+            }
+            for slide in slides:
+                scale = (
+                    " × ".join(dict.fromkeys(f"{mpp:.4g}" for mpp in slide.mpp or ())) or "not set"
+                )
+                file = "MISSING: " * (not slide.path.exists()) + str(slide.path)
+                found[slide.key] = QTreeWidgetItem(
+                    found[None], [slide.name, str(on_slide[slide.key]), scale, file]
+                )
+            for key, item in found.items():
+                item.setData(0, _KEYS, (patient, key))
+                if key == was_slide.key if was_slide else (patient, key) == (was_patient, None):
+                    self.tree.setCurrentItem(item)
+        self.tree.expandAll()
+        for index in range(4):
+            self.tree.resizeColumnToContents(index)
+        self._enable()
+
+    def _enable(self) -> None:
+        patient, slide = self._chosen()
+        either = patient or slide
+        usable = (True, True, either, patient and not slide, slide, slide, slide, either)
+        for one, can in zip(self.buttons.values(), usable, strict=True):
+            one.setEnabled(bool(can) and not self._session.study.read_only)
+
+    def _with_slide(self, command: Callable[[QWidget, Session, SlideRecord], None]) -> None:
+        if slide := self._chosen()[1]:
+            command(self, self._session, slide)
+
+    def _add_patient(self) -> None:
+        name = ask_text(self, "Add a patient", "Patient id:")
+        with self._session.edit() as edit:
+            edit.add_patient(name)
+
+    def _add_slide(self) -> None:
+        session, path = self._session, ask_file(self, "Add a slide")
+        options = Options(session.snapshot.patient_label(self._chosen()[0]))
+        found = wait_for(
+            self, "Opening the slide", lambda progress: gather([path], options, progress)
+        )
+        if found.entries:
+            found.problems = [f"{path} is not a slide. Use Study > Import for other files."]
+        import_found(session.study, session.reader, found, options)
+        session.refresh()
+
+    def _rename(self) -> None:
+        patient, slide = self._chosen()
+        if slide:
+            name = ask_text(
+                self, "Rename", "Name, as shown while grading and in reports:", slide.name
+            )
+        else:
+            name = ask_text(
+                self, "Rename", "Patient id:", self._session.snapshot.patient_label(patient)
+            )
+        with self._session.edit() as edit:
+            if slide:
+                edit.rename_slide(slide.key, name)
+            elif patient:
+                edit.rename_patient(patient, name)
+
+    def _set_photo(self) -> None:
+        if patient := self._chosen()[0]:
+            has_one = self._session.study.photo(patient)
+            removing = has_one and ask(
+                self, "This patient has a photo.", "Replace it…", "Remove it"
+            )
+            photo = None if removing else read_photo(ask_file(self, "Choose a photo or sketch"))
+            with self._session.edit() as edit:
+                edit.set_photo(patient, photo)
+
+    def _assign(self) -> None:
+        if slide := self._chosen()[1]:
+            patient = choice(
+                "Patient", patient_options(self._session, "None: any patient may use it")
+            )
+            select(patient, slide.patient)
+
+            def apply() -> None:
+                with self._session.edit() as edit:
+                    edit.assign_slide(slide.key, patient.currentData())
+
+            Form(
+                self, "Change patient", f"Whose is {slide.name}?", {"Patient": patient}, apply
+            ).run()
+
+    def _remove(self) -> None:
+        (patient, slide), study = self._chosen(), self._session.snapshot
+        if slide:
+            what = (
+                f"{slide.name}? Its file stays where it is. Its targets keep their grades until "
+                "they are placed on another slide."
+            )
+        else:
+            targets = count(sum(t.patient == patient for t in study.targets.values()), "target")
+            what = (
+                f"patient {study.patient_label(patient)}, with their slides and {targets}? Their "
+                "grades stay in the audit trail only."
+            )
+        ask(self, f"Remove {what}", "Remove")
+        with self._session.edit() as edit:
+            if slide:
+                edit.remove_slide(slide.key)
+            elif patient:
+                edit.remove_patient(patient)

@@ -1,0 +1,114 @@
+"""The choices before training."""
+
+import re
+from dataclasses import replace
+
+from PyQt6.QtWidgets import QCheckBox, QLineEdit, QWidget
+
+from core.errors import UserError
+from core.models import settings as limits
+from core.models.settings import Settings
+from core.spectra.grid import MIN_SPAN_CM, START_CM, Range
+from gui.dialogs.form import Form, number_field, number_in, whole_number_field
+from gui.widgets import button, choice, select
+
+_NUMBER = r"\d+(?:\.\d+)?"
+_RANGE = rf"({_NUMBER})\s*(?:-|–|to)\s*({_NUMBER})"
+
+
+def parse_bands(text: str) -> tuple[float, ...]:
+    if re.sub(_NUMBER, "", text).strip(" ,;") or not text.strip(" ,;"):
+        raise UserError("Give the bands as numbers, such as: 796, 828, 1048.")
+    return tuple(sorted(set(map(float, re.findall(_NUMBER, text)))))
+
+
+def parse_ranges(text: str) -> tuple[Range, ...]:
+    if re.sub(_RANGE, "", text).strip(" ,;"):
+        raise UserError("Give the excluded ranges like this: 670-760, 1510-1540.")
+    return tuple((float(low), float(high)) for low, high in re.findall(_RANGE, text))
+
+
+class _TrainingForm(Form):
+    def __init__(self, parent: QWidget, start: Settings) -> None:
+        self.chosen = start
+        self.labels = choice(
+            "Labels",
+            [
+                ("Grades: targets at 0% and at 100%", "grades"),
+                ("K-means: two clusters, without grades", "kmeans"),
+            ],
+        )
+        self.validation = choice(
+            "Validation",
+            [
+                ("One patient at a time", "patient"),
+                ("One spectrum at a time (optimistic)", "spectrum"),
+            ],
+        )
+        self.bands, self.excluded, self.threshold = QLineEdit(), QLineEdit(), number_field(None)
+        self.excluded.setPlaceholderText("none; for ink, such as 670-760, 1510-1540")
+        self.by_variance = QCheckBox("Choose the bands as the peaks of variance instead")
+        self.by_variance.toggled.connect(self.bands.setDisabled)
+        self.end = whole_number_field(0, START_CM + MIN_SPAN_CM, limits.MAX_SHIFT_CM)
+        self.components = whole_number_field(0, 1, limits.MAX_COMPONENTS)
+        self.units = whole_number_field(0, 1, limits.MAX_HIDDEN_UNITS)
+        self.seed = whole_number_field(0, 0, limits.MAX_SEED)
+        fields: dict[str, QWidget] = {
+            "Learn from": self.labels,
+            "Hold out": self.validation,
+            "Bands (cm⁻¹)": self.bands,
+            "": self.by_variance,
+            "Excluded ranges (cm⁻¹)": self.excluded,
+            "Use spectra up to (cm⁻¹)": self.end,
+            "Call tumor above": self.threshold,
+            "Principal components": self.components,
+            "Hidden units": self.units,
+            "Seed": self.seed,
+        }
+        intro = (
+            "The defaults suit most studies. Every target is scored by networks that did not learn "
+            "from it. Decisions and earlier models are kept."
+        )
+        super().__init__(parent, "Train", intro, fields, self._read)
+        self.setMinimumWidth(620)
+        self.buttons.addButton(
+            button("Defaults", lambda: self._fill(Settings())), self.buttons.ButtonRole.ResetRole
+        )
+        if ok := self.buttons.button(self.buttons.StandardButton.Ok):
+            ok.setText("Train")
+        self._fill(replace(start, labels="grades"))  # k-means is never chosen for the user
+
+    def _fill(self, shown: Settings) -> None:
+        select(self.labels, shown.labels)
+        select(self.validation, shown.validation)
+        self.bands.setText(", ".join(f"{band:g}" for band in shown.bands_cm))
+        self.by_variance.setChecked(shown.bands_by_variance)
+        self.excluded.setText(", ".join(f"{low:g}-{high:g}" for low, high in shown.excluded_cm))
+        self.threshold.setText(f"{shown.threshold:g}")
+        self.end.setValue(shown.grid_end_cm)
+        self.components.setValue(shown.components)
+        self.units.setValue(shown.hidden_units)
+        self.seed.setValue(shown.seed)
+
+    def _read(self) -> None:
+        by_variance = self.by_variance.isChecked()
+        chosen = Settings(
+            labels=self.labels.currentData(),
+            validation=self.validation.currentData(),
+            seed=self.seed.value(),
+            threshold=number_in(self.threshold, "The threshold", 0.01, 0.99),
+            grid_end_cm=self.end.value(),
+            bands_cm=self.chosen.bands_cm if by_variance else parse_bands(self.bands.text()),
+            bands_by_variance=by_variance,
+            excluded_cm=parse_ranges(self.excluded.text()),
+            components=self.components.value(),
+            hidden_units=self.units.value(),
+        )
+        chosen.check()
+        self.chosen = chosen
+
+
+def ask_settings(parent: QWidget, start: Settings) -> Settings:
+    form = _TrainingForm(parent, start)
+    form.run()
+    return form.chosen

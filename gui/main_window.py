@@ -1,0 +1,234 @@
+"""The window: opening and closing studies, and the menus."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PyQt6.QtCore import QByteArray, QTimer
+from PyQt6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent
+from PyQt6.QtWidgets import QMainWindow, QStackedWidget
+
+from core import __version__
+from core.errors import Cancelled, UserError
+from core.home import demo_path
+from core.progress import Progress
+from core.study.store import Study
+from core.workflow.results import Results
+from gui import jobs, preferences
+from gui.dialogs.reader import ask_reader
+from gui.dialogs.shortcuts import ShortcutSheet
+from gui.messages import ask, ask_file, ask_where_to_save, run_dialog, tell
+from gui.pages.welcome import WelcomePage
+from gui.session import Session
+from gui.theme import THEMES, apply_theme, icon
+from gui.widgets import action, dropped_paths
+
+if TYPE_CHECKING:
+    from gui.study_view import StudyView
+
+_ABOUT = (
+    f"Raman Review {__version__}\n\nFor research use only, not for diagnosis. Free software under "
+    "the GNU General Public License, version 3."
+)
+
+
+class MainWindow(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        self.view: StudyView | None = None
+        self.setWindowIcon(icon())
+        self.setAcceptDrops(True)
+        self.resize(1366, 720)
+        self.restoreGeometry(QByteArray.fromHex(preferences.text("window").encode()))
+        self._opening = [
+            action(self, "New study…", "Ctrl+N", self.new_study),
+            action(
+                self,
+                "Open a study…",
+                "Ctrl+O",
+                lambda: self.open_study(
+                    ask_file(self, "Open a study", "Studies (*.study);;All files (*)")
+                ),
+            ),
+            action(self, "Open the simulated demo", "", lambda: self.open_demo(demo_path())),
+        ]
+        self._close, self._quit = (
+            action(self, "Close the study", "Ctrl+W", self.close_study),
+            action(self, "Quit", "Ctrl+Q", self.close),
+        )
+        self._themes = [
+            action(self, f"{name} theme", "", partial(self._set_theme, name), True)
+            for name in THEMES
+        ]
+        self._help = [
+            action(self, "Keys", ["?", "F1"], self._show_keys),
+            action(self, "About", "", partial(tell, self, _ABOUT)),
+        ]
+        self.welcome = WelcomePage(
+            [(one.text(), one.trigger) for one in self._opening], self.open_study
+        )
+        self._stack = QStackedWidget()
+        self._stack.addWidget(self.welcome)
+        self.setCentralWidget(self._stack)
+        self._set_theme(preferences.text("theme", THEMES[0]))
+        self._show_welcome()
+
+    def _set_theme(self, name: str) -> None:
+        preferences.remember("theme", name)
+        apply_theme(name)
+        for theme, command in zip(THEMES, self._themes, strict=True):
+            command.setChecked(theme == name)
+
+    def _show_welcome(self) -> None:
+        self.setWindowTitle("Raman Review")
+        self.welcome.refresh()
+        self._build_menus()
+
+    # Studies
+
+    def new_study(self) -> None:
+        path = ask_where_to_save(self, "New study", "New study", {".study": "Study"})
+        if path.exists():
+            raise UserError(
+                f"{path.name} already exists, and a study is never overwritten. Choose another "
+                "name."
+            )
+        Study.create(path).close()
+        self.open_study(path)
+
+    def open_demo(self, path: Path) -> None:
+        def build(progress: Progress) -> None:
+            from core.demo.build import ensure_demo
+
+            ensure_demo(path, progress)
+
+        if not path.exists():
+            jobs.wait_for(self, "Building the simulated demo", build)
+        self.open_study(path, as_demo=True)
+
+    def open_study(self, path: Path, as_demo: bool = False) -> None:
+        if self.view and self.view.session.study.path == path.resolve():
+            self.close_study()
+        study, results = jobs.wait_for(self, "Opening the study", partial(_read, path))
+        try:
+            if as_demo and not results.simulated:
+                raise UserError(f"{path} is a real study. Give the demo another name.")
+            readers = study.snapshot.readers
+            reader = min(readers) if as_demo else ask_reader(self, study, results)
+            self.close_study()
+            session = Session(study, reader, Results.of(study, results))
+        except BaseException:
+            study.close()
+            raise
+        from gui.study_view import StudyView
+
+        self.view = StudyView(session)
+        self.view.page_changed.connect(self._build_menus)
+        self._stack.addWidget(self.view)
+        self._stack.setCurrentWidget(self.view)
+        self.setWindowTitle(
+            f"{path.stem.replace('[*]', '')}{' (simulated data)' * results.simulated} – Raman "
+            "Review"
+        )
+        preferences.note_opened(study.path)
+        self.view.start()
+
+    def close_study(self) -> None:
+        if view := self.view:
+            view.confirm_leaving()
+            if view.modeling.job:
+                ask(
+                    self,
+                    "A model is still being worked on. Stop that, and close the study?",
+                    "Stop and close",
+                )
+            jobs.stop_all()
+            view.drop_pages()
+            view.session.close()
+            self.view = None
+            self._stack.removeWidget(view)
+            view.deleteLater()
+            self._show_welcome()
+
+    def closeEvent(self, event: QCloseEvent | None) -> None:
+        try:
+            self.close_study()
+        except Cancelled:
+            if event:
+                event.ignore()
+            return
+        preferences.remember("window", self.saveGeometry().toHex().data().decode())
+
+    def dragEnterEvent(self, event: QDragEnterEvent | None) -> None:
+        paths = dropped_paths(event.mimeData()) if event else []
+        if event and paths and (self.view or paths[0].suffix == ".study"):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent | None) -> None:
+        paths = dropped_paths(event.mimeData()) if event else []
+        # Later, because the program that the files came from waits until this returns.
+        if paths and paths[0].suffix == ".study":
+            QTimer.singleShot(0, partial(self.open_study, paths[0]))
+        elif paths and self.view:
+            QTimer.singleShot(0, partial(self.view.commands.import_files, paths))
+
+    # Menus
+
+    def _menus(self) -> dict[str, list[Sequence[QAction]]]:
+        """Each menu's groups of commands."""
+        view = self.view
+        if view is None:
+            return {
+                "&Study": [self._opening, [self._quit]],
+                "&View": [self._themes],
+                "&Help": [self._help],
+            }
+        study, model = view.commands, view.modeling
+        menus: dict[str, list[Sequence[QAction]]] = {
+            "&Study": [
+                self._opening,
+                [study.importing, study.specimens, study.settings, view.switch_reader],
+                [study.report, study.export, study.back_up],
+                [self._close, self._quit],
+            ],
+            "&Target": [],
+            "S&lide": [],
+            "&Model": [[model.train, model.load, model.save, model.resample]],
+            "&View": [view.page_commands, [study.gallery], self._themes],
+            "&Help": [self._help],
+        }
+        for title, groups in view.page.menus(study.of_target).items() if view.page else ():
+            menus[title][1:1] = groups
+        return menus
+
+    def _build_menus(self) -> None:
+        bar = self.menuBar()
+        assert bar
+        for old in bar.actions():
+            if menu := old.menu():
+                menu.deleteLater()
+        bar.clear()
+        for title, groups in self._menus().items():
+            if groups and (menu := bar.addMenu(title)):
+                for group in groups:
+                    menu.addSeparator()
+                    menu.addActions(group)
+
+    def _show_keys(self) -> None:
+        commands = {
+            title: [one for group in groups for one in group]
+            for title, groups in self._menus().items()
+        }
+        own = {title.replace("&", ""): commands.pop(title, []) for title in ("&Target", "S&lide")}
+        rest = [one for group in commands.values() for one in group]
+        run_dialog(ShortcutSheet(self, {**own, "Everything else": rest}))
+
+
+def _read(path: Path, _progress: Progress) -> tuple[Study, Results]:
+    study = Study(path)
+    try:
+        return study, Results.of(study)
+    except BaseException:
+        study.close()
+        raise

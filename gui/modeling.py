@@ -1,0 +1,110 @@
+"""Training, loading and saving models from the window. Grading can go on meanwhile."""
+
+from collections.abc import Callable
+
+from PyQt6.QtCore import QObject, pyqtSignal
+from PyQt6.QtWidgets import QWidget
+
+from core.models.model_file import load_model, save_model
+from core.progress import Progress
+from core.workflow import training
+from core.workflow.results import Results
+from gui.dialogs.training import ask_settings
+from gui.jobs import Job, ProgressRow
+from gui.messages import ask_file, ask_where_to_save
+from gui.session import Session
+from gui.widgets import action, row
+
+SPLITS = 100
+
+
+class Modeling(QObject):
+    said = pyqtSignal(str)
+    """Never a result, since the reader may be blind."""
+
+    def __init__(self, window: QWidget, session: Session) -> None:
+        super().__init__(window)
+        self._window, self._session = window, session
+        self.job: Job | None = None
+        self.progress = shown = ProgressRow()
+        shown.bar.setFixedWidth(140)
+        shown.setLayout(row(shown.words, shown.bar, shown.cancel_button))
+        shown.hide()
+        self.train = action(window, "Train…", "Ctrl+T", self._train)
+        self.load = action(window, "Load a model…", "", self._load)
+        self.save = action(window, "Save the model…", "", self._save)
+        self.resample = action(window, "Test reproducibility", "", self._resample)
+        session.changed.connect(self._enable)
+        self._enable()
+
+    def _enable(self) -> None:
+        run, is_free = self._session.results.run, not (self.job or self._session.study.read_only)
+        self.train.setEnabled(is_free)
+        self.load.setEnabled(is_free)
+        self.save.setEnabled(run is not None)
+        self.resample.setEnabled(is_free and run is not None and run.trained)
+
+    def _start(self, doing: str, done: str, work: Callable[[Progress], object]) -> None:
+        study, reader = self._session.study, self._session.reader
+
+        def work_and_read(progress: Progress) -> Results:
+            work(progress)
+            training.score_new_targets(study, reader)  # any that were imported meanwhile
+            return Results.of(study)
+
+        self.job = Job(work_and_read)
+        self.job.finished.connect(lambda: self._finished(done))
+        self.progress.watch(self.job, doing)
+        self.progress.show()
+        self._enable()
+        self.job.start()
+
+    def _finished(self, done: str) -> None:
+        job, self.job = self.job, None
+        self.progress.hide()
+        self._enable()
+        if job:
+            self._session.refresh(job.result())
+            self.said.emit(done)
+
+    def _train(self) -> None:
+        study, reader = self._session.study, self._session.reader
+        settings = ask_settings(self._window, training.last_settings(study))
+        self._start(
+            "Training",
+            "Training is done.",
+            lambda p: training.train_study(study, reader, settings, progress=p),
+        )
+
+    def _load(self) -> None:
+        study, reader = self._session.study, self._session.reader
+        path = ask_file(self._window, "Load a model", "Models (*.json);;All files (*)")
+        self._start(
+            "Scoring",
+            "The model is loaded.",
+            lambda p: training.score_study(study, reader, load_model(path), p),
+        )
+
+    def _resample(self) -> None:
+        study, reader = self._session.study, self._session.reader
+        self._start(
+            "Refitting",
+            "Reproducibility is tested.",
+            lambda p: training.resample_study(study, reader, SPLITS, p),
+        )
+
+    def _save(self) -> None:
+        if model := self._session.results.model:
+            path = ask_where_to_save(
+                self._window, "Save the model", "model", {".json": "Raman Review model"}
+            )
+            save_model(model, path)
+            self.said.emit(f"Saved {path.name}.")
+
+    def catch_up(self) -> None:
+        """Score what an interrupted import left unscored."""
+        results = self._session.results
+        unscored = any(row.target.spectrum and not row.opinion for row in results.rows.values())
+        if results.run and unscored and self.load.isEnabled():
+            study, reader = self._session.study, self._session.reader
+            self._start("Scoring", "", lambda p: training.score_new_targets(study, reader, p))

@@ -1,0 +1,212 @@
+"""What Grade and Review share: a list of targets, the slide, the spectrum, and undo."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from PyQt6.QtCore import QPointF, pyqtSignal
+from PyQt6.QtGui import QAction, QKeySequence
+from PyQt6.QtWidgets import QBoxLayout, QLineEdit, QSizePolicy, QSplitter, QStackedWidget, QWidget
+
+from core.review.worklist import Row
+from gui.panels.spectrum import SpectrumPanel
+from gui.panels.worklist import Worklist
+from gui.session import Session, Undo
+from gui.slide_view.overlays import Marker
+from gui.slide_view.pane import SlidePane
+from gui.widgets import EmptyState, action, boxed, choice, column, label, set_options
+
+
+class TargetPage(QWidget):
+    """A page follows the study only while it is `active`."""
+
+    wants = pyqtSignal(str)
+    """The name of a command of the window, such as "import"."""
+
+    name = ""
+    header: Sequence[str] = ()
+
+    def __init__(self, session: Session, blind: bool) -> None:
+        super().__init__()
+        self.session, self.active = session, False
+        self.key: int | None = session.place.get(self.name)
+        self.undo_stack: list[Undo] = []
+        self.list = Worklist(self.header, self.cell)
+        self.slide, self.spectrum = SlidePane(session, self.marker), SpectrumPanel(session, blind)
+        self.title, self.progress = label(role="heading"), label(role="faint")
+        self.title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.patient = choice("Patient", then=self.filter_changed)
+        self.search = QLineEdit()
+        self.search.setPlaceholderText("Search ids")
+        self.search.setClearButtonEnabled(True)
+        self.empty, self.stack = EmptyState(), QStackedWidget()
+        self._middle: QBoxLayout = column()
+        self._right: QBoxLayout = column()
+        self._on_show: set[int] = set()
+        self._by_slide: dict[int, list[Row]] = {}
+
+        self.undo = action(self, "Undo", "Ctrl+Z", self._undo)
+        self.navigation = [
+            action(self, "Next target", ["N", "PgDown"], partial(self.step, 1), repeats=True),
+            action(self, "Previous target", ["P", "PgUp"], partial(self.step, -1), repeats=True),
+            action(
+                self,
+                "Search",
+                QKeySequence(QKeySequence.StandardKey.Find).toString(),
+                self.search.setFocus,
+            ),
+        ]
+        action(self, "Back to the slide", "Esc", self._escape)
+        self.list.chosen.connect(self.go_to)
+        self.search.textChanged.connect(self.filter_changed)
+        self.search.returnPressed.connect(self.take_focus)
+        self.slide.view.picked.connect(self.go_to)
+        self.slide.undoable.connect(self.remember)
+        self.slide.wants_import.connect(self.asking_for("import"))
+        session.changed.connect(self.refresh)
+
+    def arrange(
+        self, left: QBoxLayout, middle: QBoxLayout, right: QBoxLayout, right_width: int
+    ) -> None:
+        """The slide and the spectrum are put in by `refresh`, each where it belongs."""
+        self._middle, self._right = middle, right
+        splitter = QSplitter()
+        splitter.setChildrenCollapsible(False)
+        splitter.setHandleWidth(8)
+        for part in (left, middle, right):
+            splitter.addWidget(boxed(part))
+        splitter.setStretchFactor(1, 5)
+        splitter.setStretchFactor(2, 2)
+        splitter.setSizes([268, 640, right_width])
+        middle.insertWidget(0, self.slide, 1)
+        right.insertWidget(1, self.spectrum, 5)
+        self.stack.addWidget(splitter)
+        self.stack.addWidget(self.empty)
+
+    def asking_for(self, command: str) -> Callable[[], None]:
+        return partial(self.wants.emit, command)
+
+    # What each page supplies
+
+    def cell(self, row: Row, column: int, role: int) -> Any:
+        raise NotImplementedError
+
+    def marker(self, row: Row, at_px: QPointF) -> Marker:
+        raise NotImplementedError
+
+    def rows_on_show(self) -> list[Row]:
+        """Every target that this page may show, in order of id."""
+        raise NotImplementedError
+
+    def listed(self, rows: list[Row]) -> list[Row]:
+        raise NotImplementedError
+
+    def is_due(self, row: Row) -> bool:
+        raise NotImplementedError
+
+    def present(self, row: Row | None) -> None:
+        raise NotImplementedError
+
+    def explain_emptiness(self, rows: list[Row]) -> bool:
+        """Fill in `empty` and return True, if there is nothing to work on."""
+        raise NotImplementedError
+
+    def commands(self) -> list[QAction]:
+        raise NotImplementedError
+
+    def menus(self, of_target: Sequence[QAction]) -> dict[str, list[Sequence[QAction]]]:
+        """The groups of commands that this page adds to the window's menus."""
+        tools = self.slide.tools
+        return {
+            "&Target": [self.commands(), [self.undo], self.navigation, of_target],
+            "S&lide": [tools.viewing, tools.placing] if self.session.snapshot.slides else [],
+            "&View": [self.spectrum.commands],
+        }
+
+    # Following the study
+
+    @property
+    def current(self) -> Row | None:
+        return self.session.results.rows.get(self.key) if self.key in self._on_show else None
+
+    def enter(self) -> None:
+        self.active = True
+        self.refresh()
+        self.take_focus()
+
+    def leave(self) -> None:
+        self.active = False
+        self.undo_stack.clear()
+
+    def take_focus(self) -> None:
+        self.list.setFocus()
+
+    def refresh(self) -> None:
+        if not self.active:
+            return
+        rows, study = self.rows_on_show(), self.session.snapshot
+        self._on_show, self._by_slide = {row.key for row in rows}, {}
+        for row in rows:
+            if row.slide:
+                self._by_slide.setdefault(row.slide.key, []).append(row)
+        self.stack.setCurrentIndex(int(self.explain_emptiness(rows)))
+        patients = dict.fromkeys((row.patient, row.target.patient) for row in rows if row.patient)
+        set_options(self.patient, [("All patients", None), *patients])
+        self.list.set_rows(self.listed(rows), bool(study.patients))
+        self._seat_spectrum(bool(study.slides))
+        if self.current is None:
+            self.key = self._first_choice()
+        self._show()
+
+    def _first_choice(self) -> int | None:
+        first = self.list.next_where(None, self.is_due) or self.list.neighbor(None, 0)
+        return first.key if first else None
+
+    def _seat_spectrum(self, has_slides: bool) -> None:
+        seat = self._right if has_slides else self._middle
+        if seat.indexOf(self.spectrum) < 0:
+            seat.insertWidget(1, self.spectrum, 5)
+        self.slide.setVisible(has_slides)
+
+    def filter_changed(self) -> None:
+        self.list.set_rows(self.listed(self.rows_on_show()), bool(self.session.snapshot.patients))
+        self.go_to(self.key if self.list.has(self.key) else self._first_choice())
+
+    def go_to(self, key: int | None) -> None:
+        self.key = key
+        self._show()
+
+    def step(self, by: int) -> None:
+        if row := self.list.neighbor(self.key, by):
+            self.go_to(row.key)
+
+    def next_due(self) -> Row | None:
+        return self.list.next_where(self.key, self.is_due)
+
+    def _show(self) -> None:
+        row = self.current
+        self.session.place[self.name] = self.key
+        self.list.mark(self.key)
+        self.title.setText(" · ".join(filter(None, [row.target.label, row.patient])) if row else "")
+        nearby = self.session.snapshot.slides_for(row.target) if row else []
+        keys = {slide.key for slide in nearby} | ({row.slide.key} if row and row.slide else set())
+        others = [other for key in keys for other in self._by_slide.get(key, [])]
+        self.slide.show_target(row, others, self.next_due())
+        self.undo.setEnabled(bool(self.undo_stack))
+        self.present(row)
+
+    def _escape(self) -> None:
+        self.slide.tools.escape()
+        self.take_focus()
+
+    def remember(self, undo: Undo) -> None:
+        self.undo_stack.append(undo)
+        self.undo.setEnabled(True)
+
+    def _undo(self) -> None:
+        key, take_back = self.undo_stack[-1]
+        if key in self.session.snapshot.targets:
+            with self.session.edit() as edit:
+                take_back(edit)
+        self.undo_stack.pop()
+        self.go_to(key)

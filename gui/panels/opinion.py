@@ -1,0 +1,175 @@
+"""What the networks say about a target, and why it is flagged."""
+
+from PyQt6.QtCore import QLineF, QPointF, QRectF, Qt
+from PyQt6.QtGui import QColor, QPainter, QPaintEvent, QPen
+from PyQt6.QtWidgets import QFrame, QScrollArea, QWidget
+
+from core.models.model import Model
+from core.report import colors
+from core.review.opinion import BIN_RANGES, BINS, Opinion
+from core.review.worklist import Row
+from core.study.records import grade_in_words
+from core.words import decimal
+from core.workflow.results import Results
+from gui.widgets import STRETCH, boxed, column, label, row
+
+_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+
+
+class BinStrip(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.bin: int | None = None
+        self.setFixedSize(5 * 21, 21)
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        with QPainter(self) as painter:
+            for number in BINS if self.bin else ():
+                box, chosen = QRectF(21 * (number - 1), 0, 19, 20), number == self.bin
+                painter.setPen(self.palette().text().color() if chosen else Qt.GlobalColor.gray)
+                painter.setBrush(QColor(colors.BIN_FILL[number]))
+                painter.drawRect(box if chosen else box.adjusted(0, 7, 0, -7))
+                painter.setPen(QColor(colors.BIN_TEXT[number]))
+                painter.drawText(box, Qt.AlignmentFlag.AlignCenter, str(number) if chosen else "")
+
+
+class Spreads(QWidget):
+    """A line from 0 to 1 per network: its repeats as ticks, and their mean as a dot."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._opinion: Opinion | None = None
+        self._threshold = 0.5
+        self.setToolTip(
+            "Each tick is one training of the network, and the dot is their mean. V_RA is their "
+            "variance."
+        )
+
+    def show_opinion(self, opinion: Opinion | None, model: Model | None) -> None:
+        self._opinion, self._threshold = opinion, model.settings.threshold if model else 0.5
+        means = opinion.means if opinion else {}
+        self.setAccessibleName(", ".join(f"{name} {p:.2f}" for name, p in means.items()))
+        self.setFixedHeight(len(means) * (self.fontMetrics().height() + 4))
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        if self._opinion is None:
+            return
+        step, measure = self.fontMetrics().height() + 4, self.fontMetrics().horizontalAdvance
+        left, right = measure("Spectrum") + 12, self.width() - measure("0.00   V_RA 0.000") - 14
+        ink, faint = self.palette().text().color(), self.palette().placeholderText().color()
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            for index, (name, mean) in enumerate(self._opinion.means.items()):
+                y, line = (index + 0.5) * step, QRectF(0, index * step, self.width(), step)
+
+                def tick(p: float, half: float, y: float = y) -> QLineF:
+                    return QLineF(
+                        left + p * (right - left), y - half, left + p * (right - left), y + half
+                    )
+
+                painter.setPen(QPen(faint, 0.7))
+                painter.drawLines(
+                    [
+                        QLineF(left, y, right, y),
+                        *(tick(p, 3) for p in (0, 1)),
+                        tick(self._threshold, step / 2),
+                    ]
+                )
+                if name in self._opinion.v_ra:
+                    painter.drawText(
+                        line.adjusted(right + 10 + measure("0.00   "), 0, 0, 0),
+                        _LEFT,
+                        f"V_RA {self._opinion.v_ra[name]:.3f}",
+                    )
+                painter.setPen(QPen(self.palette().link().color(), 1.2))
+                painter.drawLines([tick(p, 5) for p in self._opinion.repeats[name].tolist()])
+                painter.setPen(ink)
+                painter.setBrush(ink)
+                painter.drawEllipse(QPointF(tick(mean, 0).x1(), y), 3.5, 3.5)
+                painter.drawText(line, _LEFT, name)
+                painter.drawText(line.adjusted(right + 10, 0, 0, 0), _LEFT, f"{mean:.2f}")
+
+
+class OpinionPanel(QScrollArea):
+    def __init__(self) -> None:
+        super().__init__()
+        self.headline, self.origin = label(role="heading"), label(role="faint", wrap=True)
+        self.bins, self.range, self.spreads = BinStrip(), label(), Spreads()
+        self.numbers, self.grades, self.flags = (
+            label(wrap=True),
+            label(wrap=True),
+            label(role="strong", wrap=True),
+        )
+        top = row(self.headline, STRETCH, self.bins, self.range)
+        parts = top, self.origin, self.spreads, self.numbers, self.grades, self.flags, STRETCH
+        self.setWidget(boxed(column(*parts, margin=8, spacing=5)))
+        self.setWidgetResizable(True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+
+    def show_target(self, target: Row | None, results: Results) -> None:
+        opinion, model = target.opinion if target else None, results.model
+        headline, origin = self._headline(opinion, results) if target else ("", "")
+        self.bins.bin = target.bin if target else None
+        self.bins.setVisible(bool(self.bins.bin))
+        self.bins.update()
+        meaningful = opinion if model and model.verdict != "too-little-signal" else None
+        self.spreads.show_opinion(meaningful, model)
+        numbers = []
+        if meaningful and meaningful.v_er is not None and model and model.thresholds:
+            numbers.append(
+                f"V_ER {meaningful.v_er:.3f} (threshold {model.thresholds.v_er_sigma:.3f})"
+            )
+        if target and target.p_outlier is not None:
+            numbers.append(f"P(outlier) {target.p_outlier:.2f}")
+        sentences = list(target.flags.values()) if target else []
+        if target and target.call_changed:
+            sentences.insert(0, "The model's call has changed since this target was adjudicated.")
+        for shown, text in (
+            (self.headline, headline),
+            (self.origin, origin),
+            (self.range, BIN_RANGES.get(self.bins.bin or 0, "")),
+            (self.numbers, " · ".join(numbers)),
+            (self.grades, self._grades(target, results) if target else ""),
+            (self.flags, "\n".join(f"⚑ {sentence}" for sentence in sentences)),
+        ):
+            shown.setText(text)
+            shown.setVisible(bool(text))
+
+    @staticmethod
+    def _headline(opinion: Opinion | None, results: Results) -> tuple[str, str]:
+        model = results.model
+        if opinion is None or model is None:
+            return (
+                "Not scored",
+                "There is no model yet."
+                if model is None
+                else "It has no spectrum that the model has scored.",
+            )
+        if opinion.problem:
+            return "No call", ""
+        if model.verdict == "too-little-signal":
+            return "No call", "The labels carry too little signal."
+        origin = f"From the {model.p_tumor_source}; {results.provenance(opinion)}."
+        if opinion.p_tumor is None:
+            return f"P({model.classes[1]}) {decimal(opinion.headline, 2)}", origin
+        return (
+            f"P(tumor) {opinion.p_tumor:.2f}",
+            f"{'Called' if opinion.call else 'Not called'} tumor. {origin}",
+        )
+
+    @staticmethod
+    def _grades(target: Row, results: Results) -> str:
+        state, readers = target.standing, results.study.readers
+        given = "; ".join(
+            f"{readers[reader]} {grade_in_words(grade)}" for reader, grade in state.blind.items()
+        )
+        words = (
+            f"Reference {grade_in_words(state.reference) or 'none'} ({given})."
+            if given
+            else "No blind grade."
+        )
+        words += " The target has since been moved." * state.moved
+        return words + (
+            f" Final grade {grade_in_words(state.final)}." if state.final is not None else ""
+        )

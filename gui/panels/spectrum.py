@@ -1,0 +1,179 @@
+"""A target's spectrum, with its views, pinned targets and cursor readout."""
+
+import numpy as np
+from PyQt6.QtGui import QAction
+from PyQt6.QtWidgets import QSizePolicy, QWidget
+
+from core.arrays import FloatArray
+from core.models.sensitivity import Explanation
+from core.report.colors import PINNED
+from core.report.spectrum_plot import SpectrumPlot
+from core.review.worklist import Row
+from core.spectra.bands import assignment_near
+from core.spectra.preprocess import is_ready, load_libraries
+from gui.jobs import Latest
+from gui.panels.spectrum_canvas import SpectrumCanvas
+from gui.session import Session
+from gui.widgets import STRETCH, action, column, label, row, tool
+
+_HINT = "Scroll to zoom, drag to pan, double-click for all."
+
+
+class SpectrumPanel(QWidget):
+    """A `blind` panel is never given the model."""
+
+    def __init__(self, session: Session, blind: bool) -> None:
+        super().__init__()
+        self._session, self._blind = session, blind
+        self._row: Row | None = None
+        self._drawn: object = None
+        self._frame: object = None
+        self._values: FloatArray | None = None
+        self._pinned: list[int] = []
+        self._loading = Latest()
+        self.canvas, self.readout, self.pushes = (
+            SpectrumCanvas(),
+            label(_HINT, "faint"),
+            label(wrap=True),
+        )
+        self.readout.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.raw = action(
+            self, "Raw spectrum with its baseline", "S", lambda: self._switch(self.raw), True
+        )
+        self.zoom = action(
+            self, "Zoom through the spectrum's regions", "Z", self.canvas.next_region
+        )
+        self.commands = [self.raw, self.zoom]
+        buttons = [tool(self.raw, "Raw"), tool(self.zoom, "Zoom")]
+        self.why: QAction | None = None
+        self.pin: QAction | None = None
+        if not blind:
+            self.why = action(
+                self, "This target's own explanation", "B", lambda: self._switch(self.why), True
+            )
+            self.pin = action(self, "Pin for comparison", "K", self._toggle_pin, True)
+            self.commands += [
+                self.why,
+                self.pin,
+                action(self, "Unpin all", "Shift+K", self.unpin_all),
+            ]
+            buttons = [tool(self.why, "Why this target"), tool(self.pin, "Pin"), *buttons]
+        top = row(label("Spectrum", "faint"), STRETCH, *buttons, spacing=1)
+        self.setLayout(column(top, (self.canvas, 1), self.pushes, self.readout, spacing=3))
+        self.canvas.hovered.connect(self._read_out)
+
+    @property
+    def _view(self) -> str:
+        return (
+            "raw" if self.raw.isChecked() else "own" if self.why and self.why.isChecked() else "map"
+        )
+
+    def _switch(self, chosen: QAction | None) -> None:
+        for other in filter(None, (self.raw, self.why)):
+            other.setChecked(other is chosen and other.isChecked())
+        self.show_target(self._row)
+
+    def _toggle_pin(self) -> None:
+        if self._row and self._row.key in self._pinned:
+            self._pinned.remove(self._row.key)
+        elif self._row:
+            self._pinned = [*self._pinned, self._row.key][-len(PINNED) :]
+        self.show_target(self._row)
+
+    def unpin_all(self) -> None:
+        self._pinned = []
+        self.show_target(self._row)
+
+    def _values_of(self, target: Row | None) -> tuple[FloatArray | None, str]:
+        record = target.target.spectrum if target else None
+        processed = self._session.evidence.processed(record) if record else None
+        if processed is None:
+            return None, "This target has no usable spectrum." if target else ""
+        # A quality verdict is the model's no-call, which a blind reader must not be told.
+        undrawable = "This spectrum cannot be drawn here. See its raw view." * bool(
+            np.isnan(processed.values).any()
+        )
+        return processed.values, undrawable if self._blind else processed.problem
+
+    def show_target(self, target: Row | None) -> None:
+        self._row, session = target, self._session
+        if self.pin:
+            self.pin.setChecked(bool(target and target.key in self._pinned))
+        has_stored = (
+            session.results.run is not None and target is not None and target.opinion is not None
+        )
+        if not is_ready() and target and (self._view != "map" or not has_stored):
+            self.canvas.figure.clear()
+            self.canvas.plot = self._frame = None
+            self.canvas.present(backdrop_changed=True)
+            self._loading.request(lambda _: load_libraries(), lambda _: self.show_target(self._row))
+            return
+        rebuilt = self._prepare()
+        state = target and (target.key, target.target.spectrum)
+        if rebuilt or state != self._drawn:
+            self._drawn = state
+            self.canvas.present(self._draw(target) or rebuilt)
+
+    def _prepare(self) -> bool:
+        """True if the backdrop had to be made again."""
+        session, rows = self._session, self._session.results.rows
+        pinned = [rows[key] for key in self._pinned if key in rows]
+        frame = session.evidence, self._view, [one.target.details for one in pinned]
+        if frame == self._frame:
+            return False
+        self._frame, grid, was = frame, session.evidence.grid, self.canvas.plot
+        self.canvas.figure.clear()
+        model = None if self._blind else session.results.model
+        self.canvas.plot = plot = (
+            SpectrumPlot(self.canvas.figure, grid, model, self._view) if grid else None
+        )
+        if plot:
+            spectra = [(one.target.label, self._values_of(one)[0]) for one in pinned]
+            plot.pin([(name, values) for name, values in spectra if values is not None])
+            if was and was.axis == plot.axis:
+                plot.arrange(was.axes.get_xlim())
+        else:
+            self.canvas.figure.text(0.5, 0.5, "The study has no usable spectra yet.", ha="center")
+        return True
+
+    def _draw(self, target: Row | None) -> bool:
+        plot, evidence = self.canvas.plot, self._session.evidence
+        self._values, note = self._values_of(target)
+        why = evidence.explanation(target) if target and self._view == "own" else None
+        self.pushes.setText(self._in_words(why))
+        self.pushes.setVisible(bool(self.pushes.text()))
+        if plot and target and target.target.spectrum and self._view == "raw":
+            plot.show_raw(evidence.raw(target.target.spectrum))
+            self._values = None
+            return False
+        return bool(plot and plot.show(self._values, note, why))
+
+    def _in_words(self, why: Explanation | None) -> str:
+        model = self._session.results.model
+        if why is None or model is None or not why.per_band or model.verdict == "too-little-signal":
+            return ""
+        total = sum(map(abs, why.per_band.values())) or 1
+        ranked = sorted(why.per_band.items(), key=lambda item: -abs(item[1]))
+        sides = []
+        for sign, kind in zip((1, -1), model.classes[::-1], strict=True):
+            bands = [
+                f"{shift:g} ({abs(push) / total:.0%})"
+                for shift, push in ranked
+                if push * sign > 0.05 * total
+            ]
+            sides += [f"toward {kind} {', '.join(bands)}"] * bool(bands)
+        return f"{why.network}'s bands: {'; '.join(sides) or 'none stands out'}."
+
+    def _read_out(self, shift_cm: float | None) -> None:
+        if shift_cm is None or self.canvas.plot is None:
+            self.readout.setText(_HINT)
+            return
+        words = f"{shift_cm:.0f} cm⁻¹"
+        if self._values is not None and np.isfinite(self._values).all():
+            words += (
+                f": {np.interp(shift_cm, self.canvas.plot.axis.grid.shift_cm, self._values):.3f}"
+            )
+        near = assignment_near(shift_cm, within_cm=np.inf)
+        self.readout.setText(
+            f"{words} · nearest band {near.shift_cm:g}, {near.description}" if near else words
+        )

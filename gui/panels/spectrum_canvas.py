@@ -1,0 +1,95 @@
+"""The spectrum on screen. The backdrop is kept as a picture, and only what changes is drawn."""
+
+from typing import Any
+
+from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
+from PyQt6.QtCore import Qt, pyqtSignal
+
+from core.report.spectrum_plot import SpectrumPlot
+from core.report.style import new_figure
+from core.spectra.grid import SILENT_CM
+
+_NARROWEST = 60
+
+
+class SpectrumCanvas(FigureCanvasQTAgg):
+    hovered = pyqtSignal(object)
+    """The Raman shift under the cursor, or None."""
+
+    def __init__(self) -> None:
+        super().__init__(new_figure(fitted=False))
+        self.plot: SpectrumPlot | None = None
+        self._backdrop: Any = None
+        self._held_x: float | None = None
+        self.setMinimumSize(300, 190)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setAccessibleName("Spectrum")
+        self.mpl_connect("draw_event", self._after_full_draw)
+        self.mpl_connect("resize_event", lambda _: self.rearrange())
+        self.mpl_connect("scroll_event", self._scrolled)
+        self.mpl_connect("button_press_event", self._pressed)
+        self.mpl_connect("motion_notify_event", self._moved)
+        self.mpl_connect("figure_leave_event", lambda _: self.hovered.emit(None))
+
+    def rearrange(self, stretch: tuple[float, float] | None = None) -> None:
+        if self.plot:
+            self.plot.arrange(stretch)
+        self.present(backdrop_changed=True)
+
+    def present(self, backdrop_changed: bool) -> None:
+        for artist in self.plot.moving if self.plot else ():
+            artist.set_animated(True)
+        if backdrop_changed or self._backdrop is None:
+            self._backdrop = None
+            self.draw_idle()
+        else:
+            self.restore_region(self._backdrop)
+            self._draw_moving()
+            self.update()
+
+    def _after_full_draw(self, _event: object) -> None:
+        self._backdrop = self.copy_from_bbox(self.figure.bbox)
+        self._draw_moving()
+
+    def _draw_moving(self) -> None:
+        for artist in self.plot.moving if self.plot else ():
+            self.figure.draw_artist(artist)
+
+    def _show(self, left: float, width: float) -> None:
+        if self.plot:
+            low, high = self.plot.axis.limits
+            width = min(max(width, _NARROWEST), high - low)
+            left = min(max(left, low), high - width)
+            self.rearrange((left, left + width))
+
+    def next_region(self) -> None:
+        """From the whole axis through its parts, and back."""
+        if self.plot:
+            axis = self.plot.axis
+            low, high = axis.limits
+            end = SILENT_CM[0] if axis.broken else high
+            regions = [(low, high), (low, (low + end) / 2), ((low + end) / 2, end)]
+            regions += [(float(axis.x(SILENT_CM[1])), high)] if axis.broken else []
+            now = self.plot.axes.get_xlim()
+            self.rearrange(
+                regions[(regions.index(now) + 1) % len(regions) if now in regions else 0]
+            )
+
+    def _scrolled(self, event: Any) -> None:
+        if self.plot and event.xdata is not None:
+            left, right = self.plot.axes.get_xlim()
+            shrink = 0.75 ** max(-3, min(3, event.step))
+            if (right - left) * shrink >= _NARROWEST:
+                self._show(event.xdata - (event.xdata - left) * shrink, (right - left) * shrink)
+
+    def _pressed(self, event: Any) -> None:
+        self._held_x = event.xdata
+        if event.dblclick and self.plot:
+            self.rearrange(self.plot.axis.limits)
+
+    def _moved(self, event: Any) -> None:
+        inside = self.plot is not None and event.xdata is not None
+        self.hovered.emit(self.plot.axis.shift_at(event.xdata) if self.plot and inside else None)
+        if self.plot and inside and event.buttons and self._held_x is not None:
+            left, right = self.plot.axes.get_xlim()
+            self._show(left + self._held_x - event.xdata, right - left)

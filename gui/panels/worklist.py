@@ -1,0 +1,78 @@
+"""A list of targets with a current one."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from PyQt6.QtCore import QModelIndex, Qt, pyqtSignal
+
+from core.review.worklist import Row
+from gui.panels.tables import LazyTable
+
+
+class Worklist(LazyTable):
+    """`chosen` is only for the user's own choices."""
+
+    chosen = pyqtSignal(int)
+
+    def __init__(self, header: Sequence[str], cell: Callable[[Row, int, int], Any]) -> None:
+        super().__init__("Targets")
+        self._header, self._cell, self._quiet = header, cell, False
+        self.rows: list[Row] = []
+        self._index: dict[int, int] = {}
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+
+    def set_rows(self, rows: list[Row], with_patients: bool) -> None:
+        same = len(rows) == len(self.rows) and all(
+            a.key == b.key for a, b in zip(rows, self.rows, strict=True)
+        )
+        self.rows = rows
+        if not same or not rows:
+            self._index = {row.key: index for index, row in enumerate(rows)}
+            self.fill(self._header, len(rows), lambda r, c, role: self._cell(self.rows[r], c, role))
+            self.fit_columns(88)
+        self.setColumnHidden(1, not with_patients)
+        if viewport := self.viewport():
+            viewport.update()
+
+    def has(self, key: int | None) -> bool:
+        return key in self._index
+
+    def mark(self, key: int | None) -> None:
+        self._quiet = True
+        if key in self._index:
+            index = self.cells.index(self._index[key], 0)
+            if index.row() != self.currentIndex().row() or not self.selectedIndexes():
+                self.setCurrentIndex(index)
+                self.scrollTo(index)
+        else:
+            self.setCurrentIndex(QModelIndex())
+        self._quiet = False
+
+    def selected_keys(self) -> list[int]:
+        return [
+            self.rows[row].key for row in sorted({index.row() for index in self.selectedIndexes()})
+        ]
+
+    def neighbor(self, key: int | None, step: int) -> Row | None:
+        index = self._index[key] + step if key in self._index else 0
+        return self.rows[index] if 0 <= index < len(self.rows) else None
+
+    def next_where(self, key: int | None, wanted: Callable[[Row], bool]) -> Row | None:
+        """The first after `key`, going round to the top."""
+        start = self._index[key] + 1 if key in self._index else 0
+        around = (self.rows[(start + step) % len(self.rows)] for step in range(len(self.rows)))
+        return next((row for row in around if row.key != key and wanted(row)), None)
+
+    def currentChanged(self, current: QModelIndex, previous: QModelIndex) -> None:
+        super().currentChanged(current, previous)
+        if current.isValid() and not self._quiet:
+            self.chosen.emit(self.rows[current.row()].key)
+
+    def focusInEvent(self, event: Any) -> None:
+        self._quiet = True  # Qt makes the first row current when an empty-handed list gets focus
+        super().focusInEvent(event)
+        self._quiet = False
+
+    def keyboardSearch(self, search: str | None) -> None:
+        """A held-down or unavailable grade key must not jump to an id that starts with it."""

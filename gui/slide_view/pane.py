@@ -1,0 +1,260 @@
+"""The slide with its tools: placing and moving targets, the scale, and what is wrong."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from PyQt6.QtCore import QPointF, pyqtSignal
+from PyQt6.QtWidgets import QStackedWidget, QWidget
+
+from core.errors import UserError
+from core.review.blinding import Obstacle, obstacle
+from core.review.worklist import Row
+from core.study.edit import Edit
+from core.study.records import Position, SlideRecord
+from core.words import count
+from core.workflow.slides import Placement, fit_placement
+from gui.dialogs.slides import ask_scale, relink_slide, scale_from_length
+from gui.session import Session
+from gui.slide_view.canvas import Scene
+from gui.slide_view.overlays import Marker
+from gui.slide_view.tools import SlideTools
+from gui.slide_view.view import Mode, SlideView
+from gui.widgets import STRETCH, Banner, EmptyState, choice, column, label, row, select, set_options
+
+
+class SlidePane(QWidget):
+    """Knows nothing of results: its page says how each target is marked."""
+
+    undoable = pyqtSignal(tuple)
+    wants_import = pyqtSignal()
+    state_changed = pyqtSignal()
+
+    def __init__(self, session: Session, mark: Callable[[Row, QPointF], Marker]) -> None:
+        super().__init__()
+        self._session, self._mark = session, mark
+        self._row: Row | None = None
+        self._others: Sequence[Row] = ()
+        self._upcoming: Row | None = None
+        self._preview: Placement | None = None
+        self.view, self.banner, self._empty = SlideView(session.tiles), Banner(), EmptyState()
+        self.tools = SlideTools(
+            self, self.view, self._refresh, self._preview_fit, self._toggle_approximate
+        )
+        self._name, self._slides = (
+            label(role="faint"),
+            choice("Slide to place on", then=self._refresh),
+        )
+        self._name.setMaximumWidth(110)
+        self._stack = QStackedWidget()
+        self._stack.addWidget(self.view)
+        self._stack.addWidget(self._empty)
+        top = row(self._name, self._slides, STRETCH, *self.tools.buttons(), spacing=1)
+        self.setLayout(column(top, self.banner, (self._stack, 1), spacing=3))
+        self.view.placed.connect(self._place)
+        self.view.measured.connect(self._measured)
+        session.tiles.opened.connect(self._refresh)
+
+    def show_target(self, target: Row | None, others: Sequence[Row], upcoming: Row | None) -> None:
+        is_new = (target and target.key) != (self._row and self._row.key)
+        has_moved = (target and target.position) != (self._row and self._row.position)
+        was_placing = self.view.mode == Mode.PLACE
+        self._row, self._others, self._upcoming = target, others, upcoming
+        if is_new or has_moved:
+            self._preview = None
+            self.tools.leave_modes()
+        self._refresh()
+        # One who is placing several targets keeps the view that they chose.
+        if (is_new or has_moved) and not (was_placing and self.view.mode == Mode.PLACE):
+            self.view.frame_field()
+
+    @property
+    def shows_field(self) -> bool:
+        """False while the reader cannot be looking at the target's field."""
+        record = self._row.slide if self._row else None
+        if record is None or self.view.scene.slide != record:
+            return False
+        state = self._session.tiles.state(record)
+        return record.path.exists() if state is None else not isinstance(state, str)
+
+    @property
+    def is_placing(self) -> bool:
+        return self.view.mode in (Mode.PLACE, Mode.MOVE)
+
+    def _choose_slide(self) -> SlideRecord | None:
+        target, study = self._row, self._session.snapshot
+        offered = study.slides_for(target.target) if target else []
+        if target and target.slide and target.slide not in offered:
+            offered.append(target.slide)
+        set_options(self._slides, [(slide.name, slide.key) for slide in offered])
+        choosing = target is not None and (target.slide is None or self.tools.move.isChecked())
+        if target and target.slide and not choosing:
+            select(self._slides, target.slide.key)
+        record = study.slides.get(self._slides.currentData())
+        self._slides.setVisible(choosing and len(offered) > 1)
+        self._name.setVisible(self._slides.isHidden())
+        self._name.setText(record.name if record else "")
+        return record
+
+    def _refresh(self) -> None:
+        target, record, session = self._row, self._choose_slide(), self._session
+        here = target.position if target and target.slide == record else None
+        ahead = self._upcoming
+        upcoming = (
+            (ahead.slide, ahead.position) if ahead and ahead.slide and ahead.position else None
+        )
+        self.view.set_scene(
+            Scene(record, session.snapshot.settings, here, self._markers(record), upcoming)
+        )
+        state = session.tiles.state(record) if record else None
+        usable = record is not None and not isinstance(state, str)
+        self._stack.setCurrentWidget(self.view if usable else self._empty)
+        can_change = usable and not session.study.read_only
+        self.tools.update(
+            usable, bool(record and record.mpp), can_change, target.position if target else None
+        )
+        mode = Mode.PAN
+        if self.tools.ruler.isChecked():
+            mode = Mode.RULER
+        elif can_change and not self._preview:
+            mode = (
+                Mode.PLACE if here is None else Mode.MOVE if self.tools.move.isChecked() else mode
+            )
+        self.view.set_mode(mode)
+        self.banner.say("")
+        if record and isinstance(state, str):
+            relink = ("Find the file…", partial(relink_slide, self, session, record))
+            self._empty.say(
+                state,
+                "Everything else in the study still works.",
+                relink,
+                ("Try again", session.tiles.try_again),
+            )
+        elif record and target:
+            self._advise(record, target, mode)
+        elif target:
+            self._empty.say(
+                "No slide", Obstacle.NO_SLIDE.value, ("Import a slide…", self.wants_import.emit)
+            )
+        else:
+            self._empty.say(
+                "No target is selected", "Choose one in the list, or widen the list's filters."
+            )
+        self.state_changed.emit()
+
+    def _markers(self, record: SlideRecord | None) -> list[Marker]:
+        current, proposed = (
+            self._row.key if self._row else None,
+            self._preview.positions if self._preview else {},
+        )
+        markers = [
+            self._mark(other, QPointF(at.x_px, at.y_px))
+            for other in self._others
+            if record and (at := other.target.position) and at.slide == record.key
+            if other.key != current and other.key not in proposed
+        ]
+        targets = self._session.snapshot.targets
+        return markers + [
+            Marker(key, QPointF(at.x_px, at.y_px), targets[key].label, "?", "#ffd633")
+            for key, at in proposed.items()
+        ]
+
+    def _advise(self, record: SlideRecord, target: Row, mode: Mode) -> None:
+        if self._preview:
+            self.banner.say(
+                _describe(self._preview), ("Apply", self._apply_fit), ("Cancel", self._end_preview)
+            )
+        elif record.mpp is None and mode == Mode.RULER:
+            self.banner.say("Drag along something whose length you know.")
+        elif record.mpp is None:
+            typed = ("Type the scale…", partial(ask_scale, self, self._session, record))
+            self.banner.say(
+                Obstacle.NO_SCALE.value, typed, ("Measure a length", self.tools.ruler.trigger)
+            )
+        elif obstacle(target.target, self._session.snapshot) == Obstacle.NOT_PLACED:
+            offers = (
+                [("Place the rest…", self._preview_fit)] if target.target.details.stage_mm else []
+            )
+            self.banner.say(Obstacle.NOT_PLACED.value, *offers)
+        elif mode in (Mode.MOVE, Mode.PLACE):
+            how = (
+                "Drag the field to move it."
+                if mode == Mode.MOVE
+                else "Click to move the target to this slide."
+            )
+            self.banner.say(
+                f"{how} Past the spot's width, it needs a new grade.",
+                ("Cancel", self.tools.move.trigger),
+            )
+
+    def _move(self, positions: dict[int, Position], fitted: bool = False) -> None:
+        assert self._row
+        before = {key: self._session.snapshot.targets[key].moves[-1:] for key in positions}
+
+        def take_back(edit: Edit) -> None:
+            for key, moves in before.items():
+                if moves and moves[0].position:
+                    edit.move(key, moves[0].position, moves[0].fitted)
+                else:
+                    edit.unplace(key)
+
+        back_to = self._row.key
+        with self._session.edit() as edit:
+            for key, position in positions.items():
+                edit.move(key, position, fitted)
+        self.undoable.emit((back_to, take_back))
+
+    def _place(self, at_px: QPointF) -> None:
+        record, target = self.view.scene.slide, self._row
+        if record and target:
+            left, top, right, bottom = record.bounds_px
+            if left <= at_px.x() <= right and top <= at_px.y() <= bottom:
+                approximate = bool(target.position and target.position.approximate)
+                self._move({target.key: Position(record.key, at_px.x(), at_px.y(), approximate)})
+
+    def _toggle_approximate(self) -> None:
+        if self._row and (at := self._row.position):
+            changed = replace(at, approximate=not at.approximate)
+            self._move({self._row.key: changed}, self._row.target.moves[-1].fitted)
+
+    def _measured(self, length_px: float) -> None:
+        record = self.view.scene.slide
+        if record and record.mpp is None:
+            scale_from_length(self, self._session, record, length_px)
+            self.tools.leave_modes()
+            self._refresh()
+
+    def _preview_fit(self) -> None:
+        record = self.view.scene.slide
+        if record and self._row:
+            placement = fit_placement(self._session.snapshot, record, self._row.target.patient)
+            if not placement.positions:
+                raise UserError(
+                    "By this fit every other target lies off the slide. Check those placed by hand."
+                )
+            self._preview = placement
+            self._refresh()
+            self.view.frame_slide()
+
+    def _apply_fit(self) -> None:
+        if self._preview:
+            self._move(self._preview.positions, fitted=True)
+            self._end_preview()
+
+    def _end_preview(self) -> None:
+        self._preview = None
+        self._refresh()
+
+
+def _describe(placement: Placement) -> str:
+    fit = placement.fit
+    words = (
+        f"Preview of {count(len(placement.positions), 'target')}, fitted to {placement.anchors} "
+        f"placed by hand: error {fit.error_um:.0f} µm, scale {fit.scale:.2f}, turned "
+        f"{fit.rotation_degrees:.0f}°{', mirrored' * fit.mirrored}."
+    )
+    if placement.too_rough:
+        words += " The error is larger than half a field, so they would be marked approximate."
+    if placement.off_slide:
+        words += f" {placement.off_slide} fall off the slide and stay unplaced."
+    return words

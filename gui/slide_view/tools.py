@@ -1,0 +1,91 @@
+"""The slide pane's commands, as keys, menu items and buttons."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PyQt6.QtGui import QAction
+from PyQt6.QtWidgets import QWidget
+
+from core.study.records import Position
+from gui.slide_view.camera import MAGNIFICATIONS
+from gui.slide_view.view import SlideView
+from gui.widgets import action, tool
+
+
+class SlideTools:
+    def __init__(
+        self,
+        owner: QWidget,
+        view: SlideView,
+        mode_changed: Callable[[], None],
+        fit: Callable[[], None],
+        toggle_approximate: Callable[[], None],
+    ) -> None:
+        self._view, self._mode_changed, add = view, mode_changed, partial(action, owner)
+        self.field = add("Frame the field", "F", view.frame_field)
+        self.whole = add("Show the whole slide", "W", view.frame_slide)
+        self.steps = [
+            add(f"Magnify {times}×", f"F{5 + index}", partial(view.magnify, times))
+            for index, times in enumerate(MAGNIFICATIONS)
+        ]
+        self.rotate = add("Rotate 90°", "R", partial(view.rotate, 90))
+        self.flip = add("Flip", "V", view.flip)
+        self.ruler: QAction = add("Ruler", "L", lambda: self._enter(self.ruler), checkable=True)
+        self.bare = add("Hide all overlays", "H", self._show_overlays, checkable=True)
+        self.overview = add("Overview map", "O", self._show_overlays, checkable=True)
+        self.overview.setChecked(True)
+        self.viewing = [
+            self.field,
+            self.whole,
+            add("Zoom in", ["+", "="], partial(view.zoom, 1.25), repeats=True),
+            add("Zoom out", "-", partial(view.zoom, 0.8), repeats=True),
+            *self.steps,
+            self.rotate,
+            add("Rotate 15°", "Shift+R", partial(view.rotate, 15), repeats=True),
+            self.flip,
+            self.ruler,
+            self.bare,
+            self.overview,
+        ]
+        self.move: QAction = add(
+            "Move the target", "M", lambda: self._enter(self.move), checkable=True
+        )
+        self.approximate = add("Position is approximate", "A", toggle_approximate, checkable=True)
+        self.fit = add("Place the rest from stage positions…", "", fit)
+        self.placing = [self.move, self.approximate, self.fit]
+
+    def buttons(self) -> list[QWidget]:
+        steps = [
+            (step, f"{times}×") for step, times in zip(self.steps, MAGNIFICATIONS, strict=True)
+        ]
+        named = [(self.whole, "Slide"), (self.field, "Field"), *steps, (self.rotate, "Rotate")]
+        named += [(self.flip, "Flip"), (self.ruler, "Ruler"), (self.move, "Move")]
+        return [tool(*pair) for pair in named]
+
+    def update(
+        self, usable: bool, scaled: bool, can_change: bool, position: Position | None
+    ) -> None:
+        for one in self.viewing:
+            one.setEnabled(usable and (scaled or one not in self.steps))
+        for one in self.placing:
+            one.setEnabled(can_change and (position is not None or one is self.fit))
+        self.approximate.setChecked(bool(position and position.approximate))
+
+    def leave_modes(self) -> None:
+        self.ruler.setChecked(False)
+        self.move.setChecked(False)
+
+    def escape(self) -> None:
+        self.leave_modes()
+        self._mode_changed()
+
+    def _enter(self, mode: QAction) -> None:
+        entering = mode.isChecked()
+        self.leave_modes()
+        mode.setChecked(entering)
+        self._mode_changed()
+
+    def _show_overlays(self) -> None:
+        self._view.show_overlays = not self.bare.isChecked()
+        self._view.show_overview = self.overview.isChecked()
+        self._view.update()

@@ -1,0 +1,113 @@
+"""What can be done to an open study from the menus."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from PyQt6.QtCore import QDate, QObject, pyqtSignal
+from PyQt6.QtWidgets import QWidget
+
+from core.errors import UserError
+from core.review.worklist import Row
+from core.words import listing
+from gui.dialogs import details
+from gui.dialogs.gallery import GalleryDialog
+from gui.jobs import wait_for
+from gui.messages import ask_where_to_save, run_dialog
+from gui.pages.target_page import TargetPage
+from gui.session import Session
+from gui.widgets import action
+
+_EXPORTS = {".xlsx": "Excel, with the audit trail", ".csv": "CSV", ".geojson": "Fields for QuPath"}
+
+
+class StudyCommands(QObject):
+    """The larger dialogs are imported on first use, to keep the start quick."""
+
+    said = pyqtSignal(str)
+    imported = pyqtSignal()
+
+    def __init__(
+        self, view: QWidget, session: Session, page: Callable[[], TargetPage | None]
+    ) -> None:
+        super().__init__(view)
+        self._view, self._session, self._page, add = view, session, page, partial(action, view)
+        self.importing = add("Import…", "Ctrl+I", self.import_files)
+        self.specimens = add("Patients and slides…", "", self._specimens)
+        self.settings = add("Study settings…", "", partial(details.edit_settings, view, session))
+        self.report = add("PDF report…", "Ctrl+P", self._report)
+        self.export = add("Export results…", "Ctrl+E", self._export)
+        self.back_up = add("Back up study…", "", self._back_up)
+        self.gallery = add("Gallery of fields…", "Ctrl+G", self._gallery)
+        self.of_target = [
+            add(
+                "Target details…", "F2", lambda: details.edit_target(view, session, self._target())
+            ),
+            add("Add a target…", "", partial(details.edit_target, view, session, None)),
+            add(
+                "Remove the target…",
+                "",
+                lambda: details.remove_target(view, session, self._target()),
+            ),
+        ]
+        for changing in (self.importing, self.settings, *self.of_target):
+            changing.setEnabled(not session.study.read_only)
+
+    def _target(self) -> Row:
+        page = self._page()
+        if page is None or page.current is None:
+            raise UserError("Choose a target on the Grade or the Review page first.")
+        return page.current
+
+    def import_files(self, paths: Sequence[Path] = ()) -> None:
+        from gui.dialogs.importing import ImportDialog
+
+        self._session.study.require_writable()
+        dialog = ImportDialog(self._view, self._session, paths)
+        if run_dialog(dialog):
+            self._session.tiles.try_again()
+            self.said.emit(dialog.outcome)
+            self.imported.emit()
+
+    def _specimens(self) -> None:
+        from gui.dialogs.specimens import SpecimensDialog
+
+        run_dialog(SpecimensDialog(self._view, self._session))
+
+    def _report(self) -> None:
+        from gui.dialogs.report import ReportDialog
+
+        page = self._page()
+        selected = page.list.selected_keys() if page else []
+        self._session.unblind_all(self._view, "A report")
+        dialog = ReportDialog(self._view, self._session, selected)
+        if run_dialog(dialog) and dialog.saved:
+            self.said.emit(f"Saved {dialog.saved.name}.")
+
+    def _export(self) -> None:
+        from core.report.export import export
+
+        session = self._session
+        session.unblind_all(self._view, "An export")
+        path = ask_where_to_save(
+            self._view, "Export results", f"{session.results.name} results", _EXPORTS
+        )
+        written = wait_for(
+            self._view, "Exporting", partial(export, session.study, session.results, path)
+        )
+        self.said.emit(f"Saved {listing(file.name for file in written)}.")
+
+    def _back_up(self) -> None:
+        session = self._session
+        stem = f"{session.results.name} backup {QDate.currentDate().toString('yyyy-MM-dd')}"
+        path = ask_where_to_save(self._view, "Back up study", stem, {".study": "Study"})
+        wait_for(self._view, "Backing up", lambda _: session.study.back_up(path))
+        self.said.emit(f"Saved {path.name}. Slides are not copied.")
+
+    def _gallery(self) -> None:
+        page = self._page()
+        dialog = GalleryDialog(
+            self._view, self._session, blind=page is not None and page.name == "grade"
+        )
+        if run_dialog(dialog) and page:
+            page.go_to(dialog.picked)

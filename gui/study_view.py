@@ -1,0 +1,193 @@
+"""An open study: its three pages under a bar with the reader's name."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PyQt6.QtCore import Qt, QTimer, pyqtSignal
+from PyQt6.QtWidgets import QSizePolicy, QStackedWidget, QTabBar, QWidget
+
+from core.errors import Cancelled
+from core.report.style import short
+from gui.dialogs.reader import ask_reader
+from gui.jobs import drop_requests
+from gui.messages import ask
+from gui.modeling import Modeling
+from gui.pages.grade import GradePage
+from gui.pages.review import ReviewPage
+from gui.pages.target_page import TargetPage
+from gui.session import Session
+from gui.study_commands import StudyCommands
+from gui.widgets import Banner, action, button, column, label, row, set_role
+
+if TYPE_CHECKING:
+    from gui.pages.models import ModelsPage
+
+PAGES = ("grade", "review", "models")
+
+
+class StudyView(QWidget):
+    """A page is built when it is first shown, and is dropped when the reader changes."""
+
+    page_changed = pyqtSignal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session, self.page_name = session, ""
+        self.pages: dict[str, TargetPage | ModelsPage] = {}
+        self.modeling = Modeling(self, session)
+        self.commands = StudyCommands(
+            self, session, lambda: self.page if isinstance(self.page, TargetPage) else None
+        )
+        self.tabs, self._stack = QTabBar(), QStackedWidget()
+        self.tabs.setObjectName("pages")
+        self.tabs.setDrawBase(False)
+        self.tabs.setUsesScrollButtons(False)
+        self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.page_commands = []
+        for index, name in enumerate(PAGES):
+            self.tabs.addTab(name.capitalize())
+            self.page_commands.append(
+                action(self, name.capitalize(), f"Ctrl+{index + 1}", partial(self.go, name))
+            )
+        self.tabs.currentChanged.connect(lambda index: self.go(PAGES[index]))
+        self.switch_reader = action(self, "Change reader…", "", self._switch_reader)
+        self.reader, self.saved = button("", self.switch_reader.trigger), label()
+        self.message, self._fading = label(), QTimer(self)
+        self.message.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._fading.timeout.connect(self.message.clear)
+        badge, read_only = label("Simulated data", "badge"), Banner()
+        top = row(
+            self.tabs,
+            badge,
+            (self.message, 1),
+            self.modeling.progress,
+            self.reader,
+            self.saved,
+            spacing=10,
+        )
+        top.setContentsMargins(8, 0, 12, 0)
+        top.setAlignment(badge, Qt.AlignmentFlag.AlignVCenter)
+        self.setLayout(column(top, read_only, (self._stack, 1), spacing=0))
+        badge.setVisible(session.results.simulated)
+        if session.study.read_only:
+            read_only.say(f"This window is read-only, because {session.study.read_only}.")
+        for source in (self.modeling, self.commands):
+            source.said.connect(self.say)
+        self.commands.imported.connect(self.modeling.catch_up)
+        self.commands.imported.connect(self.page_changed)  # a first slide brings its menu
+        session.stored.connect(self._show_saved)
+        session.changed.connect(self._follow)
+        self._show_saved(True)
+
+    @property
+    def page(self) -> "TargetPage | ModelsPage | None":
+        return self.pages.get(self.page_name)
+
+    def start(self) -> None:
+        """Where the reader left off, unless that would now unblind them further."""
+        session = self.session
+        self._follow()
+        name = session.place.get("page", "grade")
+        is_safe = not session.hidden_count or (
+            name == "review" and session.place.get("limited_review")
+        )
+        self.go(name if is_safe else "grade")
+        self.modeling.catch_up()
+
+    def say(self, text: str) -> None:
+        self.message.setText(text)
+        self._fading.start(12_000)
+
+    def _show_saved(self, is_saved: bool) -> None:
+        read_only = self.session.study.read_only
+        self.saved.setText(
+            "read-only" if read_only else "✓ saved" if is_saved else "✗ last change NOT saved"
+        )
+        set_role(self.saved, "faint" if read_only else "good" if is_saved else "bad")
+
+    def _follow(self) -> None:
+        self.reader.setText(f"Reader: {short(self.session.reader_name, 30)}".replace("&", "&&"))
+        if self.page_name == "models" and self.session.hidden_count:
+            self.go("grade")  # targets have come in for which the reader is still blind
+
+    def _build(self, name: str) -> "TargetPage | ModelsPage":
+        if name == "models":
+            from gui.pages.models import ModelsPage
+
+            models = ModelsPage(self.session, self.modeling)
+            models.wants_targets.connect(self.review_targets)
+            return models
+        page = GradePage(self.session) if name == "grade" else ReviewPage(self.session)
+        page.wants.connect(self._do)
+        return page
+
+    def go(self, name: str) -> None:
+        try:
+            if name == "review":
+                self.session.unblind_for_review(self)
+            elif name == "models":
+                self.session.unblind_all(self, "The Models page")
+            if name != self.page_name:
+                self._show(name)
+        finally:
+            self.tabs.blockSignals(True)
+            self.tabs.setCurrentIndex(PAGES.index(self.page_name or "grade"))
+            self.tabs.blockSignals(False)
+
+    def _show(self, name: str) -> None:
+        if self.page:
+            self.page.leave()
+        if name not in self.pages:
+            self.pages[name] = self._build(name)
+            self._stack.addWidget(self.pages[name])
+        self.page_name = self.session.place["page"] = name
+        self._stack.setCurrentWidget(self.pages[name])
+        self.pages[name].enter()
+        self.page_changed.emit()
+
+    def review_targets(self, keys: list[int]) -> None:
+        self.go("review")
+        if isinstance(self.page, ReviewPage):
+            self.page.list_all(only=keys)
+
+    def _do(self, name: str) -> None:
+        commands: dict[str, Callable[[], object]] = {
+            "import": self.commands.importing.trigger,
+            "report": self.commands.report.trigger,
+            "train": self.modeling.train.trigger,
+            "load": self.modeling.load.trigger,
+            "unblind": partial(self.session.unblind_all, self, "The whole of Review"),
+        }
+        commands.get(name, partial(self.go, name))()
+
+    def confirm_leaving(self) -> None:
+        """Raises Cancelled if the reader would rather finish something first."""
+        review = self.pages.get("review")
+        if isinstance(review, ReviewPage) and review.decision.drafts:
+            targets = self.session.snapshot.targets
+            names = ", ".join(
+                targets[key].label for key in review.decision.drafts if key in targets
+            )
+            ask(self, f"A decision was begun but not committed for: {names[:300]}.", "Discard it")
+
+    def _switch_reader(self) -> None:
+        session = self.session
+        with suppress(Cancelled):
+            reader = ask_reader(self, session.study, session.results, session.reader)
+            if reader != session.reader:
+                self.confirm_leaving()
+                self.drop_pages()
+                session.switch_reader(reader)
+                self.start()
+        session.refresh()  # a reader may have been renamed
+
+    def drop_pages(self) -> None:
+        for page in self.pages.values():
+            page.leave()
+            self._stack.removeWidget(page)
+            page.deleteLater()
+        self.pages, self.page_name = {}, ""
+        drop_requests()

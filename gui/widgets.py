@@ -1,0 +1,199 @@
+"""Small parts that pages and dialogs are built from. They show users' text as plain text."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from PyQt6.QtCore import QMimeData, Qt
+from PyQt6.QtGui import QAction, QKeySequence
+from PyQt6.QtWidgets import (
+    QBoxLayout,
+    QComboBox,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+Offer = tuple[str, Callable[[], object]]
+"""A button's text and what it does."""
+STRETCH = None
+
+
+def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
+    made = QLabel()
+    made.setTextFormat(Qt.TextFormat.PlainText)
+    made.setText(text)
+    made.setWordWrap(wrap)
+    made.setProperty("role", role)
+    return made
+
+
+def set_role(widget: QWidget, role: str) -> None:
+    if widget.property("role") != role and (style := widget.style()):
+        widget.setProperty("role", role)
+        style.unpolish(widget)
+        style.polish(widget)
+
+
+def button(text: str, then: Callable[[], object], role: str = "") -> QPushButton:
+    made = QPushButton(text)
+    made.setProperty("role", role)
+    made.setAutoDefault(False)
+    made.clicked.connect(lambda: then())
+    return made
+
+
+def action(
+    owner: QWidget,
+    text: str,
+    keys: str | Sequence[str],
+    then: Callable[[], object],
+    checkable: bool = False,
+    repeats: bool = False,
+) -> QAction:
+    """Its keys work while the owner is visible. Held down, they act once unless it `repeats`."""
+    made = QAction(text, owner)
+    made.setShortcuts(
+        [QKeySequence(key) for key in ([keys] if isinstance(keys, str) else keys) if key]
+    )
+    made.setCheckable(checkable)
+    made.setAutoRepeat(repeats)
+    made.triggered.connect(lambda: then())
+    owner.addAction(made)
+    return made
+
+
+def tool(of: QAction, text: str) -> QToolButton:
+    keys = of.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+    of.setIconText(text)
+    of.setToolTip(f"{of.text()} ({keys})" if keys else of.text())
+    made = QToolButton()
+    made.setDefaultAction(of)
+    made.setAutoRaise(True)
+    made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    return made
+
+
+def choice(
+    name: str, options: Iterable[tuple[str, Any]] = (), then: Callable[[], object] | None = None
+) -> QComboBox:
+    made = QComboBox()
+    made.setAccessibleName(name)
+    made.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    made.setMinimumContentsLength(7)
+    made.setMaxVisibleItems(20)
+    set_options(made, options)
+    if then:
+        made.activated.connect(lambda: then())
+    return made
+
+
+def set_options(box: QComboBox, options: Iterable[tuple[str, Any]]) -> None:
+    """Keeps the choice, if it is still on offer."""
+    chosen, wanted = box.currentData(), list(options)
+    if wanted == [(box.itemText(i), box.itemData(i)) for i in range(box.count())]:
+        return
+    box.clear()
+    for text, value in wanted:
+        box.addItem(text, value)
+    select(box, chosen)
+    if view := box.view():
+        view.setMinimumWidth(min(view.sizeHintForColumn(0) + 30, 500))
+
+
+def select(box: QComboBox, value: object) -> None:
+    box.setCurrentIndex(next((i for i in range(box.count()) if box.itemData(i) == value), 0))
+
+
+Part = QWidget | QLayout | tuple[QWidget | QLayout, int] | None
+
+
+def _fill(layout: QBoxLayout, parts: Sequence[Part], margin: int, spacing: int) -> QBoxLayout:
+    layout.setContentsMargins(margin, margin, margin, margin)
+    layout.setSpacing(spacing)
+    for part in parts:
+        item, stretch = part if isinstance(part, tuple) else (part, 0)
+        if item is STRETCH:
+            layout.addStretch(1)
+        elif isinstance(item, QLayout):
+            layout.addLayout(item, stretch)
+        else:
+            layout.addWidget(item, stretch)
+    return layout
+
+
+def row(*parts: Part, margin: int = 0, spacing: int = 6) -> QBoxLayout:
+    """A part is a widget or layout, one paired with its stretch, or STRETCH."""
+    return _fill(QHBoxLayout(), parts, margin, spacing)
+
+
+def column(*parts: Part, margin: int = 0, spacing: int = 6) -> QBoxLayout:
+    return _fill(QVBoxLayout(), parts, margin, spacing)
+
+
+def boxed(layout: QLayout) -> QWidget:
+    made = QWidget()
+    made.setLayout(layout)
+    return made
+
+
+def dropped_paths(data: QMimeData | None) -> list[Path]:
+    return [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()] if data else []
+
+
+class _Offers(QWidget):
+    def __init__(self, first_role: str = "") -> None:
+        super().__init__()
+        self._offers: Sequence[Offer] = ()
+        self._buttons = [button("", lambda n=n: self._offers[n][1]()) for n in range(3)]  # type: ignore[misc]
+        self._buttons[0].setProperty("role", first_role)
+        self.setLayout(row(*self._buttons))
+
+    def offer(self, offers: Sequence[Offer]) -> None:
+        self._offers = offers
+        for index, one in enumerate(self._buttons):
+            one.setText(offers[index][0] if index < len(offers) else "")
+            one.setVisible(index < len(offers))
+
+
+class Banner(QFrame):
+    """A notice with what can be done about it. Hidden while it has nothing to say."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setProperty("role", "banner")
+        self.words, self._offers = label(wrap=True), _Offers()
+        layout = row((self.words, 1), self._offers)
+        layout.setContentsMargins(8, 4, 4, 4)
+        self.setLayout(layout)
+        self.say("")
+
+    def say(self, text: str, *offers: Offer) -> None:
+        self.words.setText(text)
+        self._offers.offer(offers)
+        self.setVisible(bool(text))
+
+
+class EmptyState(QWidget):
+    """Says what to do next, and has the button for it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.title, self.words = label(role="heading", wrap=True), label(role="faint", wrap=True)
+        self._offers = _Offers("primary")
+        for text in (self.title, self.words):
+            text.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        buttons = row(STRETCH, self._offers, STRETCH)
+        self.setLayout(
+            column(STRETCH, self.title, self.words, buttons, STRETCH, margin=30, spacing=12)
+        )
+
+    def say(self, title: str, text: str, *offers: Offer) -> None:
+        self.title.setText(title)
+        self.words.setText(text)
+        self._offers.offer(offers)
