@@ -14,8 +14,8 @@ GROUPS = 10
 MIN_PATIENTS = 3
 NO_PATIENT = -1
 OTHER_OPTION = (
-    "Or hold out one spectrum at a time, which gives optimistic figures: choose it on the Models "
-    "page, or use --validation spectrum."
+    "Or hold out one spectrum at a time, which gives optimistic figures: choose that under Hold "
+    "out when you train, or use --validation spectrum."
 )
 
 

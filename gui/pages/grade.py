@@ -4,6 +4,7 @@ from typing import Any
 
 from PyQt6.QtCore import QPointF
 from PyQt6.QtGui import QAction
+from PyQt6.QtWidgets import QWIDGETSIZE_MAX
 
 from core.review.blinding import Obstacle, obstacle
 from core.review.worklist import Query, Row
@@ -124,6 +125,7 @@ class GradePage(TargetPage):
         shows_spectrum = study.settings.spectrum_while_grading or not study.slides
         self.spectrum.setVisible(shows_spectrum)
         self.spectrum.show_target(row if shows_spectrum else None)
+        self.spectrum.setMaximumHeight(400 if study.slides else QWIDGETSIZE_MAX)
         self.meaning.setText(_MEANING if study.slides else _MEANING_WITHOUT_SLIDES)
         if row and not self.is_due(row) and not self.next_due():
             offer = ("Go to Review", self.asking_for("review"))

@@ -71,6 +71,7 @@ class ModelsPage(QWidget):
             heading.setFont(font)
             heading.setFlags(Qt.ItemFlag.NoItemFlags)
             self.contents.addItems(f"   {title}" for title in exhibits)
+        self.contents.setSpacing(2)
         self.contents.setAccessibleName("Figures and tables")
         self.contents.setFixedWidth(self.contents.sizeHintForColumn(0) + 30)
         self.choose(self._session.place.get(self.name, ""))

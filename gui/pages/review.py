@@ -16,7 +16,7 @@ from gui.pages.target_page import TargetPage
 from gui.panels.context import HistoryPanel, SimilarPanel
 from gui.panels.decision import DecisionPanel, Draft
 from gui.panels.grade_bar import EXCLUDE
-from gui.panels.opinion import OpinionPanel
+from gui.panels.opinion import OpinionPanel, bin_swatch
 from gui.panels.tables import Role
 from gui.session import Session
 from gui.slide_view.overlays import Marker
@@ -31,6 +31,7 @@ class ReviewPage(TargetPage):
         super().__init__(session, blind=False)
         self._only: frozenset[int] | None = None
         self._staying: set[int] = set()
+        self._swatches = {number: bin_swatch(self, number) for number in BIN_RANGES}
         changed = self.filter_changed
         self.state = choice("Which targets", [(state, state) for state in STATES], changed)
         self.order = choice("Order", [(order, order) for order in ORDERS], changed)
@@ -84,7 +85,7 @@ class ReviewPage(TargetPage):
             p = "no call" if Flag.NO_CALL in row.flags else decimal(row.p_tumor, 2)
             return (row.target.label, row.patient, p, state)[column]
         if role == Role.DecorationRole and column == 2 and row.bin:
-            return QColor(colors.BIN_FILL[row.bin])
+            return self._swatches[row.bin]
         return ", ".join(row.flags) if role == Role.ToolTipRole else None
 
     def marker(self, row: Row, at_px: QPointF) -> Marker:

@@ -1,7 +1,7 @@
 """What the networks say about a target, and why it is flagged."""
 
-from PyQt6.QtCore import QLineF, QPointF, QRectF, Qt
-from PyQt6.QtGui import QColor, QPainter, QPaintEvent, QPen
+from PyQt6.QtCore import QLineF, QPointF, QRectF, QSize, Qt
+from PyQt6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPixmap
 from PyQt6.QtWidgets import QFrame, QScrollArea, QWidget
 
 from core.models.model import Model
@@ -14,6 +14,18 @@ from core.workflow.results import Results
 from gui.widgets import STRETCH, boxed, column, label, row
 
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+
+
+def bin_swatch(beside: QWidget, number: int) -> QPixmap:
+    swatch = QPixmap(QSize(17, 17) * beside.devicePixelRatioF())
+    swatch.setDevicePixelRatio(beside.devicePixelRatioF())
+    swatch.fill(QColor(colors.BIN_FILL[number]))
+    with QPainter(swatch) as painter:
+        painter.setPen(Qt.GlobalColor.gray)
+        painter.drawRect(0, 0, 16, 16)
+        painter.setPen(QColor(colors.BIN_TEXT[number]))
+        painter.drawText(QRectF(0, 0, 17, 17), Qt.AlignmentFlag.AlignCenter, str(number))
+    return swatch
 
 
 class BinStrip(QWidget):
@@ -99,7 +111,7 @@ class OpinionPanel(QScrollArea):
         self.numbers, self.grades, self.flags = (
             label(wrap=True),
             label(wrap=True),
-            label(role="strong", wrap=True),
+            label(role="flags", wrap=True),
         )
         top = row(self.headline, STRETCH, self.bins, self.range)
         parts = top, self.origin, self.spreads, self.numbers, self.grades, self.flags, STRETCH

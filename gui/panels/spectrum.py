@@ -122,6 +122,7 @@ class SpectrumPanel(QWidget):
         if frame == self._frame:
             return False
         self._frame, grid, was = frame, session.evidence.grid, self.canvas.plot
+        stretch = was.axes.get_xlim() if was and was.axis.grid == grid else None
         self.canvas.figure.clear()
         model = None if self._blind else session.results.model
         self.canvas.plot = plot = (
@@ -130,8 +131,7 @@ class SpectrumPanel(QWidget):
         if plot:
             spectra = [(one.target.label, self._values_of(one)[0]) for one in pinned]
             plot.pin([(name, values) for name, values in spectra if values is not None])
-            if was and was.axis == plot.axis:
-                plot.arrange(was.axes.get_xlim())
+            plot.arrange(stretch)
         else:
             self.canvas.figure.text(0.5, 0.5, "The study has no usable spectra yet.", ha="center")
         return True

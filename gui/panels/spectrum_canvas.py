@@ -3,7 +3,7 @@
 from typing import Any
 
 from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
-from PyQt6.QtCore import Qt, pyqtSignal
+from PyQt6.QtCore import QSize, Qt, pyqtSignal
 
 from core.report.spectrum_plot import SpectrumPlot
 from core.report.style import new_figure
@@ -30,6 +30,10 @@ class SpectrumCanvas(FigureCanvasQTAgg):
         self.mpl_connect("button_press_event", self._pressed)
         self.mpl_connect("motion_notify_event", self._moved)
         self.mpl_connect("figure_leave_event", lambda _: self.hovered.emit(None))
+
+    def sizeHint(self) -> QSize:
+        """Not the figure's present size, with which the pane would creep at each layout."""
+        return QSize(400, 210)
 
     def rearrange(self, stretch: tuple[float, float] | None = None) -> None:
         if self.plot:

@@ -10,7 +10,7 @@ from core.slides.source import Box, Scale
 MAGNIFICATIONS = (2, 4, 10, 20, 40)
 UM_PER_PIXEL_AT_1X = 10.0
 """By convention 10× is 1 µm to a screen pixel."""
-_FIELD_FILLS = 0.82
+FIELD_FILLS = 0.82
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Camera:
 
     def framing(self, x_px: float, y_px: float, side_um: float) -> "Camera":
         side = QTransform().rotate(self.degrees).mapRect(QRectF(0, 0, side_um, side_um)).width()
-        room = _FIELD_FILLS * max(1, min(self.size.width(), self.size.height()))
+        room = FIELD_FILLS * max(1, min(self.size.width(), self.size.height()))
         return replace(self, center_px=QPointF(x_px, y_px), um_per_pixel=side / room)
 
     def fitting(self, bounds_px: Box) -> "Camera":

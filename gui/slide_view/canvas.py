@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from PyQt6.QtCore import QLineF, QPointF, QRectF, QSizeF
+from PyQt6.QtCore import QLineF, QPointF, QRectF, QSizeF, Qt
 from PyQt6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF, QResizeEvent, QTransform
 from PyQt6.QtWidgets import QWidget
 
@@ -11,13 +11,14 @@ from core.report.colors import FIELD
 from core.slides.slide import Slide, TileKey
 from core.study.records import Position, SlideRecord, StudySettings
 from gui.slide_view import overlays
-from gui.slide_view.camera import Camera
+from gui.slide_view.camera import FIELD_FILLS, Camera
 from gui.slide_view.overlays import Marker
 from gui.slide_view.tiles import Request, TileStore
 
 GROUND = QColor("#7d7d7d")
-_OVERVIEW_SIDE = 132
-_MOST_MARKERS = 400
+_OVERVIEW_SIDES = 64, 190
+_MOST_MARKERS = 200
+_READABLE_FIELD = 180
 
 
 @dataclass(frozen=True)
@@ -178,11 +179,15 @@ class SlideCanvas(QWidget):
         scene, camera, scaled = self.scene, self.camera, record.mpp is not None
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         markers = self.visible_markers()
-        if len(markers) > _MOST_MARKERS:
-            for at, marker in markers:
-                painter.fillRect(QRectF(at.x() - 2, at.y() - 2, 4, 4), QColor(marker.fill))
-        else:
-            for at, marker in markers:
+        field = QPolygonF()
+        if scene.current and scaled and scene.settings.field_um / camera.um_per_pixel > _READABLE_FIELD:
+            center_px = QPointF(scene.current.x_px, scene.current.y_px)
+            field = overlays.field_outline(camera, center_px, scene.settings.field_um)
+        for at, marker in markers:
+            # Neighbors must not hide the tissue that is being graded.
+            if len(markers) > _MOST_MARKERS or field.containsPoint(at, Qt.FillRule.OddEvenFill):
+                overlays.draw_dot(painter, at, marker)
+            else:
                 overlays.draw_marker(painter, at, marker, labeled=len(markers) <= 45)
         if scene.current:
             at_px = self.dragged_px or QPointF(scene.current.x_px, scene.current.y_px)
@@ -205,7 +210,10 @@ class SlideCanvas(QWidget):
             return None
         if self.camera.um_per_pixel > 0.7 * self.camera.fitting(record.bounds_px).um_per_pixel:
             return None
-        small = replace(self.camera, size=QSizeF(_OVERVIEW_SIDE, _OVERVIEW_SIDE)).fitting(
+        # As large as fits beside a framed field, so that it hides none of it.
+        beside = max(self.width(), self.height()) - FIELD_FILLS * min(self.width(), self.height())
+        side = min(max(beside / 2 - 10, _OVERVIEW_SIDES[0]), _OVERVIEW_SIDES[1])
+        small = replace(self.camera, size=QSizeF(side, side)).fitting(
             record.bounds_px
         )
         whole = QRectF(QPointF(*record.bounds_px[:2]), QPointF(*record.bounds_px[2:]))

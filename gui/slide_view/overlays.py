@@ -77,6 +77,11 @@ def draw_marker(painter: QPainter, at: QPointF, marker: Marker, labeled: bool) -
         draw_tag(painter, at + QPointF(0, MARKER_RADIUS + 12), marker.label)
 
 
+def draw_dot(painter: QPainter, at: QPointF, marker: Marker) -> None:
+    painter.fillRect(QRectF(at.x() - 3, at.y() - 3, 6, 6), Qt.GlobalColor.black)
+    painter.fillRect(QRectF(at.x() - 2, at.y() - 2, 4, 4), QColor(marker.fill))
+
+
 def small_font(base: QFont) -> QFont:
     font = QFont(base)
     font.setPixelSize(11)
