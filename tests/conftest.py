@@ -1,9 +1,20 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from core.models.settings import Settings
+from core.study.store import Study
+from core.workflow.training import train_study
+from main import commands
+from tests.simulated import build_study
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
@@ -19,3 +30,35 @@ def real_data():
 def private_home(tmp_path_factory, monkeypatch):
     """Keep preferences, logs and the demo out of the real user's folders."""
     monkeypatch.setenv("RAMAN_REVIEW_HOME", str(tmp_path_factory.mktemp("home")))
+
+
+@pytest.fixture(scope="session")
+def trained_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trained")
+    with Study(build_study(folder)) as study:
+        train_study(study, "AB", Settings())
+    return folder
+
+
+@pytest.fixture
+def trained_path(trained_folder, tmp_path):
+    """A copy of a trained study with slides, graded blind by AB."""
+    return shutil.copytree(trained_folder, tmp_path / "lab") / "trial.study"
+
+
+@pytest.fixture
+def trained(trained_path):
+    with Study(trained_path) as study:
+        yield study
+
+
+@pytest.fixture
+def cli():
+    """Runs a command, checks its exit status, and returns what it printed."""
+
+    def run(*words, status=0):
+        result = CliRunner().invoke(commands, list(map(str, words)), catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result.stderr if status else result.stdout
+
+    return run

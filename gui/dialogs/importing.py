@@ -88,7 +88,9 @@ class ImportDialog(QDialog):
             column(
                 row(*adding, *tools, STRETCH, button("Save a blank table…", self._save_blank)),
                 self.files,
-                row(label("Patient"), (self.patient, 1), self.by_folder, STRETCH, self.points_slide),
+                row(
+                    label("Patient"), (self.patient, 1), self.by_folder, STRETCH, self.points_slide
+                ),
                 (self._stack, 1),
                 self.summary,
                 row(self.replace, STRETCH, button("Cancel", self.reject), self.go),

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from PyQt6.QtCore import QPointF
-from PyQt6.QtGui import QAction, QColor
+from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QAbstractItemView, QTabWidget
 
 from core.report import colors

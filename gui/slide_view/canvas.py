@@ -180,7 +180,11 @@ class SlideCanvas(QWidget):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         markers = self.visible_markers()
         field = QPolygonF()
-        if scene.current and scaled and scene.settings.field_um / camera.um_per_pixel > _READABLE_FIELD:
+        if (
+            scene.current
+            and scaled
+            and scene.settings.field_um / camera.um_per_pixel > _READABLE_FIELD
+        ):
             center_px = QPointF(scene.current.x_px, scene.current.y_px)
             field = overlays.field_outline(camera, center_px, scene.settings.field_um)
         for at, marker in markers:
@@ -213,9 +217,7 @@ class SlideCanvas(QWidget):
         # As large as fits beside a framed field, so that it hides none of it.
         beside = max(self.width(), self.height()) - FIELD_FILLS * min(self.width(), self.height())
         side = min(max(beside / 2 - 10, _OVERVIEW_SIDES[0]), _OVERVIEW_SIDES[1])
-        small = replace(self.camera, size=QSizeF(side, side)).fitting(
-            record.bounds_px
-        )
+        small = replace(self.camera, size=QSizeF(side, side)).fitting(record.bounds_px)
         whole = QRectF(QPointF(*record.bounds_px[:2]), QPointF(*record.bounds_px[2:]))
         box = small.to_screen.mapRect(whole)
         shift = QTransform.fromTranslate(self.width() - 6 - box.right(), 6 - box.top())

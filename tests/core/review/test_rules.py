@@ -1,0 +1,185 @@
+from dataclasses import replace
+
+import pytest
+
+from core.models.model import Thresholds
+from core.review.flags import Flag, flags
+from core.review.opinion import Opinion, Source, bin_of
+from core.review.standing import Standing
+from core.review.worklist import Query
+from core.study.records import NOT_ASSESSABLE, Position
+from core.workflow import evaluation
+from core.workflow.results import Results
+
+HERE = Position(1, 300, 250)
+
+
+def state(study, key=1):
+    return Results.of(study).rows[key].standing
+
+
+def test_the_reference_is_what_all_latest_blind_grades_agree_on(trained):
+    assert state(trained).reference == 0
+    with trained.edit("CD") as edit:
+        edit.grade(1, 25)
+    assert state(trained).reference is None
+    assert Flag.READERS_DIFFER in Results.of(trained).rows[1].flags
+    with trained.edit("CD") as edit:
+        seq = edit.grade(1, 0)
+    assert state(trained).reference == 0
+    with trained.edit("CD") as edit:
+        edit.undo_grade(1, seq)
+    assert state(trained).readers_differ
+    with trained.edit("CD") as edit:
+        edit.grade(1, NOT_ASSESSABLE)
+    assert state(trained).readers_differ
+
+
+def test_a_move_past_the_spots_width_asks_for_a_new_grade(trained):
+    for x_px, still_graded in ((321, True), (322, False), (300, True)):  # 4 µm per pixel
+        with trained.edit("AB") as edit:
+            edit.move(1, replace(HERE, x_px=x_px))
+        assert (bool(state(trained).own), state(trained).reference == 0) == (still_graded,) * 2
+
+
+def test_a_changed_scale_asks_for_a_new_grade(trained):
+    with trained.edit("AB") as edit:
+        edit.set_scale(1, (2, 2))
+    assert not state(trained).own and state(trained, 13).own
+
+
+@pytest.mark.parametrize(
+    "act",
+    [
+        lambda edit: edit.adjudicate(6, 100, "grade wrong", "", None, True),
+        lambda edit: edit.adjudicate(6, None, "other", "", None, True),
+        lambda edit: edit.grade(6, 100),
+        lambda edit: edit.import_grade(6, 100, edit.reader, replaces=True),
+        lambda edit: edit.undo_grade(6, edit.before.targets[6].grades[0].stamp.seq),
+        lambda edit: edit.move(6, HERE),
+        lambda edit: edit.unplace(6),
+        lambda edit: edit.set_scale(1, (1, 1)),
+        lambda edit: edit.set_settings(replace(edit.before.settings, field_um=300, spot_um=1)),
+        lambda edit: edit.remove_slide(1),
+    ],
+)
+def test_nothing_done_after_unblinding_changes_the_headline_accuracy(trained, act):
+    before = evaluation.accuracies(Results.of(trained))[evaluation.HEADLINE]
+    assert evaluation.is_miscalled(Results.of(trained).rows[6])
+    with trained.edit("AB") as edit:
+        edit.unblind([6], "Review")
+        act(edit)
+    after = Results.of(trained)
+    assert evaluation.accuracies(after)[evaluation.HEADLINE] == before and not after.out_of_date
+
+
+def test_removing_a_graded_target_after_unblinding_is_disclosed(trained):
+    with trained.edit("AB") as edit:
+        edit.unblind([6], "Review")
+        edit.remove_target(6)
+    assert "1 graded target removed from the study after unblinding." in Results.of(trained).remarks
+
+
+def test_the_final_grade_is_second_and_is_what_training_uses(trained):
+    with trained.edit("AB") as edit:
+        edit.adjudicate(6, 100, "grade wrong", "", None, True)
+        edit.adjudicate(1, None, "other", "", None, False)
+    results = Results.of(trained)
+    headline, final = evaluation.accuracies(results).values()
+    assert final.accuracy.value > headline.accuracy.value
+    assert (state(trained, 6).settled, state(trained, 1).settled) == (100, None)
+    assert "2 decisions since training." in results.remarks
+
+
+@pytest.mark.parametrize(
+    ("p", "expected"), [(0, 1), (0.1999, 1), (0.2, 2), (0.4, 3), (0.6, 4), (0.8, 5), (1, 5)]
+)
+def test_bins_include_their_lower_edge(p, expected):
+    assert bin_of(p) == expected
+
+
+def opinion(fp, hw, fphw, spectrum, v_ra=0.0, v_er=0.0, outlier=0.0):
+    means, p = {"FP": fp, "HW": hw, "FPHW": fphw, "Spectrum": spectrum}, max(fp, hw, fphw)
+    spread = {"FP": v_ra, "HW": 0, "FPHW": 0}
+    return Opinion(
+        Source.HELD_OUT, (0, 0), "", means, {}, spread, v_er, p, p, p > 0.5, (outlier, outlier)
+    )
+
+
+def graded(grade):
+    return Standing({1: grade}, {1: grade}, None, None, False)
+
+
+def test_kothari_table_7(trained):
+    table = {
+        100: [2, 2, 0, 0, 45],
+        75: [12, 2, 0, 0, 35],
+        50: [6, 0, 1, 0, 12],
+        25: [9, 0, 1, 0, 2],
+        0: [24, 1, 0, 0, 0],
+    }
+    template = Results.of(trained).rows[1]
+    rows = [
+        replace(template, standing=graded(grade), opinion=opinion(*[0.2 * index + 0.1] * 4))
+        for grade, counts in table.items()
+        for index, count in enumerate(counts)
+        for _ in range(count)
+    ]
+    found = evaluation.quintile_by_bin(rows)
+    assert {grade: [len(cell) for cell in bins.values()] for grade, bins in found.items()} == table
+    assert (sum(len(bins[1] + bins[5]) for bins in found.values()), len(rows)) == (147, 154)
+    assert [evaluation.detection_rate(found[grade]).value for grade in (100, 25)] == [
+        45 / 49,
+        2 / 12,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("said", "grade", "expected"),
+    [
+        (opinion(0.9, 0.9, 0.9, 0.9), 100, ""),
+        (opinion(0.9, 0.9, 0.9, 0.9), 0, "discordant"),
+        (opinion(0.1, 0.1, 0.1, 0.1), 25, ""),
+        (opinion(0.1, 0.1, 0.5, 0.1), 50, "discordant"),
+        (opinion(0.9, 0.9, 0.9, 0.39), 100, "split"),
+        (opinion(0.9, 0.9, 0.9, 0.4), 100, ""),
+        (opinion(0.448, 0.897, 0.777, 0.9, v_er=0.054), 100, "disagreement"),
+        (opinion(0.9, 0.9, 0.9, 0.9, v_ra=0.029), 100, ""),
+        (opinion(0.9, 0.9, 0.9, 0.9, v_ra=0.031), 100, "uncertain"),
+        (opinion(0.9, 0.9, 0.9, 0.9, outlier=0.6), 100, "outlier"),
+        (opinion(0.9, 0.9, 0.9, 0.9, outlier=0.6), 75, ""),
+        (Opinion(Source.NEW, (0, 0), "No signal.", {}, {}, {}), 100, "no-call"),
+    ],
+)
+def test_each_flag_follows_its_rule(trained, said, grade, expected):
+    model = replace(
+        Results.of(trained).model, thresholds=Thresholds(0.016, (0.01,) * 3, (0.01,) * 3)
+    )
+    found = flags(graded(grade), said, model)
+    assert " ".join(found) == expected
+    if expected == "disagreement":
+        assert found[Flag.DISAGREEMENT] == (
+            "The high-wavenumber network says tumor, the fingerprint network does not. "
+            "V_ER is 0.054; the threshold is 0.016."
+        )
+
+
+def test_the_worklist_puts_disagreement_first_by_v_er_and_filters(trained):
+    rows = list(Results.of(trained).rows.values())
+    made = [
+        (Flag.SPLIT, 0.9),
+        (Flag.DISCORDANT, 0),
+        (Flag.DISAGREEMENT, 0.02),
+        (Flag.READERS_DIFFER, 0),
+        (Flag.OUTLIER, 0),
+        (Flag.DISAGREEMENT, 0.07),
+    ]
+    flagged = [
+        replace(row, flags={flag: ""}, opinion=opinion(1, 1, 1, 1, v_er=v))
+        for row, (flag, v) in zip(rows, made, strict=False)
+    ]
+    assert [row.key for row in Query().select(flagged)] == [6, 3, 5, 4, 2, 1]
+    assert [row.key for row in Query(flag=Flag.DISAGREEMENT).select(flagged)] == [6, 3]
+    chosen = Query("All targets", "By patient and id", patient=1, search=" t1").select(rows)
+    assert [row.target.label for row in chosen] == ["T1", "T10", "T11", "T12"]
+    assert {row.bin for row in Query("All targets", bin=5).select(rows)} == {5}

@@ -1,0 +1,164 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import openslide
+import pytest
+import tifffile
+from PIL import Image
+
+from core.errors import UserError
+from core.slides import qupath
+from core.slides.cache import ByteCache
+from core.slides.fingerprint import fingerprint, same_but_for_damage
+from core.slides.registration import register
+from core.slides.slide import Slide, TileKey
+from tests.simulated import damage_tile, slide_pixels, write_slide
+
+PIXELS = slide_pixels()
+OME = {"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.25}
+
+
+def write_ome(path, planar=False):
+    with tifffile.TiffWriter(path, ome=True) as tiff:
+        for step, how in (
+            (1, {"subifds": 1, "metadata": OME | {"axes": "CYX" if planar else "YXS"}}),
+            (4, {"subfiletype": 1}),
+        ):
+            pixels = PIXELS[::step, ::step]
+            layout = {"photometric": "minisblack"} if planar else {}
+            tiff.write(
+                np.moveaxis(pixels, 2, 0) if planar else pixels,
+                tile=(256, 256),
+                compression="zlib",
+                **how,
+                **layout,
+            )
+
+
+WRITERS = {
+    "pyramid.tif": (write_slide, (4, 4)),
+    "one-level.tif": (lambda path: write_slide(path, None, levels=[1]), None),
+    "printer.tif": (lambda path: write_slide(path, (352.78, 352.78)), None),
+    "rgb.ome.tif": (write_ome, (0.5, 0.25)),
+    "channels.ome.tif": (lambda path: write_ome(path, planar=True), (0.5, 0.25)),
+    "strips.tif": (lambda path: tifffile.imwrite(path, PIXELS, rowsperstrip=16), None),
+    "deep.tif": (lambda path: tifffile.imwrite(path, PIXELS.astype("u2") * 257), None),
+    "plain.png": (lambda path: Image.fromarray(PIXELS).save(path), None),
+    "plain.jpg": (lambda path: Image.fromarray(PIXELS).save(path, quality=98, dpi=(72, 72)), None),
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_each_kind_of_slide_shows_the_right_picture_at_every_level(tmp_path, name):
+    write, mpp = WRITERS[name]
+    write(tmp_path / name)
+    slide = Slide.open(tmp_path / name)
+    assert slide.layout.mpp == (mpp and pytest.approx(mpp))
+    for step in (1, 2, 4, 8):
+        picture = slide.picture((512, 256, 1536, 1280), (1024 // step,) * 2)
+        expected = PIXELS[256:1280:step, 512:1536:step].astype(int)
+        assert np.abs(np.asarray(picture.image) - expected).max() <= 4 and not picture.damaged
+    if name.endswith("ome.tif"):
+        assert len(slide.layout.levels) == 2
+
+
+@pytest.mark.parametrize("name", ["pyramid.tif", "rgb.ome.tif"])
+def test_one_damaged_tile_is_marked_and_the_rest_stay_readable(tmp_path, name):
+    WRITERS[name][0](path := tmp_path / name)
+    whole = fingerprint(path)
+    damage_tile(path, 8 * 2 + 3)
+    slide = Slide.open(path)
+    keys = list(slide.tiles_in(0, (0, 0, 2048, 1536))) * 2
+    with ThreadPoolExecutor(4) as pool:
+        damaged = {
+            key for key, tile in zip(keys, pool.map(slide.tile, keys), strict=True) if tile.damaged
+        }
+    assert damaged == {TileKey(0, 3, 2)}
+    assert np.array_equal(
+        np.asarray(slide.tile(TileKey(0, 4, 2)).image), PIXELS[512:768, 1024:1280]
+    )
+    assert fingerprint(path) != whole and same_but_for_damage(fingerprint(path), whole)
+
+
+def test_a_level_just_over_its_nominal_downsample_still_serves(tmp_path):
+    slide = Slide.open(write_slide(tmp_path / "a.tif", pixels=slide_pixels(2047, 1535)))
+    assert slide.levels[slide.level_for(3.99)].downsample == pytest.approx(4, abs=0.01)
+
+
+def test_unscanned_areas_are_white_not_black(tmp_path):
+    tiles = (None if index == 0 else PIXELS[:256, :256] for index in range(4))
+    tifffile.imwrite(
+        tmp_path / "a.tif",
+        tiles,
+        shape=(512, 512, 3),
+        dtype="u1",
+        tile=(256, 256),
+        compression="zlib",
+    )
+    assert (
+        Slide.open(tmp_path / "a.tif").tile(TileKey(0, 0, 0)).image.getpixel((9, 9)) == (255,) * 3
+    )
+
+
+def test_missing_foreign_and_refused_files_each_get_their_own_message(tmp_path, monkeypatch):
+    with pytest.raises(UserError, match="does not exist"):
+        Slide.open(tmp_path / "a.svs")
+    (tmp_path / "a.svs").write_text("hello")
+    with pytest.raises(UserError, match="not a slide format"):
+        Slide.open(tmp_path / "a.svs")
+
+    def refuse(*_):
+        raise openslide.OpenSlideError('Bad direction attribute "LEFT"')
+
+    monkeypatch.setattr(openslide.OpenSlide, "__init__", refuse)
+    with pytest.raises(UserError, match=r"Ventana.*OME-TIFF"):
+        Slide.open(write_slide(tmp_path / "a.bif"))
+
+
+def test_the_cache_stays_within_its_bytes_and_drops_the_oldest():
+    cache = ByteCache(100)
+    for key in "abc":
+        cache.put(key, key, 40)
+        cache.get("a")
+    assert [cache.get(key) for key in "abc"] == ["a", None, "c"] and cache.used_bytes == 80
+
+
+@pytest.mark.parametrize("mirror", [1, -1])
+def test_registration_recovers_shift_rotation_scale_and_mirror(mirror):
+    stage_mm = np.array([[0, 0], [5, 1], [2, 6], [7, 7.0]])
+    turn = 0.9 * np.array([[np.cos(0.6), np.sin(0.6)], [-np.sin(0.6), np.cos(0.6)]])
+    slide_px = (stage_mm * [1000, 1000 * mirror] @ turn + [9000, 8000]) / [0.5, 0.25]
+    fit = register(stage_mm[:3], slide_px[:3], (0.5, 0.25))
+    assert fit.to_slide_px(stage_mm) == pytest.approx(slide_px)
+    assert (fit.mirrored, fit.scale, fit.error_um) == (
+        mirror < 0,
+        pytest.approx(0.9),
+        pytest.approx(0, abs=1e-6),
+    )
+    slide_px[0, 0] += 1000
+    assert 200 < register(stage_mm, slide_px, (0.5, 0.25)).error_um < 500
+
+
+def test_points_on_a_line_are_refused_as_ambiguous():
+    line = np.array([[0, 0], [1, 1.01], [3, 3]])
+    with pytest.raises(UserError, match="ambiguous"):
+        register(line, line * 900, (1, 1))
+
+
+POINT = {"type": "Point", "coordinates": [5, 6]}
+FEATURE = {"type": "Feature", "geometry": POINT, "properties": {"name": "T1"}}
+
+
+@pytest.mark.parametrize(
+    ("document", "name"),
+    [
+        ({"type": "FeatureCollection", "features": [FEATURE]}, "T1"),
+        ([FEATURE], "T1"),
+        (FEATURE, "T1"),
+        (POINT, ""),
+    ],
+)
+def test_each_top_level_of_geojson_is_read(tmp_path, document, name):
+    (tmp_path / "a.geojson").write_text(json.dumps(document))
+    assert qupath.read_geojson(tmp_path / "a.geojson") == [qupath.Point(name, 5, 6)]
