@@ -12,7 +12,14 @@ from core.study.records import IMPORT_READER, Snapshot, Target
 from core.words import listing
 from core.workflow.importing.entries import Entry, Found, Options
 
-_FACTS = ("spectrum", "background", "slide", "position_px", "stage_mm", "region")
+_FACTS = {
+    "spectrum": "spectra",
+    "background": "backgrounds",
+    "slide": "slides",
+    "position_px": "positions",
+    "stage_mm": "stage positions",
+    "region": "regions",
+}
 
 
 @dataclass
@@ -31,13 +38,12 @@ class Merged:
         return subtract_background(spectrum, self.entry.background).digest if spectrum else ""
 
     def take(self, entry: Entry) -> None:
-        for fact in _FACTS:
+        for fact, plural in _FACTS.items():
             new, old = getattr(entry, fact), getattr(self.entry, fact)
             if not new:
                 continue
             if fact in self.where and _comparable(new) != _comparable(old):
-                what = fact.split("_")[0].replace("stage", "stage position")
-                raise UserError(self._twice(f"{what}s", self.where[fact]))
+                raise UserError(self._twice(plural, self.where[fact]))
             self.where.setdefault(fact, entry.where)
             if new is not old:
                 self.entry = replace(self.entry, **{fact: new})

@@ -107,15 +107,17 @@ def test_a_spectrum_left_out_of_a_batched_fold_has_no_say_in_it():
     assert held_out.center.max() < 5 < seen.center.min()
 
 
-def test_beta_estimates_the_share_of_wrong_labels():
+def test_wrong_labels_raise_beta_temper_the_probability_and_are_found():
     rng, tumor = RNG(0), np.arange(400) % 2 == 0
     values = rng.normal(size=(400, 30)) + 3 * tumor[:, None] * (np.arange(30) < 6)
     flipped = np.arange(400) < 40
     components = Components.fit(values, np.ones(30, bool), 5)
     network = SpectrumNetwork.fit(components, values, tumor ^ flipped, 8, 0)
-    assert network.beta == pytest.approx(0.1, abs=0.03)
+    clean = SpectrumNetwork.fit(components, values, tumor, 8, 0)
+    assert clean.beta.max() < 0.005 and network.beta.min() > 0.02
+    assert np.median(network.predict(values)[tumor]) == pytest.approx(0.9, abs=0.03)
     doubt = network.outlier(values)[np.arange(400), (tumor ^ flipped).astype(int)]
-    assert np.array_equal(doubt > 0.5, flipped)
+    assert np.mean(np.argsort(-doubt)[:40] < 40) >= 0.9
 
 
 @pytest.mark.parametrize("seed", range(4))

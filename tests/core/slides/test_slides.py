@@ -87,7 +87,7 @@ def test_a_level_just_over_its_nominal_downsample_still_serves(tmp_path):
 
 
 def test_unscanned_areas_are_white_not_black(tmp_path):
-    tiles = (None if index == 0 else PIXELS[:256, :256] for index in range(4))
+    tiles = (None if index == 1 else PIXELS[:256, :256] for index in range(4))
     tifffile.imwrite(
         tmp_path / "a.tif",
         tiles,
@@ -97,7 +97,7 @@ def test_unscanned_areas_are_white_not_black(tmp_path):
         compression="zlib",
     )
     assert (
-        Slide.open(tmp_path / "a.tif").tile(TileKey(0, 0, 0)).image.getpixel((9, 9)) == (255,) * 3
+        Slide.open(tmp_path / "a.tif").tile(TileKey(0, 1, 0)).image.getpixel((9, 9)) == (255,) * 3
     )
 
 

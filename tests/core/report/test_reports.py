@@ -1,0 +1,224 @@
+import csv
+import json
+import re
+import shutil
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import openpyxl
+import pytest
+from pypdf import PdfReader
+
+from core.errors import Cancelled, UserError
+from core.models.settings import Settings
+from core.report import fonts
+from core.report.exhibits.base import Material
+from core.report.exhibits.catalog import EXHIBITS, save_exhibit
+from core.report.export import export
+from core.report.pdf.document import ReportOptions, write_report
+from core.study.records import Details
+from core.study.store import Study
+from core.workflow.evidence import Evidence
+from core.workflow.results import Results
+from core.workflow.runs import all_runs
+from core.workflow.training import train_study
+
+NOTE = "=1+1 <b>bold</b> & <img src='x'/> $x^2$ Ελένη Иванова Zoë"
+ODD_ID, ODD_PATIENT = "=HYPERLINK(1)", "<i>Müller</i>"
+
+
+def read_csv(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def pages_of(path):
+    return [" ".join(page.extract_text().split()) for page in PdfReader(path).pages]
+
+
+@pytest.fixture(scope="module")
+def reviewed(trained_folder, tmp_path_factory):
+    folder = shutil.copytree(trained_folder, tmp_path_factory.mktemp("report") / "lab")
+    with Study(folder / "trial.study") as study:
+        with study.edit("Δρ. Петров") as edit:
+            edit.rename_patient(1, ODD_PATIENT)
+            edit.set_details(6, Details(ODD_ID, 1))
+            edit.adjudicate(6, 75, "grade wrong", NOTE, None, True)
+            edit.adjudicate(
+                18, None, "other", "Long. " * 2500 + "x" * 400 + " The end.", None, True
+            )
+        yield study
+
+
+@pytest.fixture(scope="module")
+def report(reviewed):
+    write_report(
+        reviewed, Results.of(reviewed), path := reviewed.path.with_suffix(".pdf"), ReportOptions()
+    )
+    return path
+
+
+def test_the_pdf_has_the_same_numbers_as_the_csv(reviewed, report, tmp_path):
+    export(reviewed, Results.of(reviewed), tmp_path / "a.csv")
+    rows, pages = read_csv(tmp_path / "a.csv"), pages_of(report)
+    assert len(rows) == 48
+    for row in rows:
+        target = row["target"].removeprefix("'")
+        start = re.escape(f"{target} {row['patient']} {row['quintile']}% ")
+        printed = re.search(start + r"((?:\d\.\d{3} ){6}\d)", " ".join(pages))[1].split()
+        names = "p_fp", "p_hw", "p_fphw", "p_spectrum", "v_er", "p_tumor", "bin"
+        assert list(map(float, printed)) == pytest.approx(
+            [float(row[n]) for n in names], abs=0.000501
+        )
+        own = [page for page in pages if f"Target {target} Patient" in page]
+        assert len(own) == bool(row["flags"] or row["reason"])
+        assert all(
+            f"P(tumor) {printed[5]}" in page and f"V_ER {printed[4]}" in page for page in own
+        )
+    waiting = sum(bool(row["flags"]) and not row["reason"] for row in rows)
+    assert f"Still to adjudicate {waiting} target" in pages[0]
+
+
+def test_every_page_is_numbered_and_marked_and_no_slide_file_is_named(report):
+    pages, reader = pages_of(report), PdfReader(report)
+    assert all(
+        "Research use only" in page and f"Page {n}" in page for n, page in enumerate(pages, 1)
+    )
+    everything = " ".join(pages).encode() + report.read_bytes()
+    assert not any(secret in everything for secret in (b"Doe_Jane", b"MRN12345", b"SecretHospital"))
+    assert {"Slides", "All targets", "Methods"} <= {
+        item.title for item in reader.outline if not isinstance(item, list)
+    }
+    assert any("Raman shift" in page and not reader.pages[n].images for n, page in enumerate(pages))
+
+
+def test_users_text_prints_literally_and_a_long_note_wraps(report):
+    text = " ".join(pages_of(report))
+    assert all(part in text for part in (NOTE, ODD_ID, ODD_PATIENT, "Δρ. Петров", "The end."))
+    assert text.count("Long.") == 2500
+
+
+def test_chinese_prints_in_an_installed_font(trained, tmp_path):
+    if fonts.font_for("王") is None:
+        pytest.skip("no font with Chinese characters is installed")
+    with trained.edit("王小明") as edit:
+        edit.set_details(6, Details("样本六", 1))
+        edit.adjudicate(6, 0, "other", "切片太深", None, True)
+    write_report(
+        trained, Results.of(trained), tmp_path / "a.pdf", ReportOptions(targets=[6], paper="Letter")
+    )
+    text = " ".join(pages_of(tmp_path / "a.pdf"))
+    assert all(part in text for part in ("王小明", "样本六", "切片太深"))
+    assert tuple(PdfReader(tmp_path / "a.pdf").pages[0].mediabox[2:]) == (612, 792)
+
+
+def test_a_coded_report_has_no_id_name_or_note(cli, reviewed, tmp_path):
+    cli("report", reviewed.path, tmp_path / "a.pdf", "--coded")
+    text = (
+        " ".join(pages_of(tmp_path / "a.pdf"))
+        + str(PdfReader(tmp_path / "a.pdf").outline)
+        + str(PdfReader(tmp_path / "a.pdf").metadata)
+    )
+    assert "Target #6 Patient Case 1" in text and "grade wrong" in text
+    assert not re.search(r"Müller|HYPERLINK|Петров|bold|Long\.|trial|\bAB\b|\bT\d|\bP\d", text)
+
+
+def test_a_patients_report_names_no_other_patient(cli, reviewed, tmp_path):
+    cli("report", reviewed.path, tmp_path / "a.pdf", "--patient", "P3")
+    text = " ".join(pages_of(tmp_path / "a.pdf"))
+    assert set(re.findall(r"\bT(\d+)", text)) == set(map(str, range(25, 37)))
+    assert not re.search(r"Müller|\bP[24]\b", text)
+    assert 'no patient "P9"' in cli(
+        "report", reviewed.path, tmp_path / "b.pdf", "--patient", "P9", status=1
+    )
+
+
+def test_an_id_or_note_is_never_a_formula(reviewed, tmp_path):
+    for name in ("a.csv", "a.xlsx"):
+        export(reviewed, Results.of(reviewed), tmp_path / name)
+    row = next(row for row in read_csv(tmp_path / "a.csv") if row["final_quintile"])
+    assert (row["target"], row["note"], row["final_quintile"]) == (f"'{ODD_ID}", f"'{NOTE}", "75")
+    book = openpyxl.load_workbook(tmp_path / "a.xlsx")
+    cells = [cell for sheet in book for line in sheet.iter_rows() for cell in line]
+    assert {ODD_ID, NOTE} <= {cell.value for cell in cells} and all(
+        c.data_type != "f" for c in cells
+    )
+    assert book["Audit trail"].max_row == 1 + len(reviewed.audit_trail())
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
+def test_importing_an_export_changes_nothing(cli, trained_path, tmp_path, name):
+    with Study(trained_path) as study, study.edit("AB") as edit:
+        edit.set_details(6, Details(ODD_ID, 1))
+    cli("export", trained_path, tmp_path / name)
+    assert "Nothing new" in cli("import", trained_path, tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx", "a.pdf"])
+def test_a_cancelled_export_leaves_the_old_file_and_no_other(reviewed, tmp_path, name):
+    def impatient(done, doing):
+        if done > 0.05:
+            raise Cancelled
+
+    (path := tmp_path / name).write_text("old")
+    with pytest.raises(Cancelled):
+        if name == "a.pdf":
+            write_report(reviewed, Results.of(reviewed), path, ReportOptions(), impatient)
+        export(reviewed, Results.of(reviewed), path, impatient)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+    with pytest.raises(UserError, match="Could not write"):
+        export(reviewed, Results.of(reviewed), tmp_path / "nowhere" / "a.csv")
+
+
+def test_positions_survive_geojson_on_a_slide_with_nonzero_bounds(cli, trained_path, tmp_path):
+    with closing(sqlite3.connect(trained_path)) as db, db:
+        db.execute("UPDATE slides SET left_px = 120, top_px = 80")
+    assert cli("export", trained_path, tmp_path / "fields.geojson").count("Wrote") == 4
+    first = json.loads((tmp_path / "fields-slide-1.geojson").read_text())["features"][0]
+    corners = np.array(first["geometry"]["coordinates"][0][:4])
+    assert corners.mean(axis=0).tolist() == [300 - 120, 250 - 80] and np.ptp(
+        corners, axis=0
+    ).tolist() == [250, 250]
+    assert {"quintile", "p_tumor", "v_er"} <= first["properties"]["measurements"].keys()
+    with Study(trained_path) as study:
+        before = {key: target.position for key, target in study.snapshot.targets.items()}
+        with study.edit("AB") as edit:
+            for key in before:
+                edit.unplace(key)
+    cli("import", trained_path, *tmp_path.glob("*.geojson"))
+    (tmp_path / "points.tsv").write_text("x\ty\tname\t\n10.5\t20\tT13\n")
+    with Study(trained_path) as study:
+        assert {key: target.position for key, target in study.snapshot.targets.items()} == before
+    cli("import", trained_path, tmp_path / "points.tsv", "--replace")
+    with Study(trained_path) as study:
+        moved = study.snapshot.targets[13].position
+        assert (moved.slide, moved.x_px, moved.y_px) == (2, 130.5, 100)
+
+
+def test_unproven_clusters_are_never_presented_as_tumor(trained, tmp_path):
+    with trained.edit("CD") as edit:
+        for key in range(1, 40):
+            edit.grade(key, 50)
+    train_study(trained, "AB", Settings(labels="kmeans"))
+    export(trained, Results.of(trained), tmp_path / "a.csv")
+    for row in read_csv(tmp_path / "a.csv"):
+        assert row["probability_of"] == "lipid-poor cluster" and row["p_fp"]
+        assert row["p_tumor"] == row["bin"] == row["call"] == row["p_outlier"] == ""
+    write_report(trained, Results.of(trained), tmp_path / "a.pdf", ReportOptions(targets=[2]))
+    text = " ".join(pages_of(tmp_path / "a.pdf"))
+    assert "Probability of lipid-poor cluster" in text and not re.search(
+        r"P\(tumor\) \d|called tumor\b(?! at)", text
+    )
+
+
+@pytest.mark.parametrize("title", ["ROC curves", "Quintile × bin"])
+def test_an_exhibit_saves_as_png_svg_and_csv(reviewed, tmp_path, title):
+    results = Results.of(reviewed)
+    exhibit = EXHIBITS[title](Material(results, Evidence(reviewed, results), all_runs(reviewed)))
+    for suffix in ("png", "svg", "csv"):
+        save_exhibit(title, exhibit, tmp_path / f"a.{suffix}", simulated=False)
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG") and "<svg" in (
+        tmp_path / "a.svg"
+    ).read_text("utf-8")
+    assert len(read_csv(tmp_path / "a.csv")) == len(exhibit.table.rows) > 4

@@ -1,0 +1,163 @@
+"""Works the real window with keys and the mouse, and answers its dialogs."""
+
+import time
+import traceback
+from collections import deque
+
+from PyQt6.QtCore import QEvent, QEventLoop, Qt, QTimer
+from PyQt6.QtGui import QKeySequence
+from PyQt6.QtTest import QTest
+from PyQt6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLineEdit, QMessageBox
+
+from gui import jobs
+from gui.dialogs.reader import ReaderDialog
+from gui.main_window import MainWindow
+from gui.messages import log_path
+
+
+def pause(milliseconds):
+    """Unlike QTest.qWait, this lets Python's other threads run."""
+    loop = QEventLoop()
+    QTimer.singleShot(milliseconds, loop.quit)
+    loop.exec()
+
+
+def wait_until(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "timed out"
+        pause(5)
+
+
+def click_button(parent, text):
+    (found,) = [
+        b
+        for b in parent.findChildren(QAbstractButton)
+        if b.text().replace("&", "") == text and b.isVisible()
+    ]
+    assert found.isEnabled(), text
+    QTest.mouseClick(found, Qt.MouseButton.LeftButton)
+
+
+class Driver:
+    def __init__(self):
+        self.expected, self.surprises, self._met = deque(), [], []
+        self._watch = QTimer()
+        self._watch.timeout.connect(self._look)
+        self._watch.start(10)
+        self.window = None
+        self.start()
+
+    def start(self):
+        self.window = MainWindow()
+        self.window.resize(1366, 700)
+        self.window.show()
+
+    @property
+    def page(self):
+        return self.window.view.page
+
+    @property
+    def session(self):
+        return self.window.view.session
+
+    def _look(self):
+        dialog = QApplication.activeModalWidget()
+        if (
+            dialog is None
+            or type(dialog).__name__ == "_Waiting"
+            or any(dialog is d for d in self._met)
+        ):
+            return
+        self._met.append(dialog)
+        QTimer.singleShot(0, lambda: self._answer(dialog))
+
+    def _answer(self, dialog):
+        try:
+            assert self.expected and isinstance(dialog, self.expected[0][0]), getattr(
+                dialog, "text", dialog.windowTitle
+            )()
+            self.expected.popleft()[1](dialog)
+        except Exception:
+            self.surprises.append(
+                traceback.format_exc() + (log_path().read_text() if log_path().exists() else "")
+            )
+            dialog.close()
+
+    def expect(self, kind, answer):
+        self.expected.append((kind, answer))
+
+    def expect_message(self, words, answer="OK"):
+        def read(box):
+            assert words in box.text(), box.text()
+            click_button(box, answer)
+
+        self.expect(QMessageBox, read)
+
+    def expect_file(self, path):
+        def type_name(dialog):
+            dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
+            dialog.accept()
+
+        self.expect(QFileDialog, type_name)
+
+    def expect_reader(self, name):
+        def type_name(dialog):
+            if dialog.name.isReadOnly():
+                dialog.known.setCurrentRow(0)
+            else:
+                QTest.keyClicks(dialog.name, name)
+            QTest.keyClick(dialog.name, Qt.Key.Key_Return)
+
+        self.expect(ReaderDialog, type_name)
+
+    def open(self, path, reader="AB"):
+        self.expect_reader(reader)
+        self.window.open_study(path)
+        self.settle()
+
+    def settle(self):
+        wait_until(lambda: jobs.is_idle() or self.surprises)
+        pause(15)
+        assert self.surprises == [], "\n".join(self.surprises)
+
+    def see_slide(self):
+        view = self.page.slide.view
+        wait_until(lambda: view.is_sharp)
+        return view
+
+    def _focus(self):
+        if QApplication.activePopupWidget() is None and not self.window.isActiveWindow():
+            self.window.activateWindow()
+            wait_until(self.window.isActiveWindow)
+        return QApplication.focusWidget() or self.window
+
+    def press(self, *keys):
+        for key in keys:
+            combination = QKeySequence(key)[0]
+            QTest.keyClick(self._focus(), combination.key(), combination.keyboardModifiers())
+            QApplication.processEvents()
+
+    def type(self, text):
+        QTest.keyClicks(self._focus(), text)
+
+    def choose(self, text):
+        """A command in the menus."""
+        menus = [title.menu() for title in self.window.menuBar().actions()]
+        (found,) = [one for menu in menus for one in menu.actions() if one.text() == text]
+        assert found.isEnabled()
+        found.trigger()
+        self.settle()
+
+    def quit(self):
+        assert self.window.close()
+        self.window.deleteLater()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+    def leave(self):
+        if self.window.view:
+            jobs.stop_all()
+            self.window.view.modeling.job = None
+            self.window.view.drop_pages()
+        self.quit()
+        self._watch.stop()
