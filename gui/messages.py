@@ -7,8 +7,17 @@ from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from types import TracebackType
 
+from PyQt6 import sip
 from PyQt6.QtCore import Qt
-from PyQt6.QtWidgets import QApplication, QDialog, QFileDialog, QInputDialog, QMessageBox, QWidget
+from PyQt6.QtWidgets import (
+    QApplication,
+    QDialog,
+    QFileDialog,
+    QInputDialog,
+    QMainWindow,
+    QMessageBox,
+    QWidget,
+)
 
 from core import __version__
 from core.errors import Cancelled, UserError
@@ -23,7 +32,8 @@ def run_dialog(dialog: QDialog) -> bool:
     try:
         return bool(dialog.exec())
     finally:
-        dialog.deleteLater()
+        if not sip.isdeleted(dialog):  # as it is when its parent went first
+            dialog.deleteLater()
 
 
 def _box(parent: QWidget | None, icon: QMessageBox.Icon, text: str) -> QMessageBox:
@@ -128,7 +138,13 @@ def _log(error: BaseException) -> str:
 def report_error(error: BaseException) -> None:
     if isinstance(error, Cancelled):
         return
-    parent = QApplication.activeModalWidget() or QApplication.activeWindow()
+    # Not the active window: that can be a dialog that has just closed and is about to be deleted.
+    shown = (
+        one
+        for one in QApplication.topLevelWidgets()
+        if isinstance(one, QMainWindow) and one.isVisible()
+    )
+    parent = QApplication.activeModalWidget() or next(shown, None)
     if isinstance(error, UserError):
         tell(parent, str(error), warning=True)
         return

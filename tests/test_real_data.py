@@ -22,9 +22,10 @@ from core.report.exhibits.catalog import EXHIBITS
 from core.report.style import new_figure
 from core.slides.slide import Slide
 from core.spectra.grid import choose_grid
-from core.spectra.preprocess import process_all, repair_spikes
+from core.spectra.preprocess import process_all
 from core.spectra.readers.detect import read_spectra
 from core.spectra.spectrum import Spectrum
+from core.spectra.spikes import repair_spikes
 from core.study.store import Study
 from core.workflow.evidence import Evidence
 from core.workflow.importing.apply import import_files

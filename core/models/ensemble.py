@@ -78,7 +78,9 @@ def score(
 
     for fold in np.unique(folds[usable, 1]):
         whole, rows = networks.wholes[fold], np.flatnonzero(usable & (folds[:, 1] == fold))
-        alike = quality.likeness(batch.values[rows], whole.stand_ins, kept) >= min_likeness
+        alike = quality.is_alike(
+            batch.values[rows], whole.stand_ins, batch.grid, kept, min_likeness
+        )
         for row in rows[~alike]:
             problems[row], usable[row] = quality.UNLIKE, False
         rows = rows[alike]

@@ -65,7 +65,9 @@ class Fitter:
     def screen(self, fold: int, rows: IntArray) -> tuple[IntArray, FloatArray]:
         """The stand-ins for these spectra, and the rows that are like one of them."""
         stand_ins = clusters.stand_ins(self.values[rows], self._seed(fold, "stand-ins"))
-        alike = quality.likeness(self.values[rows], stand_ins, self.kept) >= quality.MIN_LIKENESS
+        alike = quality.is_alike(
+            self.values[rows], stand_ins, self.grid, self.kept, quality.MIN_LIKENESS
+        )
         return rows[alike], stand_ins
 
     def bands(self, rows: IntArray) -> dict[str, tuple[float, ...]]:

@@ -10,8 +10,9 @@ import numpy as np
 from core.arrays import FloatArray
 from core.progress import Progress, silent
 from core.spectra import quality
-from core.spectra.grid import START_CM, STEP_CM, Grid
+from core.spectra.grid import STEP_CM, Grid
 from core.spectra.spectrum import Spectrum
+from core.spectra.spikes import repair_spikes
 
 ARPLS_STIFFNESS = 1e5
 ARPLS_RATIO = 1e-3
@@ -50,27 +51,6 @@ def subtract_background(spectrum: Spectrum, background: Spectrum | None) -> Spec
     return Spectrum(
         shift, spectrum.intensity - under, spectrum.saturated | clipped, spectrum.laser_nm
     )
-
-
-def repair_spikes(shift_cm: FloatArray, intensity: FloatArray) -> FloatArray:
-    """Bridge cosmic rays: runs of 1 to 3 points that rise far more steeply than their flanks."""
-    steps = np.diff(intensity[shift_cm >= START_CM])
-    if len(steps) < 8:
-        return intensity
-    noise = 1.4826 * np.median(np.abs(steps - np.median(steps)))
-    spike = np.zeros(len(intensity), bool)
-    for width in (1, 2, 3):
-        windows = np.lib.stride_tricks.sliding_window_view(
-            np.pad(intensity, 2, constant_values=np.nan), width + 4
-        )
-        # fmax passes over the padding, so a spike on the first or last point is found too.
-        rise = windows[:, 2:-2].min(axis=1) - np.fmax(windows[:, 1], windows[:, -2])
-        flank = np.fmax(
-            np.abs(windows[:, 1] - windows[:, 0]), np.abs(windows[:, -1] - windows[:, -2])
-        )
-        for start in np.flatnonzero((rise > 5 * noise) & (rise > 4 * flank)):
-            spike[start : start + width] = True
-    return np.where(spike, np.interp(shift_cm, shift_cm[~spike], intensity[~spike]), intensity)
 
 
 def _repaired(spectrum: Spectrum) -> tuple[FloatArray, FloatArray]:

@@ -52,6 +52,15 @@ def has_signal(corrected: FloatArray, smoothed: FloatArray) -> bool:
     return bool(smoothed.std() > max(MIN_SIGNAL_RATIO * (corrected - smoothed).std(), 1e-6))
 
 
+def is_alike(
+    values: FloatArray, stand_ins: FloatArray, grid: Grid, kept: BoolArray, least: float
+) -> BoolArray:
+    """Alike as a whole, and in the fingerprint alone: a plastic shares tissue's C-H stretch."""
+    fingerprint = kept & (grid.shift_cm <= SILENT_CM[0])
+    regions = [kept, fingerprint] if 50 <= fingerprint.sum() < kept.sum() else [kept]
+    return np.asarray(np.min([likeness(values, stand_ins, r) for r in regions], axis=0) >= least)
+
+
 def likeness(values: FloatArray, stand_ins: FloatArray, kept: BoolArray) -> FloatArray:
     """Each spectrum's correlation with the nearest stand-in, over the kept points."""
 

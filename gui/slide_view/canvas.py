@@ -136,7 +136,8 @@ class SlideCanvas(QWidget):
         order = missing + coarse if slide.is_costly(top) else coarse + missing
         self.tiles.want([*((record, key) for key in order), *self._ahead()])
         self.is_sharp, self._all_drawn = not missing, not order
-        if missing:
+        # At a slant, rounding can leave a stray pixel between tiles, so those get a ground too.
+        if missing or (needed and self.camera.degrees % 90):
             for level in sorted(
                 {top, *range(needed[0].level + 1, min(top, needed[0].level + 3))}, reverse=True
             ):

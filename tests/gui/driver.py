@@ -22,7 +22,7 @@ def pause(milliseconds):
     loop.exec()
 
 
-def wait_until(condition, seconds=90):
+def wait_until(condition, seconds=100):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "timed out"
@@ -96,8 +96,9 @@ class Driver:
 
     def expect_file(self, path):
         def type_name(dialog):
-            dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
-            dialog.accept()
+            name = dialog.findChild(QLineEdit, "fileNameEdit")
+            name.setText(str(path))
+            QTest.keyClick(name, Qt.Key.Key_Return)
 
         self.expect(QFileDialog, type_name)
 

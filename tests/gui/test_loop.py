@@ -41,7 +41,7 @@ def test_grade_train_adjudicate_close_reopen_and_report_by_keys(user, tmp_path):
     user.press("Return", "S", "Return")  # it asks for the reason: section depth
     second = user.page.current
     assert second.key != first.key
-    user.press("E", "Y", "I", "Return", "Return")
+    user.press("E", "Y", *["Down"] * 4, "Return", "Return")
     place = user.page.key
     user.quit()
 

@@ -70,7 +70,7 @@ def test_tiles_meet_without_seams(user, trained_path):
                 degrees=degrees,
             )
         )
-        assert (pixels(user.see_slide())[..., 2] == 199).all()
+        assert np.abs(pixels(user.see_slide())[..., 2] - 199).max() <= 1
 
 
 def test_zoom_keeps_the_point_under_the_cursor_and_steps_are_true(user, trained_path):

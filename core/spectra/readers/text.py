@@ -121,7 +121,7 @@ def _check_last_number(sheet: Sheet, rows: list[Row]) -> None:
     """Where every row ends with the same number of decimals, a shorter last one was cut."""
     ends = [re.sub(r"\d", "0", re.sub(r"^[-+]?\d*", "", cells[-1])) for _, cells in rows[-200:]]
     usual = {len(end) for end in ends[:-1]}
-    if len(ends) > 50 and len(usual) == 1 and len(ends[-1]) < usual.pop() and rows[-1][1][-1]:
+    if len(ends) > 50 and len(usual) == 1 and len(ends[-1]) < usual.pop():
         raise cut_off(sheet.path, f"row {rows[-1][0]} ends in the middle of a number")
 
 
