@@ -193,8 +193,10 @@ def test_cut_off_copies_are_refused_where_the_format_can_tell(real_data, tmp_pat
     for path in (real_data / "spectra").glob("*/*"):
         if path.parent.name == "horiba" or path.name.endswith("1x3s.txt"):
             continue  # two plain columns say nothing of their length
-        content = path.read_bytes()
-        (cut := tmp_path / path.name).write_bytes(content[: int(len(content) * share)])
+        content = path.read_bytes()[: int(path.stat().st_size * share)]
+        if path.parent.name == "witec" and content.rstrip(b" ").endswith(b"\n"):
+            continue  # nor does this format, when it is cut between rows
+        (cut := tmp_path / path.name).write_bytes(content)
         try:
             readings = read_spectra(cut)
         except UserError:

@@ -136,8 +136,7 @@ class SlideCanvas(QWidget):
         order = missing + coarse if slide.is_costly(top) else coarse + missing
         self.tiles.want([*((record, key) for key in order), *self._ahead()])
         self.is_sharp, self._all_drawn = not missing, not order
-        # At a slant, rounding can leave a stray pixel between tiles, so those get a ground too.
-        if missing or (needed and self.camera.degrees % 90):
+        if missing:
             for level in sorted(
                 {top, *range(needed[0].level + 1, min(top, needed[0].level + 3))}, reverse=True
             ):
@@ -160,15 +159,17 @@ class SlideCanvas(QWidget):
         if not keys:
             return
         downsample = slide.levels[keys[0].level].downsample
+        overlap = 0.25 if self.camera.degrees % 90 else 0  # at a slant, rounding leaves pinholes
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, smooth)
         painter.setTransform(QTransform.fromScale(downsample, downsample) * to_screen)
         for key in keys:
             if tile := self.tiles.tile(record, key):
-                painter.drawImage(
-                    QPointF(key.column * slide.tile_px, key.row * slide.tile_px), tile
+                box = QRectF(tile.rect()).translated(
+                    key.column * slide.tile_px, key.row * slide.tile_px
                 )
+                painter.drawImage(box.adjusted(0, 0, overlap, overlap), tile)
         painter.restore()
 
     def visible_markers(self) -> list[tuple[QPointF, Marker]]:
