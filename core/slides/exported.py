@@ -9,10 +9,10 @@ import numpy as np
 import tifffile
 from PIL import Image, JpegImagePlugin, PngImagePlugin
 
-from core.arrays import ByteArray
 from core.errors import UserError
 from core.limits import MAX_UNTILED_PIXELS
 from core.slides.source import Box, Layout, Level, Scale, Unreadable, plausible, tile_size
+from core.slides.tiff_tiles import TiledTiffSource, as_rgb, colored
 
 _MICRONS = {"µm": 1, "μm": 1, "um": 1, "micron": 1, "\\u00B5m": 1, "nm": 1e-3, "mm": 1e3, "cm": 1e4}
 _TIFF_UNIT_MICRONS = {2: 25_400, 3: 10_000}
@@ -52,7 +52,7 @@ def open_picture(path: Path, is_png: bool) -> WholeImageSource:
     def load() -> Image.Image:
         with opener(path) as picture:
             if picture.mode == "I;16":
-                return Image.fromarray(_rgb(np.asarray(picture)[..., None]))
+                return Image.fromarray(as_rgb(np.asarray(picture)[..., None]))
             if not picture.has_transparency_data:
                 return picture.convert("RGB")
             white = Image.new("RGBA", picture.size, "white")
@@ -63,12 +63,6 @@ def open_picture(path: Path, is_png: bool) -> WholeImageSource:
         levels, bounds = (Level(*picture.size, 1),), (0, 0, *picture.size)
         layout = Layout(levels, mpp, bounds, icc_profile=picture.info.get("icc_profile"))
     return WholeImageSource(path, layout, load)
-
-
-def _rgb(pixels: Any) -> ByteArray:
-    """From (rows, columns, channels), of 8 or 16 bits."""
-    eight = (pixels >> 8 if pixels.dtype.itemsize == 2 else pixels).astype(np.uint8, copy=False)
-    return np.asarray(eight[..., :3] if eight.shape[2] >= 3 else eight[..., :1].repeat(3, axis=2))
 
 
 def _tiff_scale(tiff: Any) -> Scale | None:
@@ -93,7 +87,7 @@ def _planes(level: Any) -> list[Any]:
     return list(level.pages[: 3 if is_split else 1])
 
 
-def open_tiff(path: Path) -> "TiledTiffSource | WholeImageSource":
+def open_tiff(path: Path) -> TiledTiffSource | WholeImageSource:
     with tifffile.TiffFile(path) as file:
         tiff: Any = file
         series = tiff.series[0]
@@ -119,47 +113,6 @@ def open_tiff(path: Path) -> "TiledTiffSource | WholeImageSource":
             shape = pages[0].keyframe.shaped  # separate samples, depth, rows, columns, samples
             stacks = [page.asarray().reshape(shape)[:, 0] for page in pages]
             pixels = np.concatenate([plane for stack in stacks for plane in stack], axis=2)
-            return Image.fromarray(_colored(pages[0].keyframe, pixels))
+            return Image.fromarray(colored(pages[0].keyframe, pixels))
 
     return WholeImageSource(path, layout, load)
-
-
-def _colored(keyframe: Any, pixels: Any) -> ByteArray:
-    return _rgb(pixels if keyframe.photometric != 3 else keyframe.colormap.T[pixels[..., 0]])
-
-
-class TiledTiffSource:
-    """Each read opens the file anew, so threads share nothing and nothing needs closing."""
-
-    def __init__(self, path: Path, layout: Layout, pages: list[list[Any]]) -> None:
-        self._path, self.layout, self._pages = path, layout, pages
-        self._decoders = [[page.keyframe.decode for page in planes] for planes in pages]
-
-    def read(self, level: int, box: Box) -> Image.Image:
-        left, top, right, bottom = box
-        first = self._pages[level][0].keyframe
-        wide, high = first.tilewidth, first.tilelength
-        across, down = -(-first.imagewidth // wide), -(-first.imagelength // high)
-        region = Image.new("RGB", (right - left, bottom - top), "white")
-        try:
-            with self._path.open("rb") as file:
-                for row in range(top // high, (bottom - 1) // high + 1):
-                    for column in range(left // wide, (right - 1) // wide + 1):
-                        tile = self._tile(file, level, row * across + column, across * down)
-                        if tile is not None:
-                            region.paste(tile, (column * wide - left, row * high - top))
-        except Exception as error:  # decoders raise many kinds
-            raise Unreadable from error
-        return region
-
-    def _tile(self, file: Any, level: int, index: int, per_plane: int) -> Image.Image | None:
-        planes = []
-        for page, decode in zip(self._pages[level], self._decoders[level], strict=True):
-            for at in range(index, per_plane * page.keyframe.shaped[0], per_plane):
-                if not page.databytecounts[at]:
-                    return None  # never scanned
-                file.seek(page.dataoffsets[at])
-                data = file.read(page.databytecounts[at])
-                planes.append(decode(data, at, jpegtables=page.jpegtables)[0][0])
-        pixels = planes[0] if len(planes) == 1 else np.concatenate(planes, axis=2)
-        return Image.fromarray(_colored(self._pages[level][0].keyframe, pixels))

@@ -1,5 +1,6 @@
 """Slides that OpenSlide reads."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import openslide
@@ -7,6 +8,7 @@ from PIL import Image
 
 from core.errors import UserError
 from core.slides.source import Box, Layout, Level, Unreadable, plausible, tile_size
+from core.slides.tiff_tiles import plain_jpeg_tiles
 
 _CACHE_BYTES = 16 * 2**20
 
@@ -44,6 +46,9 @@ class ScannerSource:
             handle.color_profile.tobytes() if handle.color_profile else None,
             said.get("dicom.SeriesInstanceUID", ""),
         )
+        # These formats are plain grids of tiles, which are several times quicker read directly.
+        is_grid = said.get("openslide.vendor") in ("aperio", "generic-tiff")
+        self._direct = plain_jpeg_tiles(path, self.layout) if is_grid else None
 
     def _open(self) -> openslide.OpenSlide:
         handle = openslide.OpenSlide(self._path)
@@ -51,6 +56,9 @@ class ScannerSource:
         return handle
 
     def read(self, level: int, box: Box) -> Image.Image:
+        if self._direct:
+            with suppress(Unreadable):  # OpenSlide has the last word on damage
+                return self._direct.read(level, box)
         left, top, right, bottom = box
         downsample = self.layout.levels[level].downsample
         where = (round(left * downsample), round(top * downsample))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from PyQt6.QtCore import QLineF, QPointF, QRectF, QSizeF, Qt
+from PyQt6.QtCore import QLineF, QPointF, QRectF, QSizeF, Qt, QTimer
 from PyQt6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF, QResizeEvent, QTransform
 from PyQt6.QtWidgets import QWidget
 
@@ -19,6 +19,7 @@ GROUND = QColor("#7d7d7d")
 _OVERVIEW_SIDES = 64, 190
 _MOST_MARKERS = 200
 _READABLE_FIELD = 180
+_PARTIAL_FRAME_MS = 80
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,11 @@ class SlideCanvas(QWidget):
         self.show_overlays = self.show_overview = True
         self.ruler_px: QLineF | None = None
         self.dragged_px: QPointF | None = None
-        self.is_sharp = self._all_drawn = False
+        self.is_sharp = False
+        self._awaited: list[list[TileKey]] = []
+        self._partial = QTimer(self)
+        self._partial.setSingleShot(True)
+        self._partial.timeout.connect(self.update)
         self._follows = ""
         self._turned: dict[int, tuple[float, bool]] = {}
         self.setMinimumSize(320, 240)
@@ -86,8 +91,14 @@ class SlideCanvas(QWidget):
         self.reframe(replace(self.camera, size=QSizeF(self.size())))
 
     def _tile_arrived(self) -> None:
-        if not self._all_drawn:
+        """A frame costs as much as several tiles, so tiles are drawn in batches."""
+        record = self.scene.slide
+        if record is None or not self._awaited:
+            return
+        if any(all(self.tiles.tile(record, key) for key in keys) for keys in self._awaited):
             self.update()
+        elif not self._partial.isActive():
+            self._partial.start(_PARTIAL_FRAME_MS)
 
     def _needed(self, slide: Slide, camera: Camera) -> list[TileKey]:
         """The tiles that make the view sharp, the middle ones first."""
@@ -135,15 +146,16 @@ class SlideCanvas(QWidget):
         ]
         order = missing + coarse if slide.is_costly(top) else coarse + missing
         self.tiles.want([*((record, key) for key in order), *self._ahead()])
-        self.is_sharp, self._all_drawn = not missing, not order
+        self.is_sharp, self._awaited = not missing, [keys for keys in (missing, coarse) if keys]
+        self._partial.stop()
         if missing:
             for level in sorted(
                 {top, *range(needed[0].level + 1, min(top, needed[0].level + 3))}, reverse=True
             ):
                 under = list(slide.tiles_in(level, self.camera.area_px))
-                self._paint_tiles(
-                    painter, record, slide, under, self.camera.to_screen, smooth=level == top
-                )
+                # Smoothing is slow, and of no use where a few pixels fill the view.
+                smooth = level == top and slide.levels[top].downsample < 32 * self.camera.downsample
+                self._paint_tiles(painter, record, slide, under, self.camera.to_screen, smooth)
         self._paint_tiles(painter, record, slide, needed, self.camera.to_screen)
 
     def _paint_tiles(

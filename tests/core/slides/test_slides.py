@@ -81,6 +81,26 @@ def test_one_damaged_tile_is_marked_and_the_rest_stay_readable(tmp_path, name):
     assert fingerprint(path) != whole and same_but_for_damage(fingerprint(path), whole)
 
 
+@pytest.mark.parametrize("stored_as", ["rgb", "ycbcr"])
+@pytest.mark.parametrize("name", ["scanned.tif", "exported.ome.tif"])
+def test_jpeg_tiles_match_openslide_and_damage_inside_one_is_not_shown_as_tissue(
+    tmp_path, name, stored_as
+):
+    pixels = np.random.default_rng(0).integers(90, 220, (512, 512, 3), "u1") // [1, 2, 1]
+    how = {"compression": "jpeg", "compressionargs": {"outcolorspace": stored_as}}
+    how["subsampling"] = (1, 1) if stored_as == "rgb" else (2, 2)
+    tifffile.imwrite(path := tmp_path / name, pixels.astype("u1"), tile=(256, 256), **how)
+    expected = openslide.OpenSlide(path).read_region((256, 0), 0, (256, 256)).convert("RGB")
+    with tifffile.TiffFile(path) as tiff:
+        middle = tiff.pages[0].dataoffsets[0] + tiff.pages[0].databytecounts[0] // 2
+    with path.open("r+b") as file:
+        file.seek(middle)
+        file.write(b"\xff" * 4096)  # an erased block of a flash drive
+    slide = Slide.open(path)
+    assert slide.tile(TileKey(0, 0, 0)).damaged
+    assert np.array_equal(slide.tile(TileKey(0, 1, 0)).image, expected)
+
+
 def test_a_level_just_over_its_nominal_downsample_still_serves(tmp_path):
     slide = Slide.open(write_slide(tmp_path / "a.tif", pixels=slide_pixels(2047, 1535)))
     assert slide.levels[slide.level_for(3.99)].downsample == pytest.approx(4, abs=0.01)
