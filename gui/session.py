@@ -8,7 +8,7 @@ from PyQt6.QtCore import QObject, QTimer, pyqtSignal
 from PyQt6.QtWidgets import QWidget
 
 from core.errors import UserError
-from core.review.blinding import graded_but_blind, has_to_grade
+from core.review.blinding import Obstacle, graded_but_blind, has_to_grade, obstacle
 from core.review.worklist import Row
 from core.study.edit import Edit
 from core.study.records import Snapshot
@@ -122,10 +122,13 @@ class Session(QObject):
         return sum(has_to_grade(row, self.reader) for row in self.results.rows.values())
 
     def _question(self, what: str) -> str:
+        left = [row.target for row in self.results.rows.values() if has_to_grade(row, self.reader)]
+        later = sum(obstacle(target, self.snapshot) == Obstacle.NO_SLIDE for target in left)
+        waiting = f" ({later:,} without a slide yet)" if later else ""
         return (
-            f"{self.reader_name}, you have {count(self._still_to_grade(), 'target')} still to "
-            f"grade.\n\n{what} Once you have seen that for a target, your grade for it is no "
-            "longer blind, and does not count toward the reference. This cannot be undone."
+            f"{self.reader_name}, you have {count(len(left), 'target')} still to grade{waiting}."
+            f"\n\n{what} Once you have seen that for a target, your grade for it is no longer "
+            "blind, and does not count toward the reference. This cannot be undone."
         )
 
     def _unblind(self, keys: list[int], occasion: str) -> None:

@@ -128,7 +128,8 @@ class SpectrumPlot:
         )
         if self._model and self.view == "map":
             peaks = self._model.sensitivity.peaks[:SHADED_BANDS]
-            self._label_bands({peak.shift_cm: "#5c4a00" for peak in peaks})
+            tops = np.maximum(*(c.mean + c.sd for c in (self._model.healthy, self._model.tumor)))
+            self._label_bands({peak.shift_cm: "#5c4a00" for peak in peaks}, tops)
 
     @property
     def _is_wordy(self) -> bool:
@@ -143,13 +144,18 @@ class SpectrumPlot:
                 low - (0.5 * (high - low) if self.view == "own" and self._model else 0), high
             )
 
-    def _label_bands(self, bands: dict[float, str]) -> None:
+    def _label_bands(self, bands: dict[float, str], curve: FloatArray) -> None:
+        """A label hangs over its band, or beside it where the curve reaches up that far."""
         for label in self._labels:
             label.remove()
         left, right = self.axes.get_xlim()
         shown = sorted(shift for shift in bands if left <= self.axis.x(shift) <= right)
         gap = (right - left) * 0.135 * self.figure.dpi / self.axes.bbox.width
-        places = spread([float(self.axis.x(shift)) for shift in shown], gap, left, right)
+        low, high = self.axes.get_ylim()
+        clear = high - (high - low) * 0.95 * self.figure.dpi / self.axes.bbox.height
+        tall = np.interp(shown, self.axis.grid.shift_cm, curve) > clear
+        wanted = [float(self.axis.x(s)) - gap * t for s, t in zip(shown, tall, strict=True)]
+        places = spread(wanted, gap, left, right)
         where = self.axes.get_xaxis_transform()
         self._labels = [
             self.axes.text(
@@ -203,7 +209,7 @@ class SpectrumPlot:
         grew = values is not None and self._include(values)
         self._fit_height()
         if self.view == "own":
-            self._explain(why if self._model else None)
+            self._explain(why if self._model else None, values)
         return grew
 
     def show_raw(self, raw: Raw) -> None:
@@ -219,7 +225,7 @@ class SpectrumPlot:
             if raw.baseline is not None:
                 self._baseline.set_data(self.axis.points, (raw.baseline - low) / reach)
 
-    def _explain(self, why: Explanation | None) -> None:
+    def _explain(self, why: Explanation | None, values: FloatArray | None) -> None:
         x, (low, high) = self.axis.points, self._range
         shown, floor = np.isfinite(x), low - 0.25 * (high - low)
         push = why.per_point if why else np.zeros(len(x))
@@ -234,5 +240,6 @@ class SpectrumPlot:
             {
                 s: colors.TUMOR if p > 0 else colors.HEALTHY
                 for s, p in zip(strongest, toward, strict=True)
-            }
+            },
+            push if values is None else values,
         )

@@ -1,8 +1,7 @@
 """Targets with all that is known of them, and the order in which they are worked through."""
 
 from collections.abc import Callable, Container, Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import Any
 
 from core.review.flags import Flag
@@ -14,8 +13,10 @@ from core.words import natural
 _RANK = {flag: rank for rank, flag in enumerate(Flag)}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Row:
+    """Never changed once made. What lists filter and sort by is worked out ahead, for speed."""
+
     target: Target
     patient: str
     slide: SlideRecord | None
@@ -23,14 +24,27 @@ class Row:
     opinion: Opinion | None
     flags: dict[Flag, str]
     id_order: tuple[str, str]
+    key: int = field(init=False)
+    p_outlier: float | None = field(init=False)
+    decided: bool = field(init=False)
+    waiting: bool = field(init=False)
+    priority: float = field(init=False)
+    """The first flag's rank, less a fraction for how marked the case is."""
+    search_text: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.key, grade = self.target.key, self.standing.judged_against
+        self.p_outlier = self.opinion.p_outlier(grade) if self.opinion else None
+        self.decided = self.standing.adjudication is not None and not self.call_changed
+        self.waiting = not self.decided and (bool(self.flags) or self.call_changed)
+        first = next(iter(self.flags), None)
+        within = self.v_er if first == Flag.DISAGREEMENT else self.p_outlier
+        self.priority = (len(_RANK) if first is None else _RANK[first]) - (within or 0) / 2
+        self.search_text = f"{self.target.label}\n{self.patient}".casefold()
 
     @staticmethod
     def order_of(patient: str, label: str) -> tuple[str, str]:
         return natural(patient), natural(label)
-
-    @property
-    def key(self) -> int:
-        return self.target.key
 
     @property
     def position(self) -> Position | None:
@@ -49,34 +63,12 @@ class Row:
         return self.opinion.v_er if self.opinion else None
 
     @property
-    def p_outlier(self) -> float | None:
-        return self.opinion.p_outlier(self.standing.judged_against) if self.opinion else None
-
-    @property
     def call_changed(self) -> bool:
         """The model's call is no longer the one that the adjudicator saw."""
         decision = self.standing.adjudication
         if decision is None or self.opinion is None:
             return False
         return decision.call != self.opinion.call
-
-    @property
-    def decided(self) -> bool:
-        return self.standing.adjudication is not None and not self.call_changed
-
-    @cached_property
-    def waiting(self) -> bool:
-        return not self.decided and (bool(self.flags) or self.call_changed)
-
-    @cached_property
-    def priority(self) -> tuple[int, float]:
-        first = next(iter(self.flags), None)
-        within = self.v_er if first == Flag.DISAGREEMENT else self.p_outlier
-        return len(Flag) if first is None else _RANK[first], -(within or 0)
-
-    @cached_property
-    def search_text(self) -> str:
-        return f"{self.target.label}\n{self.patient}".casefold()
 
 
 STATES: dict[str, Callable[[Row], bool]] = {

@@ -42,7 +42,7 @@ class TargetPage(QWidget):
         self.empty, self.stack = EmptyState(), QStackedWidget()
         self._middle: QBoxLayout = column()
         self._right: QBoxLayout = column()
-        self._on_show: set[int] = set()
+        self._on_show: dict[int, Row] = {}
         self._by_slide: dict[int, list[Row]] = {}
 
         self.undo = action(self, "Undo", "Ctrl+Z", self._undo)
@@ -145,7 +145,7 @@ class TargetPage(QWidget):
         if not self.active:
             return
         rows, study = self.rows_on_show(), self.session.snapshot
-        self._on_show, self._by_slide = {row.key for row in rows}, {}
+        self._on_show, self._by_slide = {row.key: row for row in rows}, {}
         for row in rows:
             if row.slide:
                 self._by_slide.setdefault(row.slide.key, []).append(row)
@@ -169,7 +169,8 @@ class TargetPage(QWidget):
         self.slide.setVisible(has_slides)
 
     def filter_changed(self) -> None:
-        self.list.set_rows(self.listed(self.rows_on_show()), bool(self.session.snapshot.patients))
+        rows = self.listed(list(self._on_show.values()))
+        self.list.set_rows(rows, bool(self.session.snapshot.patients))
         self.go_to(self.key if self.list.has(self.key) else self._first_choice())
 
     def go_to(self, key: int | None) -> None:

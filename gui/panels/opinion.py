@@ -1,7 +1,7 @@
 """What the networks say about a target, and why it is flagged."""
 
 from PyQt6.QtCore import QLineF, QPointF, QRectF, QSize, Qt
-from PyQt6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPixmap
+from PyQt6.QtGui import QColor, QIcon, QPainter, QPaintEvent, QPen, QPixmap
 from PyQt6.QtWidgets import QFrame, QScrollArea, QWidget
 
 from core.models.model import Model
@@ -16,7 +16,7 @@ from gui.widgets import STRETCH, boxed, column, label, row
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 
 
-def bin_swatch(beside: QWidget, number: int) -> QPixmap:
+def bin_swatch(beside: QWidget, number: int) -> QIcon:
     swatch = QPixmap(QSize(17, 17) * beside.devicePixelRatioF())
     swatch.setDevicePixelRatio(beside.devicePixelRatioF())
     swatch.fill(QColor(colors.BIN_FILL[number]))
@@ -25,7 +25,9 @@ def bin_swatch(beside: QWidget, number: int) -> QPixmap:
         painter.drawRect(0, 0, 16, 16)
         painter.setPen(QColor(colors.BIN_TEXT[number]))
         painter.drawText(QRectF(0, 0, 17, 17), Qt.AlignmentFlag.AlignCenter, str(number))
-    return swatch
+    icon = QIcon(swatch)
+    icon.addPixmap(swatch, QIcon.Mode.Selected)  # or Qt would tint it, into another bin's color
+    return icon
 
 
 class BinStrip(QWidget):

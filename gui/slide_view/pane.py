@@ -251,7 +251,7 @@ def _describe(placement: Placement) -> str:
     words = (
         f"Preview of {count(len(placement.positions), 'target')}, fitted to {placement.anchors} "
         f"placed by hand: error {fit.error_um:.0f} µm, scale {fit.scale:.2f}, turned "
-        f"{fit.rotation_degrees:.0f}°{', mirrored' * fit.mirrored}."
+        f"{fit.rotation_degrees:z.0f}°{', mirrored' * fit.mirrored}."
     )
     if placement.too_rough:
         words += " The error is larger than half a field, so they would be marked approximate."

@@ -1,6 +1,7 @@
 """Formats read through their libraries: Renishaw .wdf, Galactic .spc, JCAMP-DX and MATLAB."""
 
 import io
+import logging
 import re
 import struct
 import zlib
@@ -27,6 +28,9 @@ from core.tables.sheet import read_text
 from core.tables.size import first_bytes, too_many_bytes
 
 _SPC_UNITS = {"XNMETR": "nm", "XUMETR": "µm", "XDIODE": "pixels", "XCHANL": "pixels", "XEV": "eV"}
+
+# It logs harmless things, such as an unset clock, that would reach the terminal as if errors.
+logging.getLogger("spc_io").addHandler(logging.NullHandler())
 
 
 def _check_wdf_blocks(path: Path) -> None:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from itertools import chain
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from core.words import listing
 from core.workflow.importing.columns import Columns, shift_in
 from core.workflow.importing.entries import Entry, Found, Options
 
+T = TypeVar("T")
 LABEL_WORDS = {"tumor": 100, "tumour": 100, "cancer": 100, "normal": 0, "healthy": 0}
 _REGIONS = {
     "t": "T",
@@ -82,7 +84,7 @@ class TableReader:
                 rows += 1
                 where = f"{self.sheet.path}, row {number}"
                 with self.found.noting_problems(where):
-                    self.found.entries.append(self._entry(where, number, cells, patient))
+                    self._add_entry(where, number, cells, patient)
         if not rows:
             raise UserError(
                 f"{self.sheet.path} has a header but no rows. Fill in a row per target."
@@ -99,36 +101,45 @@ class TableReader:
         if self.columns.own_export:
             self.found.notes.append(f"{self.sheet.path.name} is an export, so it adds no grades.")
 
-    def _entry(self, where: str, number: int, cells: list[str], patient: str) -> Entry:
+    def _add_entry(self, where: str, number: int, cells: list[str], patient: str) -> None:
         self._check_width(cells)
         row = {role: cells[at] for role, at in self.columns.index.items() if at < len(cells)}
         if self.columns.own_export:
             kept = ("target", "patient", "slide", "x_px", "y_px")
             row = {role: re.sub(r"^'(?=['=+\-@])", "", row.get(role, "")) for role in kept}
-        target = clean_label(row.get("target", ""))
+        target, problems = clean_label(row.get("target", "")), self.found.problems
+        before = len(problems)
         if not target:
-            raise UserError("the target's id is empty. Fill it in, or delete the row.")
-        files = {
-            role: self._file(row.get(role, "")) for role in ("spectrum", "background", "slide")
-        }
-        spectrum = self._inline_spectrum(cells)
-        if files["spectrum"]:
-            if spectrum:
-                raise UserError("it names a spectrum file and also holds a spectrum. Keep one.")
-            spectrum = self.load_spectrum(files["spectrum"])
-        return Entry(
+            problems.append(f"{where}: the target's id is empty. Fill it in, or delete the row.")
+
+        def checking(read: Callable[..., T], *given: object) -> T | None:
+            with self.found.noting_problems(where):
+                return read(*given)
+            return None
+
+        background = self._file(row.get("background", ""))
+        slide = row.get("slide", "")
+        entry = Entry(
             where,
             target,
             clean_label(row.get("patient", "")) or patient,
-            spectrum,
-            self.load_spectrum(files["background"]) if files["background"] else None,
-            (row.get("slide") or None) if self.columns.own_export else files["slide"],
-            self._pair(row, "x_px", "y_px"),
-            stage_mm=self._pair(row, "stage_x_mm", "stage_y_mm"),
-            grade=self._grade(row, number),
+            checking(self._spectrum, cells, self._file(row.get("spectrum", ""))),
+            checking(self.load_spectrum, background) if background else None,
+            (slide or None) if self.columns.own_export else self._file(slide),
+            checking(self._pair, row, "x_px", "y_px"),
+            stage_mm=checking(self._pair, row, "stage_x_mm", "stage_y_mm"),
+            grade=checking(self._grade, row, self._label(row.get("label", "").casefold(), number)),
             reader=clean_label(row.get("reader", "")),
-            region=self._region(row.get("region", "")),
+            region=checking(self._region, row.get("region", "")) or "",
         )
+        if len(problems) == before:
+            self.found.entries.append(entry)
+
+    def _spectrum(self, cells: list[str], file: Path | None) -> Spectrum | None:
+        inline = self._inline_spectrum(cells)
+        if file and inline:
+            raise UserError("it names a spectrum file and also holds a spectrum. Keep one.")
+        return self.load_spectrum(file) if file else inline
 
     def _check_width(self, cells: list[str]) -> None:
         titles, shifts = self.columns.header[1], self.columns.shifts
@@ -174,14 +185,18 @@ class TableReader:
             raise UserError(f"it has only one of {' and '.join(roles)}. Give both or neither.")
         return (x, y) if math.isfinite(x) else None
 
-    def _grade(self, row: dict[str, str], number: int) -> int | None:
-        quintile, word = _quintile(row.get("quintile", "")), row.get("label", "").casefold()
+    def _label(self, word: str, number: int) -> int | None:
         if is_missing(word):
-            return quintile
+            return None
         if word not in LABEL_WORDS and word not in self.options.words:
             self.unknown_words.setdefault(word, number)
             self.found.unknown_words.add(word)
-        self.found.words[word] = label = self.options.words.get(word, LABEL_WORDS.get(word))
+        self.found.words[word] = self.options.words.get(word, LABEL_WORDS.get(word))
+        return self.found.words[word]
+
+    @staticmethod
+    def _grade(row: dict[str, str], label: int | None) -> int | None:
+        quintile, word = _quintile(row.get("quintile", "")), row.get("label", "")
         if quintile in QUINTILES and label in QUINTILES and bool(quintile) != bool(label):
             raise UserError(
                 f'the quintile {quintile}% contradicts the label "{word}". Correct one.'
