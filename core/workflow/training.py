@@ -17,9 +17,10 @@ from core.models.settings import Settings
 from core.models.validation import NO_PATIENT
 from core.progress import Progress, silent, stage
 from core.review.opinion import Source
+from core.review.standing import standing
 from core.review.worklist import Row
 from core.spectra.preprocess import Batch
-from core.study.records import SpectrumRecord
+from core.study.records import Snapshot, SpectrumRecord
 from core.study.store import Study
 from core.words import count
 from core.workflow.results import NO_REFERENCE, Results
@@ -73,6 +74,15 @@ def last_settings(study: Study) -> Settings:
     return trained[-1].model.settings if trained else Settings()
 
 
+def _teachable(study: Snapshot, settings: Settings) -> int:
+    """At most this many spectra would be trained on. Quick, since it loads no results."""
+    measured = (target for target in study.targets.values() if target.spectrum)
+    return sum(
+        settings.labels == "kmeans" or standing(target, study).settled in (0, 100)
+        for target in measured
+    )
+
+
 def train_study(
     study: Study,
     reader: int | str,
@@ -82,15 +92,14 @@ def train_study(
 ) -> Model:
     study.require_writable()
     settings.check()
+    if settings.validation == "spectrum":
+        validation.check_leave_one_out(_teachable(study.snapshot, settings))
     results = Results.of(study)
     grid = grid_of(results.study, settings.grid_end_cm)
     rows, records = _with_spectra(results.rows.values())
     grades = classes_of(row.standing.settled for row in rows)
     if settings.labels == "grades":
         training.check_classes(grades)
-    if settings.validation == "spectrum":
-        taught = (grades != UNLABELED) | (settings.labels == "kmeans")
-        validation.check_leave_one_out(int(taught.sum()))
 
     end = 0.3 if splits else 1
     batch, fresh = processed_batch(study, records, grid, stage(progress, 0, 0.3 * end))

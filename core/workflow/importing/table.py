@@ -32,6 +32,7 @@ _REGIONS = {
     "h": "H",
     "healthy": "H",
 }
+_SUMMARY_ROW = re.compile(r"(?i)((grand|sub) ?)?(totals?|sum|mean|average|median):?")
 _NUMERIC = ("x_px", "y_px", "stage_x_mm", "stage_y_mm")
 
 
@@ -111,6 +112,8 @@ class TableReader:
         before = len(problems)
         if not target:
             problems.append(f"{where}: the target's id is empty. Fill it in, or delete the row.")
+        elif _SUMMARY_ROW.fullmatch(target):
+            problems.append(f'{where}: "{target}" looks like a sum of other rows. Delete the row.')
 
         def checking(read: Callable[..., T], *given: object) -> T | None:
             with self.found.noting_problems(where):

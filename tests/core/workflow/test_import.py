@@ -124,6 +124,7 @@ def test_every_problem_is_listed_at_once_and_no_study_is_made(cli, tmp_path):
         ["I", "0", "", "", "", "", ""],
         ["I", "100", "", "", "", "", ""],
         ["J", "30", "DCIS", "lost.txt", "", "", "5"],
+        ["Average", "", "", "", "", "", ""],
     ]
     said = cli("import", tmp_path / "a.study", write_table(tmp_path / "t.csv", rows), status=1)
     for cause in (
@@ -136,6 +137,7 @@ def test_every_problem_is_listed_at_once_and_no_study_is_made(cli, tmp_path):
         "row 8: the quintile 0% contradicts",
         "row 9: it has only one of",
         "row 11: target I is given two different grades",
+        'row 13: "Average" looks like a sum',
         *('row 12: the quintile "30"', '"dcis" (row 12)', "lost.txt does", "row 12: it has only"),
     ):
         assert cause in said
