@@ -15,7 +15,7 @@ from core.study.records import Details, Position
 from core.study.store import Study
 
 GRID = Grid(600, 3000)
-SLIDE_NAME = "Doe_Jane_MRN12345.tif"
+SLIDE_NAME = "Private_MRN12345.tif"
 
 
 def tissue(patients=4, each=12, seed=0, tumor_share=0.5):

@@ -62,7 +62,7 @@ def test_the_grade_page_of_a_trained_study_is_that_of_an_ungraded_untrained_one(
     assert set(seen[0][0]) ^ set(seen[1][0]) == set() and seen[0] == seen[1]
     text = " ".join(seen[1][0])
     assert "T48" in text and "Slide 1" in text
-    assert not re.search(r"Doe_Jane|\.tif|\bAB\b|P\(tumor\)|V_ER|⚑|discordant|healthy ±", text)
+    assert not re.search(r"Private_|\.tif|\bAB\b|P\(tumor\)|V_ER|⚑|discordant|healthy ±", text)
 
 
 def test_a_missing_slide_is_not_named_is_not_graded_and_can_be_relinked(
@@ -71,7 +71,7 @@ def test_a_missing_slide_is_not_named_is_not_graded_and_can_be_relinked(
     moved = shutil.move(next(trained_path.parent.glob("1_*")), tmp_path)
     user.open(trained_path, "CD")
     wait_until(lambda: "Slide 1 is missing" in " ".join(everything_in(user)))
-    assert "Doe_Jane" not in " ".join(everything_in(user))
+    assert "Private_" not in " ".join(everything_in(user))
     user.press("4")
     assert user.page.key == 1 and not user.page.current.standing.own.get(user.session.reader)
     user.expect_file(moved)

@@ -33,9 +33,9 @@ def pick(dialog, name, text):
 
 def test_a_new_study_is_imported_from_a_drop_with_columns_words_and_ids_put_right(user, tmp_path):
     for index, spectrum in enumerate(tissue(1, 2)[0]):
-        write_spectrum(tmp_path / "in" / "Jane Doe" / f"s{index}.txt", spectrum)
+        write_spectrum(tmp_path / "in" / "Private Name" / f"s{index}.txt", spectrum)
     rows = [["Sample", "spectrum", "label"], ["A", "s0.txt", "normal"], ["B", "s1.txt", "Adenoma"]]
-    write_table(tmp_path / "in" / "Jane Doe" / "list.csv", rows)
+    write_table(tmp_path / "in" / "Private Name" / "list.csv", rows)
     user.expect_file(tmp_path / "new")
     user.expect_reader("AB")
     user.press("Ctrl+N")
@@ -54,7 +54,7 @@ def test_a_new_study_is_imported_from_a_drop_with_columns_words_and_ids_put_righ
         wait_until(jobs.is_idle)
         cells = dialog.preview.targets.cells
         assert (
-            cells.index(0, 1).data() == "Jane Doe"
+            cells.index(0, 1).data() == "Private Name"
             and len(dialog.preview.plot.figure.axes[0].lines) == 2
         )
         cells.setData(cells.index(0, 1), "P7")
@@ -74,7 +74,7 @@ def test_a_new_study_is_imported_from_a_drop_with_columns_words_and_ids_put_righ
         (r.patient, r.target.label, r.standing.reference)
         for r in user.session.results.rows.values()
     ] == [("P7", "A", 0), ("P7", "B", 100)]
-    assert b"Jane Doe" not in (tmp_path / "new.study").read_bytes()
+    assert b"Private Name" not in (tmp_path / "new.study").read_bytes()
     assert openpyxl.load_workbook(tmp_path / "blank.xlsx").active["A1"].value == "target"
 
     user.press("2", "4")  # without slides there is only normal or tumor

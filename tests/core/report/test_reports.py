@@ -86,7 +86,7 @@ def test_every_page_is_numbered_and_marked_and_no_slide_file_is_named(report):
         "Research use only" in page and f"Page {n}" in page for n, page in enumerate(pages, 1)
     )
     everything = " ".join(pages).encode() + report.read_bytes()
-    assert not any(secret in everything for secret in (b"Doe_Jane", b"MRN12345", b"SecretHospital"))
+    assert not any(secret in everything for secret in (b"Private_", b"MRN12345", b"SecretHospital"))
     assert {"Slides", "All targets", "Methods"} <= {
         item.title for item in reader.outline if not isinstance(item, list)
     }

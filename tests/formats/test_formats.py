@@ -1,0 +1,55 @@
+"""Each archive holds a simulated study and model as a release saved them. None is ever remade."""
+
+import shutil
+from pathlib import Path
+
+import openpyxl
+import pytest
+
+from core.models import model_file
+from core.study import schema
+from core.study.store import Study
+
+ARCHIVES = sorted(Path(__file__).parent.glob("v*.zip"))
+
+
+@pytest.fixture(params=ARCHIVES, ids=lambda archive: archive.stem)
+def saved(request, tmp_path):
+    shutil.unpack_archive(request.param, tmp_path)
+    return tmp_path
+
+
+def assert_still_shows(then, now, sheet):
+    """Columns may have been added since."""
+
+    def records(path):
+        header, *rows = openpyxl.load_workbook(path)[sheet].values
+        return [dict(zip(header, row, strict=True)) for row in rows]
+
+    for old, new in zip(records(then), records(now), strict=True):
+        old.pop("caution", None)  # wording, not data
+        assert {name: new[name] for name in old} == pytest.approx(old, abs=1e-3)
+
+
+def test_the_current_versions_have_an_archive():
+    assert len(ARCHIVES) >= max(schema.FORMAT_VERSION, model_file.FORMAT_VERSION)
+
+
+def test_a_saved_study_opens_whole_and_can_be_worked_on(saved, cli):
+    path = saved / "trial.study"
+    cli("export", path, saved / "now.xlsx")
+    for sheet in ("Targets", "Audit trail"):
+        assert_still_shows(saved / "shown.xlsx", saved / "now.xlsx", sheet)
+    cli("report", path, saved / "now.pdf", "--patient", "P1")
+    with Study(path) as study:
+        records = [target.spectrum for target in study.snapshot.targets.values()]
+        assert [study.raw(r)[0].digest for r in records] == [r.digest for r in records]
+        with study.edit("Reader 3") as edit:
+            edit.grade(1, 0)
+    assert "Held-out accuracy" in cli("train", path)
+
+
+def test_a_saved_model_gives_the_numbers_that_it_gave(saved, cli):
+    cli("score", saved / "trial.study", "--model", saved / "model.json")
+    cli("export", saved / "trial.study", saved / "now.xlsx")
+    assert_still_shows(saved / "scored.xlsx", saved / "now.xlsx", "Targets")
