@@ -62,7 +62,7 @@ def accuracies(results: Results) -> dict[str, Accuracy]:
         def theirs(row: Row, reader: int = reader) -> int | None:
             return row.standing.blind.get(reader)
 
-        found[f"Reader {results.study.readers[reader]}"] = accuracy(results, rows, theirs)
+        found[f"Grades of {results.study.readers[reader]}"] = accuracy(results, rows, theirs)
     return found
 
 

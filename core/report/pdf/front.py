@@ -11,7 +11,7 @@ from core.report.pdf.pictures import bin_marker
 from core.report.pdf.text import say, side_by_side, tables
 from core.report.style import short
 from core.report.summary import accuracy_in_words, contents, model_in_words
-from core.review.flags import MEANINGS, Flag
+from core.review.flags import MEANINGS, Flag, can_occur
 from core.review.opinion import BIN_RANGES, BINS
 from core.review.worklist import Query, Row
 from core.study.records import NOT_ASSESSABLE, grade_in_words
@@ -47,7 +47,10 @@ def first_page(results: Results, rows: Sequence[Row], scope: str, width: float) 
         say(f"{count(counts.waiting, 'target')}: {waiting}. {done}" if waiting else f"None. {done}")
     )
 
-    flags = [[flag.value, str(number), MEANINGS[flag]] for flag, number in counts.flags.items()]
+    flags = [
+        [flag.value, str(number) if can_occur(flag, model) else "n/a", MEANINGS[flag]]
+        for flag, number in counts.flags.items()
+    ]
     heading = say(f"Flags, on {count(counts.flagged, 'target')}", "heading")
     if model and model.verdict == "calls":
         bins = [[bin_marker(n), BIN_RANGES[n], str(counts.bins[n])] for n in BINS]

@@ -93,6 +93,13 @@ def test_every_page_is_numbered_and_marked_and_no_slide_file_is_named(report):
     assert any("Raman shift" in page and not reader.pages[n].images for n, page in enumerate(pages))
 
 
+def test_a_flag_that_the_model_cannot_raise_is_not_counted_as_zero(trained, tmp_path):
+    train_study(trained, "AB", Settings(grid_end_cm=1800))
+    write_report(trained, Results.of(trained), tmp_path / "a.pdf", ReportOptions(targets=[1]))
+    first = pages_of(tmp_path / "a.pdf")[0]
+    assert "disagreement n/a" in first and "no-call 0" in first
+
+
 def test_users_text_prints_literally_and_a_long_note_wraps(report):
     text = " ".join(pages_of(report))
     assert all(part in text for part in (NOTE, ODD_ID, ODD_PATIENT, "Δρ. Петров", "The end."))
