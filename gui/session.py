@@ -124,7 +124,7 @@ class Session(QObject):
     def _question(self, what: str) -> str:
         left = [row.target for row in self.results.rows.values() if has_to_grade(row, self.reader)]
         later = sum(obstacle(target, self.snapshot) == Obstacle.NO_SLIDE for target in left)
-        waiting = f" ({later:,} without a slide yet)" if later else ""
+        waiting = f" ({later:,} with no slide yet)" if later else ""
         return (
             f"{self.reader_name}, you have {count(len(left), 'target')} still to grade{waiting}."
             f"\n\n{what} Once you have seen that for a target, your grade for it is no longer "

@@ -13,7 +13,7 @@ from gui.pages.target_page import TargetPage
 from gui.panels.grade_bar import GradeBar, grade_name
 from gui.panels.photo import PhotoPanel
 from gui.panels.tables import Role
-from gui.session import Session
+from gui.session import Session, Undo
 from gui.slide_view.overlays import Marker
 from gui.widgets import STRETCH, Banner, choice, column, label, row
 
@@ -171,6 +171,10 @@ class GradePage(TargetPage):
         self.remember((key, lambda edit: edit.undo_grade(key, seq)))
         name = grade_name(grade, bool(self.session.snapshot.slides))
         self.last.setText(f"Saved {name} for {target.target.label}. Ctrl+Z takes it back.")
+
+    def remember(self, undo: Undo) -> None:
+        self.last.clear()  # it may name a grade that Ctrl+Z would no longer take back
+        super().remember(undo)
 
     def go_to(self, key: int | None) -> None:
         self.last.clear()

@@ -108,7 +108,7 @@ class DecisionPanel(QWidget):
         if self._grade is None:
             self._describe("Choose the final grade first, or exclude the target.")
         elif not self.draft.reason:
-            self._describe("Choose the reason, and the decision is committed.")
+            self._describe("Choose the reason.")
             self._awaits_reason = True
             self.reason.showPopup()
         else:

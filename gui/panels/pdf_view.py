@@ -1,7 +1,6 @@
 """A PDF's pages, one under the other."""
 
 import pypdfium2
-from PyQt6.QtCore import QRectF
 from PyQt6.QtGui import QImage, QPainter, QPaintEvent, QResizeEvent
 from PyQt6.QtWidgets import QAbstractScrollArea
 
@@ -71,6 +70,5 @@ class PdfView(QAbstractScrollArea):
                 top // step, min(self.page_count, (top + self.height()) // step + 1)
             ):
                 image = self._page(index, round(width * self.devicePixelRatioF()))
-                painter.drawImage(
-                    QRectF(_GAP, _GAP + index * step - top, width, step - _GAP), image
-                )
+                image.setDevicePixelRatio(self.devicePixelRatioF())
+                painter.drawImage(_GAP, _GAP + index * step - top, image)

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from PyQt6.QtCore import QModelIndex, Qt, pyqtSignal
+from PyQt6.QtCore import QItemSelectionModel, QModelIndex, Qt, pyqtSignal
 
 from core.review.worklist import Row
 from gui.panels.tables import LazyTable
+
+_SELECT = QItemSelectionModel.SelectionFlag
 
 
 class Worklist(LazyTable):
@@ -40,10 +42,11 @@ class Worklist(LazyTable):
 
     def mark(self, key: int | None) -> None:
         self._quiet = True
-        if key in self._index:
+        if key in self._index and (selection := self.selectionModel()):
             index = self.cells.index(self._index[key], 0)
             if index.row() != self.currentIndex().row() or not self.selectedIndexes():
-                self.setCurrentIndex(index)
+                # The view's own method would add to the selection while Ctrl is down.
+                selection.setCurrentIndex(index, _SELECT.ClearAndSelect | _SELECT.Rows)
                 self.scrollTo(index)
         else:
             self.setCurrentIndex(QModelIndex())

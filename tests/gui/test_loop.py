@@ -95,6 +95,7 @@ def test_twenty_key_presses_grade_twenty_fields_and_a_held_key_grades_one(user, 
 
     user.press("Ctrl+Z", "Ctrl+Z")
     assert grades(user)[18:21] == [75, None, None] and user.page.key == 20
+    assert user.page.list.selected_keys() == [20]
     user.press("Ctrl+F")
     user.type("T3")
     assert grades(user).count(None) == 29 and len(user.page.list.rows) == 11
