@@ -4,15 +4,17 @@ import warnings
 
 import numpy as np
 
-from core.arrays import FloatArray, IntArray
+from core.arrays import BoolArray, FloatArray, IntArray
 from core.errors import UserError
 from core.spectra.bands import band_values, on_grid
 from core.spectra.grid import Grid
+from core.spectra.quality import MIN_LIKENESS, is_alike
 
 LIPID_BANDS_CM = (1437.0, 2853.0, 2896.0, 2937.0)
 STAND_INS = 32
 MIN_MEMBERS = 3
 """A stand-in averages at least this many spectra, so a model file holds no single one."""
+MIN_FAMILY_SHARE = 0.2
 _SAMPLE = 600
 
 
@@ -48,13 +50,27 @@ def lipid_poor(bands: FloatArray, lipid: FloatArray, seed: int) -> IntArray:
     return cluster if lipid[cluster == 1].mean() < lipid[cluster == 0].mean() else 1 - cluster
 
 
-def stand_ins(values: FloatArray, seed: int) -> FloatArray:
+def stand_ins(values: FloatArray, grid: Grid, kept: BoolArray, seed: int) -> FloatArray:
     """Means of groups of similar spectra. Strays, too few to form a group, are in none."""
     rng = np.random.default_rng(seed)
-    sample = values[rng.permutation(len(values))[:_SAMPLE]]
+    distinct = np.array(list({row.tobytes(): index for index, row in enumerate(values)}.values()))
+    sample = values[distinct[rng.permutation(len(distinct))[:_SAMPLE]]]
     # A random projection keeps distances well enough for this, at a fraction of the cost.
     sketch = sample @ rng.normal(size=(sample.shape[1], 48))
     cluster = _kmeans(sketch, min(STAND_INS, max(2, len(sample) // 5)), rng)
-    groups = np.flatnonzero(np.bincount(cluster) >= MIN_MEMBERS)
-    means = [sample[cluster == group].mean(axis=0) for group in groups]
-    return np.array(means or [sample.mean(axis=0)], np.float32)
+    sizes = np.bincount(cluster)
+    groups = np.flatnonzero(sizes >= MIN_MEMBERS)
+    if not len(groups):
+        return np.array([sample.mean(axis=0)], np.float32)
+    means = np.array([sample[cluster == group].mean(axis=0) for group in groups], np.float32)
+    return means[_of_the_bulk(means, sizes[groups], grid, kept)]
+
+
+def _of_the_bulk(means: FloatArray, sizes: IntArray, grid: Grid, kept: BoolArray) -> BoolArray:
+    """Groups that are alike form families. A few plastics must not vouch for each other."""
+    from scipy.sparse.csgraph import connected_components
+
+    alike = [is_alike(means, mean[None], grid, kept, MIN_LIKENESS) for mean in means]
+    family = connected_components(np.array(alike), directed=False)[1]
+    share = np.bincount(family, sizes) / sizes.sum()
+    return np.asarray(share[family] >= min(MIN_FAMILY_SHARE, share.max()))

@@ -64,7 +64,8 @@ class Fitter:
 
     def screen(self, fold: int, rows: IntArray) -> tuple[IntArray, FloatArray]:
         """The stand-ins for these spectra, and the rows that are like one of them."""
-        stand_ins = clusters.stand_ins(self.values[rows], self._seed(fold, "stand-ins"))
+        seed = self._seed(fold, "stand-ins")
+        stand_ins = clusters.stand_ins(self.values[rows], self.grid, self.kept, seed)
         alike = quality.is_alike(
             self.values[rows], stand_ins, self.grid, self.kept, quality.MIN_LIKENESS
         )

@@ -12,6 +12,7 @@ from core.files import reading, replacing
 from core.limits import MAX_MODEL_BYTES
 from core.models.model import Model
 from core.spectra.preprocess import Batch
+from core.tables.size import first_bytes
 
 FORMAT = "raman-review-model"
 FORMAT_VERSION = 1
@@ -28,6 +29,8 @@ def check_model_path(path: Path) -> None:
             f"A model cannot be saved as {path}. Choose a name ending in .json, in a folder that "
             "exists."
         )
+    if path.is_file() and path.stat().st_size and FORMAT.encode() not in first_bytes(path):
+        raise UserError(f"{path} exists and is not a model, so it is kept. Choose another name.")
 
 
 def save_model(model: Model, path: Path) -> None:

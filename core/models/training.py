@@ -21,6 +21,7 @@ from core.spectra.quality import MIN_LIKENESS
 
 MIN_PER_CLASS = 5
 MIN_FOR_KMEANS = 20
+MIN_GAP = 0.05
 KMEANS_CHECK_COUNT = 10
 KMEANS_CHECK_SHARE = 0.85
 BASELINES = ("Logistic regression", "PCA-LDA")
@@ -161,6 +162,9 @@ def _model(
             f"One of the two classes has fewer than {MIN_PER_CLASS} spectra that look like tissue. "
             "Add more targets."
         )
+    # Too few spectra leave the spectrum network at 0.5, and its last digits can still rank well.
+    by_class = [p[scored & (labels == label)] for label in (0, 1)]
+    gap = by_class[1].mean() - by_class[0].mean() if all(map(len, by_class)) else 0
     return Model(
         settings=settings,
         grid=grid,
@@ -172,7 +176,7 @@ def _model(
         healthy=ClassMean.of(values[~tumor]),
         tumor=ClassMean.of(values[tumor]),
         sensitivity=sensitivity(whole.network, panel, values, grid, tumor, cohort.patients[taught]),
-        verdict=_verdict(settings, label_auc, accuracy),
+        verdict=_verdict(settings, label_auc >= MIN_AUC and gap >= MIN_GAP, accuracy),
         label_auc=None if np.isnan(label_auc) else label_auc,
         accuracy=accuracy,
         patients=len(set(cohort.patients[taught].tolist()) - {NO_PATIENT}),
@@ -180,9 +184,9 @@ def _model(
     )
 
 
-def _verdict(settings: Settings, label_auc: float, accuracy: metrics.Accuracy) -> Verdict:
+def _verdict(settings: Settings, has_signal: bool, accuracy: metrics.Accuracy) -> Verdict:
     shares = [share.value if share else 0 for share in (accuracy.sensitivity, accuracy.specificity)]
     enough = min(accuracy.tumor, accuracy.healthy) >= KMEANS_CHECK_COUNT
     if settings.labels == "kmeans" and not (enough and min(shares) >= KMEANS_CHECK_SHARE):
         return "clusters-only"
-    return "calls" if label_auc >= MIN_AUC else "too-little-signal"
+    return "calls" if has_signal else "too-little-signal"

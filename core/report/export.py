@@ -16,6 +16,7 @@ from core.report.spreadsheet import Cell, write_csv, write_xlsx
 from core.report.summary import summary_lines
 from core.review.opinion import SPECTRUM
 from core.review.worklist import Row
+from core.slides.fingerprint import slide_code
 from core.slides.qupath import FIELD_MARK
 from core.study.records import NOT_ASSESSABLE, SlideRecord, grade_in_words
 from core.study.store import Study
@@ -26,7 +27,8 @@ COLUMNS = (
     *("v_ra_fp", "v_ra_hw", "v_ra_fphw", "v_er", "p_spectrum", "p_outlier", "p_tumor", "bin"),
     *("flags", "final_quintile", "adjudicated_by", "reason", "note", "adjudicated_utc"),
     *("excluded", "call", "no_call_reason", "probability_of", "p_tumor_from", "scored_as"),
-    *("blind_grades", "region", "approximate", "target_code", "patient_code", "caution"),
+    *("blind_grades", "region", "approximate", "target_code", "patient_code", "slide_code"),
+    "caution",
 )
 _MEASUREMENTS = COLUMNS[5:17]
 
@@ -63,6 +65,7 @@ def fields(results: Results, row: Row) -> dict[str, Cell]:
     if row.slide and row.position:
         x, y = (round(value, 2) for value in (row.position.x_px, row.position.y_px))
         cells |= {"slide": row.slide.name, "x_px": x, "y_px": y}
+        cells["slide_code"] = slide_code(row.slide.fingerprint)
         cells["approximate"] = "yes" * row.position.approximate
     if decision := state.adjudication:
         cells |= {"adjudicated_by": readers[decision.stamp.reader], "reason": decision.reason}

@@ -25,3 +25,8 @@ def same_but_for_damage(first: str, second: str) -> bool:
     """A spoiled tile must not make a slide a stranger to its study."""
     ours, theirs = first.split(), second.split()
     return ours[0] == theirs[0] and sum(a != b for a, b in zip(ours, theirs, strict=True)) <= 3
+
+
+def slide_code(of_fingerprint: str) -> str:
+    """Names a slide in an export, in a way that holds in any study and identifies nobody."""
+    return "S" + hashlib.sha256(of_fingerprint.encode()).hexdigest()[:12]

@@ -22,7 +22,7 @@ class Point:
     x_px: float
     y_px: float
     patient: str = ""
-    slide_name: str = ""
+    slide_code: str = ""
 
 
 def is_geojson(path: Path) -> bool:
@@ -79,7 +79,7 @@ def _point(name: object, coordinates: Any, metadata: dict[str, Any]) -> Point:
     x, y = float(coordinates[0]), float(coordinates[1])
     if not math.isfinite(x + y):
         raise ValueError("a point has no position")
-    patient, slide = (str(metadata.get(key) or "") for key in ("patient", "slide"))
+    patient, slide = (str(metadata.get(key) or "") for key in ("patient", "slide_code"))
     return Point(str("" if name is None else name).strip(), x, y, patient, slide)
 
 

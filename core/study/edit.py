@@ -17,7 +17,15 @@ from core.slides.source import Box, Scale
 from core.spectra.grid import Grid
 from core.spectra.preprocess import Processed, subtract_background
 from core.spectra.spectrum import Spectrum
-from core.study.records import Details, Position, Snapshot, StudySettings, grade_in_words
+from core.study.records import (
+    IMPORT_READER,
+    Details,
+    Position,
+    Snapshot,
+    StudySettings,
+    Target,
+    grade_in_words,
+)
 from core.tables.size import too_many_targets
 from core.words import count
 
@@ -48,6 +56,12 @@ def _columns(position: Position | None) -> dict[str, Any]:
     return (
         {"slide": position.slide, "x_px": position.x_px, "y_px": position.y_px} if position else {}
     )
+
+
+def imports_blind(target: Target | None, reader: int | None, replaces: bool) -> bool:
+    """Unless its reader has seen the results, or it replaces a grade after anybody has."""
+    seen_by = target.unblinded if target else frozenset()
+    return reader not in seen_by and not (replaces and seen_by)
 
 
 class Edit:
@@ -82,6 +96,14 @@ class Edit:
     def _is_blind(self, target: int, reader: int) -> bool:
         query = "SELECT 1 FROM unblindings WHERE target = ? AND reader = ?"
         return not self._db.execute(query, (target, reader)).fetchone()
+
+    def _acts_blind(self, target: int) -> bool:
+        """Whoever imports from the command line is unknown, and may be anybody who has seen."""
+        if self.reader != self._reader_key(IMPORT_READER):
+            return self._is_blind(target, self.reader)
+        return not self._db.execute(
+            "SELECT 1 FROM unblindings WHERE target = ?", [target]
+        ).fetchone()
 
     def _position(self, target: int) -> dict[str, Any]:
         query = "SELECT slide, x_px, y_px FROM moves WHERE target = ? ORDER BY seq DESC LIMIT 1"
@@ -122,7 +144,9 @@ class Edit:
 
     def _free_patient_label(self, label: str, key: int | None = None) -> str:
         label = _checked(label, "patient")
-        query = "SELECT 1 FROM patients WHERE label = ? AND key IS NOT ? AND NOT removed"
+        query = (
+            "SELECT 1 FROM patients WHERE label = ? COLLATE NOCASE AND key IS NOT ? AND NOT removed"
+        )
         if self._db.execute(query, (label, key)).fetchone():
             raise UserError(f'There is already a patient "{label}".')
         return label
@@ -248,11 +272,11 @@ class Edit:
         detail += ", approximate" * position.approximate + ", from its stage position" * fitted
         seq = self.log("moved" if self._position(target) else "placed", detail, target)
         how = {"approximate": position.approximate, "fitted": fitted}
-        blind = self._is_blind(target, self.reader)
+        blind = self._acts_blind(target)
         self._insert("moves", seq=seq, target=target, blind=blind, **how, **_columns(position))
 
     def unplace(self, target: int) -> None:
-        how = {"approximate": False, "fitted": False, "blind": self._is_blind(target, self.reader)}
+        how = {"approximate": False, "fitted": False, "blind": self._acts_blind(target)}
         self._insert("moves", seq=self.log("unplaced", "", target), target=target, **how)
 
     # Grades and decisions
@@ -264,8 +288,7 @@ class Edit:
         return self._grade("graded", target, self.reader, blind, value=value, spectrum_shown=shown)
 
     def import_grade(self, target: int, value: int, reader: int, replaces: bool) -> int:
-        """Blind, unless it replaces an earlier grade at the hands of somebody who has seen."""
-        blind = not replaces or all(self._is_blind(target, by) for by in (reader, self.reader))
+        blind = imports_blind(self.before.targets.get(target), reader, replaces)
         action = "replaced grade by import" if replaces else "imported grade"
         return self._grade(action, target, reader, blind, value=value)
 

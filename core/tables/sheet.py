@@ -17,6 +17,9 @@ from core.tables.size import check_size, is_workbook
 Row = tuple[int, list[str]]
 """A row's number as the user's editor shows it, and its cells, trimmed."""
 
+_Merged = tuple[int, int, int]
+"""A column's index, and the numbers of the first and last row that share a cell in it."""
+
 HEAD_ROWS = 300
 _LINE = re.compile(r"[^\r\n]*(?:\r+\n|\r|\n)|[^\r\n]+")
 _SPACED_NUMBERS = re.compile(r" *[-+.,\deE]*\d(?: +(?:[-+.,\deE]*\d|NA|NaN|nan))+\s*")
@@ -31,6 +34,7 @@ class Sheet:
     head: list[Row]
     delimiter: str = ""
     ends_mid_line: bool = False
+    name: str = ""
 
 
 def read_text(path: Path) -> str:
@@ -108,19 +112,35 @@ def _delimiter(lines: list[str]) -> str:
 
 
 def _workbook_sheets(path: Path) -> list[Sheet]:
-    def sheet(name: str) -> Sheet:
+    def sheet(name: str, merged: list[_Merged]) -> Sheet:
         def rows() -> Iterator[Row]:
             for book in _opened(path):
                 page = book[name]
                 page.reset_dimensions()  # some programs store a size that leaves rows out
-                yield from _guarded(path, _filled(page.iter_rows()))
+                yield from _guarded(path, _filled(page.iter_rows(), merged))
 
-        return Sheet(path, rows, list(islice(rows(), HEAD_ROWS)))
+        return Sheet(path, rows, list(islice(rows(), HEAD_ROWS)), name=name)
 
-    names = [
-        p.title for book in _opened(path) for p in book.worksheets if p.sheet_state == "visible"
+    return [
+        sheet(page.title, list(_guarded(path, _merged_down(page))))
+        for book in _opened(path)
+        for page in book.worksheets
+        if page.sheet_state == "visible"
     ]
-    return [sheet(name) for name in names]
+
+
+def _merged_down(page: Any) -> Iterator[_Merged]:
+    """openpyxl tells of merged cells only once it has loaded a whole workbook."""
+    from openpyxl.utils import range_boundaries
+
+    with page._get_source() as xml:
+        rest = b""
+        while block := xml.read(2**22):
+            whole, _, rest = (rest + block).rpartition(b">")
+            for cells in re.findall(rb'mergeCell ref="(\w+:\w+)"', whole):
+                left, top, right, bottom = range_boundaries(cells.decode())
+                if left == right:
+                    yield left - 1, top, bottom
 
 
 def _opened(path: Path) -> Iterator[Any]:
@@ -146,10 +166,20 @@ def _guarded(path: Path, items: Iterator[Any]) -> Iterator[Any]:
         ) from error
 
 
-def _filled(rows: Iterable[Iterable[Any]]) -> Iterator[Row]:
+def _filled(rows: Iterable[Iterable[Any]], merged: list[_Merged]) -> Iterator[Row]:
+    """A cell that is merged down several rows counts in each of them."""
+    waiting = sorted(merged, key=lambda cells: -cells[1])
+    spanning: dict[int, tuple[str, int]] = {}
     for number, row in enumerate(rows, 1):
         cells = [_as_shown(cell) for cell in row]
+        while waiting and waiting[-1][1] <= number:
+            column, _, last = waiting.pop()
+            spanning[column] = "".join(cells[column : column + 1]), last
         if any(cells):
+            for column, (text, last) in spanning.items():
+                if number <= last:
+                    cells += [""] * (column + 1 - len(cells))
+                    cells[column] = text
             yield number, cells
 
 

@@ -77,11 +77,11 @@ def held_out_scores(results: Results) -> dict[str, list[tuple[Row, float]]]:
     linear = dict(
         zip(zip(own.targets.tolist(), own.digests, strict=True), own.baselines, strict=True)
     )
-    for index, name in enumerate(BASELINES if results.run.trained else ()):
-        keyed = (
-            (row, (row.key, row.target.spectrum.digest)) for row, _ in judged if row.target.spectrum
-        )
-        found[name] = [(row, float(linear[key][index])) for row, key in keyed if key in linear]
+    keyed = [(r, (r.key, r.target.spectrum.digest)) for r, _ in judged if r.target.spectrum]
+    # The linear methods score only at training, and a comparison needs the same targets.
+    if results.run.trained and all(key in linear for _, key in keyed):
+        for index, name in enumerate(BASELINES):
+            found[name] = [(row, float(linear[key][index])) for row, key in keyed]
     return found
 
 

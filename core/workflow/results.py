@@ -17,6 +17,7 @@ from core.workflow.runs import Run, all_runs
 
 NO_REFERENCE = -2
 _SAME_LASER_NM = 5
+_FEW_SPECTRA = 50
 
 
 @dataclass(frozen=True)
@@ -142,9 +143,13 @@ class Results:
             said.append(f"Results are out of date: {self.out_of_date} since training. Train again.")
         if model.verdict == "too-little-signal":
             auc = "unknown" if model.label_auc is None else f"{model.label_auc:.2f}"
+            why = f"held-out AUC {auc}, under {MIN_AUC}"
+            if (model.label_auc or 0) >= MIN_AUC:
+                why = "both classes get nearly the same probability"
+            few = model.healthy.count + model.tumor.count < _FEW_SPECTRA
             said.append(
-                f"The labels carry too little signal (held-out AUC {auc}, under {MIN_AUC}), so no "
-                "tumor probability, bin or call is given."
+                f"The labels carry too little signal ({why}), so no tumor probability, bin or call "
+                "is given." + " They may simply be too few: grade more targets." * few
             )
         if model.verdict == "clusters-only":
             said.append(

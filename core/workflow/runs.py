@@ -85,8 +85,21 @@ class Run:
         return found
 
     def opinion_of(self, target: Target) -> Opinion | None:
-        """None unless the target's present spectrum was scored."""
-        return self.opinions.get((target.key, target.spectrum.digest)) if target.spectrum else None
+        """None unless the target's present spectrum was scored, and by the right networks."""
+        found = self.opinions.get((target.key, target.spectrum.digest)) if target.spectrum else None
+        got_a_patient = found and found.folds[0] == FINAL and target.patient in self.fold_of_patient
+        return None if got_a_patient else found
+
+    def folds_for(self, target: Target) -> tuple[int, int]:
+        """The networks that learned from neither this target nor its patient."""
+        folds = self._folds_of_target.get(target.key)
+        return folds or (self.fold_of_patient.get(target.patient or 0, FINAL),) * 2
+
+    @cached_property
+    def _folds_of_target(self) -> dict[int, tuple[int, int]]:
+        own = self.outcomes[0]
+        pairs = zip(own.targets.tolist(), own.scores.folds.tolist(), strict=True)
+        return {key: (panel, whole) for key, (panel, whole) in pairs if panel != FINAL}
 
     @cached_property
     def fold_of_patient(self) -> dict[int, int]:

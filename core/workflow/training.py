@@ -151,7 +151,7 @@ def score_new_targets(study: Study, reader: int | str, progress: Progress = sile
         return 0
     run, model = results.run, results.run.model
     batch, fresh = processed_batch(study, records, model.grid, progress)
-    folds = np.array([[run.fold_of_patient.get(p, FINAL)] * 2 for p in patients_of(rows).tolist()])
+    folds = np.array([run.folds_for(row.target) for row in rows])
     outcome = _outcome(rows, batch, model.score(batch, run.networks, folds), model.trained_on)
     with study.edit(reader) as edit:
         extension = edit.add_run(EXTENDED, count(len(rows), "target"), parent=run.seq)

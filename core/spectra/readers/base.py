@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from core.arrays import BoolArray
 from core.errors import UserError
 from core.limits import MAX_SPECTRUM_POINTS, MAX_TARGETS
 from core.spectra.spectrum import Spectrum
@@ -14,6 +15,7 @@ from core.tables.size import too_many_points, too_many_targets
 
 MIN_POINTS = 8
 _LARGEST_SHIFT_CM = 8000
+_FULL_SCALES = frozenset(2**bits - 1 for bits in (12, 14, 15, 16, 18))
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,14 @@ def check_axis(source: object, shift_cm: ArrayLike) -> None:
         raise wrong_axis(source, "pixels")
 
 
+def _clipped(intensity: ArrayLike) -> BoolArray:
+    """Where a file has no record of saturation: a flat top at a converter's highest count."""
+    values = np.asarray(intensity, np.float64)
+    top = values == np.fmax.reduce(values)
+    is_flat_top = (top[1:] & top[:-1]).any() and values[top][0] in _FULL_SCALES
+    return np.asarray(top & is_flat_top)
+
+
 def checked(
     source: object,
     shift_cm: ArrayLike,
@@ -86,6 +96,7 @@ def checked(
 ) -> Spectrum:
     check_axis(source, shift_cm)
     plausible = laser_nm if laser_nm and 200 <= laser_nm <= 2000 else None
+    saturated = _clipped(intensity) if saturated is None else saturated
     spectrum = Spectrum.of(shift_cm, intensity, saturated, plausible)
     if np.isnan(spectrum.intensity).all():
         raise UserError(f"{source}: a spectrum has no intensities. Export it again.")

@@ -13,7 +13,14 @@ from core.tables.numbers import Numbers, is_missing, is_number
 from core.tables.sheet import Row, Sheet
 
 _FULL_WELL = 65535
-_AXIS_TITLES = (r"raman ?shift.*", r"#?wave", r"wavenumbers?\b.*")
+_MIN_ACROSS = 100
+_AXIS_TITLES = (
+    r"raman ?shift.*",
+    r"#?wave",
+    r"wave ?numbers?\b.*",
+    r"shift.*",
+    r"\W?(cm\W{0,2}[-⁻][1¹]|1/cm)\W?",
+)
 _LASER_KEYS = ("laserwavelength", "lasernm", "excitationwavelength")
 
 
@@ -140,12 +147,14 @@ def _read_block(sheet: Sheet, block: _Block) -> list[Reading]:
     is_bwtek = settings.get("fileversion", "").startswith("BW")
     axis = block.column(*_AXIS_TITLES[: 1 if is_bwtek else None])
     if axis is None:
-        axis = 0
+        axis = int(table.shape[1] > 2 and _counts_rows(table[:, 0]) and _is_sorted(table[:, 1]))
         for _, cells in block.above[-2:]:
             if len(_trimmed(cells)) >= table.shape[1] and "=" not in cells[0]:
-                check_axis_title(path, cells[0])
+                check_axis_title(path, cells[axis])
         if is_bwtek or "enlightenversion" in settings:
             raise UserError(f"{path} has no Raman shift column. Export it again with one.")
+        if across := _spectra_across(sheet, block, laser_nm):
+            return across
     table = table[np.isfinite(table[:, axis])]
     if block.column("#x") is not None:
         return _long_form(sheet, block, table, axis)
@@ -183,14 +192,47 @@ def _intensity_columns(sheet: Sheet, block: _Block, axis: int) -> list[int]:
         if index != axis
         and not (index < len(titles) and re.fullmatch(others, titles[index]))
         and np.isfinite(block.table[:, index]).any()
+        and not (index < axis and _counts_rows(block.table[:, index]))
     ]
     if not columns:
         raise UserError(f"{sheet.path} has an axis but no intensities. Export it again.")
-    if any(np.array_equal(block.table[:, axis], block.table[:, index]) for index in columns):
+    shift = block.table[:, axis]
+    near = 0.05 * (np.nanmax(shift) - np.nanmin(shift))
+    if any(np.allclose(block.table[:, index], shift, 0, near, equal_nan=True) for index in columns):
         raise UserError(
-            f"{sheet.path} has more than one shift column. Keep the first and delete the others."
+            f"{sheet.path} has more than one shift column. Save each spectrum, with its shifts, in "
+            "a file of its own."
         )
     return columns
+
+
+def _counts_rows(column: FloatArray) -> bool:
+    return column[0] in (0, 1) and bool((np.diff(column) == 1).all())
+
+
+def _is_sorted(values: FloatArray) -> bool:
+    return bool(abs(np.sign(np.diff(values)).sum()) == len(values) - 1)
+
+
+def _spectra_across(sheet: Sheet, block: _Block, laser_nm: float | None) -> list[Reading]:
+    """A spectrum per row under a header of shifts, as in Horiba's maps. Else empty."""
+    titles = block.titles
+    first = next((at for at, title in enumerate(titles) if is_number(title)), 0)
+    if len(titles) != block.table.shape[1] or not first or len(titles) < _MIN_ACROSS:
+        return []
+    try:
+        shift = Numbers.of(titles[first:], sheet.delimiter).parse_all(titles[first:])
+    except ValueError:
+        return []
+    if not _is_sorted(shift) or _counts_rows(shift):
+        return []
+    if any(titles[:first]):
+        raise UserError(
+            f"{sheet.path} has numbers both across its top and down its side. If each row is a "
+            'spectrum, give the column of ids the header "target". If each column is one, give the '
+            'first the header "Raman shift".'
+        )
+    return [Reading(checked(sheet.path, shift, r[first:], None, laser_nm)) for r in block.table]
 
 
 def _whole(table: FloatArray) -> bool:

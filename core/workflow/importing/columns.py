@@ -20,6 +20,7 @@ _ALIASES = {
     "targetname": "target",
 }
 _EXPORT_ONLY = {"ptumor", "pfphw", "pspectrum", "ver", "finalquintile", "adjudicatedby"}
+_TAKEN_FROM_EXPORTS = ("target", "patient", "x_px", "y_px")
 _SHIFT = re.compile(r"(?i)X?(.+?) ?(?:cm\^?-1|cm⁻¹|1/cm)?")
 
 
@@ -75,4 +76,8 @@ class Columns:
                 index[role] = column
         shifts = [column for column, cell in enumerate(cells) if shift_in(cell)]
         own_export = len(_EXPORT_ONLY & set(map(_key, cells))) >= 2
+        if own_export:
+            index = {role: index[role] for role in _TAKEN_FROM_EXPORTS if role in index}
+            if "slidecode" in (keys := list(map(_key, cells))):
+                index["slide"] = keys.index("slidecode")
         return cls(header, index, shifts if len(shifts) >= MIN_POINTS else [], own_export)

@@ -36,7 +36,7 @@ class Entry:
     spectrum: Spectrum | None = None
     background: Spectrum | None = None
     slide: Path | str | None = None
-    """A file, or the name of a slide that the study has."""
+    """A file, or the code that an export gave the slide."""
     position_px: tuple[float, float] | None = None
     qupath_file: Path | None = None
     """Set where the position is QuPath's, and so counts from the slide's bounds."""

@@ -89,7 +89,11 @@ class _Gatherer:
         elif library_reader(path):
             return _named_after(path, read_spectra(path), patient)
         elif qupath.is_geojson(path):
-            self._points(path, qupath.read_geojson(path), patient)
+            points = qupath.read_geojson(path)
+            if folder and all(point.slide_code for point in points):
+                self._pass_over_export(path)
+            else:
+                self._points(path, points, patient)
         else:
             return self._sheets(path, read_sheets(path), patient, folder is not None)
         return []
@@ -104,7 +108,15 @@ class _Gatherer:
             if header
         ]
         if own := [table for table in tables if table.columns.own_export]:
+            if in_folder:
+                self._pass_over_export(path)
+                return []
             tables = own[:1]  # its other sheets are the audit trail and notes
+        elif tables and (others := [f'"{s.name}"' for s, header in headers if not header]):
+            self.found.notes.append(
+                f'Sheets of {path.name} that are not imported, for lack of a "target" column: '
+                f"{listing(others)}."
+            )
         for table in tables:
             with self.found.noting_problems():
                 table.read(patient, lambda: self.progress(self.done, f"Reading {path.name}"))
@@ -128,6 +140,10 @@ class _Gatherer:
             'ids the header "target".'
         )
 
+    def _pass_over_export(self, path: Path) -> None:
+        """One that lies in a folder with the files that it came from would only repeat them."""
+        self.found.notes.append(f"Passed over {path.name}, which is an export of this program.")
+
     def _spectrum_in(self, path: Path) -> Spectrum:
         key = path.resolve()
         if key not in self.named_in_tables:
@@ -147,7 +163,7 @@ class _Gatherer:
                     f"{path}, point {index}",
                     clean_label(point.name or f"{path.stem}-{index}"),
                     clean_label(point.patient) or patient,
-                    slide=point.slide_name or None,
+                    slide=point.slide_code or None,
                     position_px=(point.x_px, point.y_px),
                     qupath_file=path,
                 )

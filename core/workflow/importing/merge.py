@@ -1,7 +1,7 @@
 """Entries about the same target, joined to each other and to the study's target."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -78,6 +78,26 @@ def _renamed(entries: list[Entry], options: Options) -> Iterator[tuple[Entry, tu
         yield entry if same else replace(entry, patient=patient, target=target), found_as
 
 
+class _Spellings:
+    """One patient under two spellings would be trained on and held out at once."""
+
+    def __init__(self, patients: Iterable[str], targets: Collection[tuple[str, str]]) -> None:
+        self._existing = targets
+        self._patients = {patient.casefold(): patient for patient in patients}
+        self._targets = {(patient, label.casefold()): label for patient, label in targets}
+
+    def check(self, patient: str, label: str) -> None:
+        for kind, given, known in (
+            ("patient", patient, self._patients.setdefault(patient.casefold(), patient)),
+            ("target", label, self._targets.setdefault((patient, label.casefold()), label)),
+        ):
+            if given != known and (patient, label) not in self._existing:
+                raise UserError(
+                    f'the {kind} ids "{given}" and "{known}" differ only in letter case. Spell '
+                    "them alike, or make them clearly different."
+                )
+
+
 def merge(found: Found, options: Options, study: Snapshot, problems: Found) -> list[Merged]:
     existing = {(study.patient_label(t.patient), t.label): t for t in study.targets.values()}
     entries = list(_renamed(found.entries, options))
@@ -86,6 +106,7 @@ def merge(found: Found, options: Options, study: Snapshot, problems: Found) -> l
         owners[label].add(patient)
 
     merged: dict[tuple[str, str], Merged] = {}
+    spellings = _Spellings(study.patients.values(), existing)
     for entry, found_as in entries:
         with problems.noting_problems(entry.where):
             if max(len(entry.target), len(entry.patient), len(entry.reader)) > MAX_LABEL_LENGTH:
@@ -100,6 +121,7 @@ def merge(found: Found, options: Options, study: Snapshot, problems: Found) -> l
             if not entry.patient and ("", entry.target) in existing and key in existing:
                 key = "", entry.target
             if key not in merged:
+                spellings.check(*key)
                 merged[key] = Merged(replace(entry, patient=key[0]), found_as, existing.get(key))
             merged[key].take(entry)
 

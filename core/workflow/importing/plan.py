@@ -8,8 +8,9 @@ from pathlib import Path
 from core.errors import UserError
 from core.limits import MAX_TARGETS
 from core.review.standing import latest_grade
+from core.slides.fingerprint import slide_code
 from core.slides.source import Box
-from core.study.edit import clean_label
+from core.study.edit import clean_label, imports_blind
 from core.study.records import SlideRecord, Snapshot
 from core.tables.size import too_many_targets
 from core.words import count, listing
@@ -80,6 +81,7 @@ class _Planner:
     def __init__(self, found: Found, options: Options, study: Snapshot) -> None:
         self.found, self.options, self.study = found, options, study
         self.log = Found(problems=list(found.problems), notes=list(found.notes))
+        self.seen_grades = self.lost_positions = 0
         self.slides = {
             record.fingerprint: SlidePlan(record, None, record.bounds_px)
             for record in study.slides.values()
@@ -87,6 +89,7 @@ class _Planner:
         for file in found.slides.values():
             new = SlidePlan(None, file, file.layout.bounds_px)
             self.slides.setdefault(file.fingerprint, new).file = file
+        self.by_code = {slide_code(known): slide for known, slide in self.slides.items()}
 
     def run(self) -> Plan:
         targets = merge(self.found, self.options, self.study, self.log)
@@ -115,6 +118,16 @@ class _Planner:
         ]:
             self.log.notes.append(
                 f"No plausible scale in {listing(unscaled)}: the window will ask."
+            )
+        if self.seen_grades:
+            self.log.notes.append(
+                f"Not blind, because the results were already seen: "
+                f"{count(self.seen_grades, 'grade')}. These set final grades, not the reference."
+            )
+        if self.lost_positions:
+            self.log.notes.append(
+                f"Left out {count(self.lost_positions, 'position')} on slides that this study does "
+                "not have. Import the file again together with its slides."
             )
         return Plan(
             self.study, changes, slides, list(dict.fromkeys(self.log.problems)), self.log.notes
@@ -153,7 +166,7 @@ class _Planner:
             change.steps["spectrum"] = self._step(change, "spectrum", had)
 
     def _slide_for(self, one: Merged) -> SlidePlan | None:
-        """None where a problem with the slide was already noted."""
+        """None where the user is already told of what is wrong with the slide."""
         entry, every = one.entry, list(self.slides.values())
         if isinstance(entry.slide, Path):
             return self._file(entry.slide.resolve())
@@ -165,12 +178,12 @@ class _Planner:
             or entry.patient in (s.patients or {self._owner(s) or entry.patient})
         ]
         now = one.existing.position if one.existing else None
-        if entry.slide and not entry.qupath_file:
-            return next((s for s in fitting if s.record and s.record.name == entry.slide), None)
+        if entry.slide and chosen is None:
+            self.lost_positions += entry.slide not in self.by_code
+            return self.by_code.get(entry.slide)
         stem = entry.qupath_file.name if entry.qupath_file else ""
         for candidates in (
             [s for s in every if s.record and s.record.key == chosen],
-            [s for s in fitting if s.record and s.record.name == entry.slide],
             [s for s in fitting if stem.startswith((f"{s.path.stem}.", f"{s.path.stem}-points"))],
             [s for s in fitting if s.file],
             fitting,
@@ -213,7 +226,7 @@ class _Planner:
     def _details_and_grades(self, change: Change) -> None:
         one, old = change.merged, change.merged.existing
         if old and old.patient is None and one.entry.patient:
-            change.steps["patient"] = ADD
+            change.steps["patient id"] = ADD
         for fact, what in (("stage_mm", "stage position"), ("region", "region")) if old else ():
             new, had = getattr(one.entry, fact), getattr(old and old.details, fact)
             if new and new != had:
@@ -225,3 +238,4 @@ class _Planner:
             if not had or had.value != value or change.steps.get("position") == REPLACE:
                 with self.log.noting_problems(one.where[f"grade {name}"]):
                     change.grades[name] = self._step(change, f'grade from "{name}"', had)
+                    self.seen_grades += not imports_blind(old, reader, bool(had))

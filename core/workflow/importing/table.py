@@ -74,13 +74,12 @@ class TableReader:
         first, titles = self.columns.header
         roles = {column: role for role, column in self.columns.index.items()}
         shifts = set(self.columns.shifts)
-        for column, title in enumerate(titles):
-            if title and column not in shifts:
-                self.found.columns[title] = roles.get(column, "")
-        rows = 0
+        held = {t: roles.get(at, "") for at, t in enumerate(titles) if t and at not in shifts}
+        self.found.columns |= held
+        rows, ids = 0, slice(self.columns.index["target"], self.columns.index["target"] + 1)
         for number, cells in self.sheet.rows():
             is_comment = cells[0].startswith("# ") and not any(cells[1:])
-            if number > first and cells != titles and not is_comment:
+            if number > first and cells[ids] != titles[ids] and not is_comment:
                 on_row()
                 rows += 1
                 where = f"{self.sheet.path}, row {number}"
@@ -101,13 +100,16 @@ class TableReader:
             )
         if self.columns.own_export:
             self.found.notes.append(f"{self.sheet.path.name} is an export, so it adds no grades.")
+        elif unused := [title[:30] for title, role in held.items() if not role]:
+            self.found.notes.append(
+                f"Columns of {self.sheet.path.name} that are not imported: {listing(unused)}."
+            )
 
     def _add_entry(self, where: str, number: int, cells: list[str], patient: str) -> None:
         self._check_width(cells)
         row = {role: cells[at] for role, at in self.columns.index.items() if at < len(cells)}
         if self.columns.own_export:
-            kept = ("target", "patient", "slide", "x_px", "y_px")
-            row = {role: re.sub(r"^'(?=['=+\-@])", "", row.get(role, "")) for role in kept}
+            row = {role: re.sub(r"^'(?=['=+\-@])", "", cell) for role, cell in row.items()}
         target, problems = clean_label(row.get("target", "")), self.found.problems
         before = len(problems)
         if not target:
@@ -160,9 +162,7 @@ class TableReader:
             )
 
     def _file(self, cell: str) -> Path | None:
-        if is_missing(cell) or self.columns.own_export:
-            return None
-        return self.sheet.path.parent / clean_path(cell)
+        return None if is_missing(cell) else self.sheet.path.parent / clean_path(cell)
 
     def _inline_spectrum(self, cells: list[str]) -> Spectrum | None:
         shifts = self.columns.shifts
