@@ -30,6 +30,8 @@ class Session(QObject):
     changed = pyqtSignal()
     reader_changed = pyqtSignal()
     stored = pyqtSignal(bool)
+    passed_no_return = pyqtSignal()
+    """After an unblinding or a removal, what came before can no longer be undone."""
 
     def __init__(self, study: Study, reader: int, results: Results) -> None:
         super().__init__()
@@ -79,6 +81,10 @@ class Session(QObject):
         )
         if is_new or (self.study.read_only and spectra_of(was.study) != spectra_of(self.snapshot)):
             self.evidence = Evidence(self.study, self.results)
+        if len(was.rows) > len(self.results.rows) or len(was.study.slides) > len(
+            self.snapshot.slides
+        ):
+            self.passed_no_return.emit()
         self.changed.emit()
 
     def _follow_writer(self) -> None:
@@ -109,7 +115,7 @@ class Session(QObject):
         self.tiles.close()
         self.study.close()
 
-    # Blinding. Whatever shows results shows only `visible` rows, or first calls `unblind_all`.
+    # Blinding. Whatever shows results shows only `visible` rows, or unblinds first.
 
     def visible(self) -> list[Row]:
         return [row for row in self.results.rows.values() if self.reader in row.target.unblinded]
@@ -117,6 +123,20 @@ class Session(QObject):
     @property
     def hidden_count(self) -> int:
         return sum(self.reader not in t.unblinded for t in self.snapshot.targets.values())
+
+    @property
+    def hides_results(self) -> bool:
+        """Whether there is model output, or others' grading, that the reader must not yet see."""
+        hidden = [t for t in self.snapshot.targets.values() if self.reader not in t.unblinded]
+        by_others = (
+            t.adjudications or any(g.stamp.reader != self.reader for g in t.grades) for t in hidden
+        )
+        return bool(hidden) and (self.results.run is not None or any(by_others))
+
+    def unblind_for_results(self, parent: QWidget, occasion: str) -> None:
+        """Blindness is not given up for nothing. Raises Cancelled if the reader keeps it."""
+        if self.hides_results or not (self._still_to_grade() or self.study.read_only):
+            self.unblind_all(parent, occasion)
 
     def _still_to_grade(self) -> int:
         return sum(has_to_grade(row, self.reader) for row in self.results.rows.values())
@@ -135,6 +155,7 @@ class Session(QObject):
         if keys:
             with self.edit() as edit:
                 edit.unblind(keys, occasion)
+            self.passed_no_return.emit()
 
     def unblind_all(self, parent: QWidget, occasion: str, asked: bool = False) -> None:
         """Raises Cancelled if the reader would rather stay blind."""

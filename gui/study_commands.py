@@ -25,7 +25,7 @@ class StudyCommands(QObject):
     """The larger dialogs are imported on first use, to keep the start quick."""
 
     said = pyqtSignal(str)
-    imported = pyqtSignal()
+    added = pyqtSignal()
 
     def __init__(
         self, view: QWidget, session: Session, page: Callable[[], TargetPage | None]
@@ -40,9 +40,7 @@ class StudyCommands(QObject):
         self.back_up = add("Back up study…", "", self._back_up)
         self.gallery = add("Gallery of fields…", "Ctrl+G", self._gallery)
         self.of_target = [
-            add(
-                "Target details…", "F2", lambda: details.edit_target(view, session, self._target())
-            ),
+            add("Target details…", "F2", self._edit_target),
             add("Add a target…", "", partial(details.edit_target, view, session, None)),
             add(
                 "Remove the target…",
@@ -59,6 +57,10 @@ class StudyCommands(QObject):
             raise UserError("Choose a target on the Grade or the Review page first.")
         return page.current
 
+    def _edit_target(self) -> None:
+        details.edit_target(self._view, self._session, self._target())
+        self.added.emit()  # with a patient, it may be due for that patient's networks
+
     def import_files(self, paths: Sequence[Path] = ()) -> None:
         from gui.dialogs.importing import ImportDialog
 
@@ -67,7 +69,7 @@ class StudyCommands(QObject):
         if run_dialog(dialog):
             self._session.tiles.try_again()
             self.said.emit(dialog.outcome)
-            self.imported.emit()
+            self.added.emit()
 
     def _specimens(self) -> None:
         from gui.dialogs.specimens import SpecimensDialog
@@ -79,7 +81,7 @@ class StudyCommands(QObject):
 
         page = self._page()
         selected = page.list.selected_keys() if page else []
-        self._session.unblind_all(self._view, "A report")
+        self._session.unblind_for_results(self._view, "A report")
         dialog = ReportDialog(self._view, self._session, selected)
         if run_dialog(dialog) and dialog.saved:
             self.said.emit(f"Saved {dialog.saved.name}.")
@@ -88,10 +90,10 @@ class StudyCommands(QObject):
         from core.report.export import export
 
         session = self._session
-        session.unblind_all(self._view, "An export")
         path = ask_where_to_save(
             self._view, "Export results", f"{session.results.name} results", _EXPORTS
         )
+        session.unblind_for_results(self._view, "An export")
         written = wait_for(
             self._view, "Exporting", partial(export, session.study, session.results, path)
         )

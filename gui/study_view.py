@@ -41,6 +41,8 @@ class StudyView(QWidget):
             self, session, lambda: self.page if isinstance(self.page, TargetPage) else None
         )
         self.tabs, self._stack = QTabBar(), QStackedWidget()
+        self._cover = QWidget()
+        self._stack.addWidget(self._cover)
         self.tabs.setObjectName("pages")
         self.tabs.setDrawBase(False)
         self.tabs.setUsesScrollButtons(False)
@@ -76,8 +78,8 @@ class StudyView(QWidget):
             read_only.say(f"This window is read-only, because {session.study.read_only}.")
         for source in (self.modeling, self.commands):
             source.said.connect(self.say)
-        self.commands.imported.connect(self.modeling.catch_up)
-        self.commands.imported.connect(self.page_changed)  # a first slide brings its menu
+        self.commands.added.connect(self.modeling.catch_up)
+        self.commands.added.connect(self.page_changed)  # a first slide brings its menu
         session.stored.connect(self._show_saved)
         session.changed.connect(self._follow)
         self._show_saved(True)
@@ -110,8 +112,8 @@ class StudyView(QWidget):
 
     def _follow(self) -> None:
         self.reader.setText(f"Reader: {short(self.session.reader_name, 30)}".replace("&", "&&"))
-        if self.page_name == "models" and self.session.hidden_count:
-            self.go("grade")  # targets have come in for which the reader is still blind
+        if self.page_name == "models" and self.session.hides_results:
+            self.go("grade")  # results have come in for which the reader is still blind
 
     def _build(self, name: str) -> "TargetPage | ModelsPage":
         if name == "models":
@@ -129,7 +131,7 @@ class StudyView(QWidget):
             if name == "review":
                 self.session.unblind_for_review(self)
             elif name == "models":
-                self.session.unblind_all(self, "The Models page")
+                self.session.unblind_for_results(self, "The Models page")
             if name != self.page_name:
                 self._show(name)
         finally:
@@ -175,6 +177,7 @@ class StudyView(QWidget):
 
     def _switch_reader(self) -> None:
         session = self.session
+        self._stack.setCurrentWidget(self._cover)  # the next reader may be looking already
         with suppress(Cancelled):
             reader = ask_reader(self, session.study, session.results, session.reader)
             if reader != session.reader:
@@ -182,6 +185,8 @@ class StudyView(QWidget):
                 self.drop_pages()
                 session.switch_reader(reader)
                 self.start()
+        if self.page:
+            self._stack.setCurrentWidget(self.page)
         session.refresh()  # a reader may have been renamed
 
     def drop_pages(self) -> None:

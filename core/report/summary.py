@@ -5,7 +5,7 @@ from typing import Any
 
 from core.metrics import Accuracy
 from core.review.flags import Flag
-from core.words import count
+from core.words import count, listing
 from core.workflow import evaluation
 from core.workflow.results import Counts, Results
 
@@ -24,9 +24,11 @@ def model_in_words(results: Results) -> str:
     model, stamp = results.run.model, results.run.record.stamp
     chosen = model.settings
     origin = "Trained" if results.run.trained else "Loaded"
+    ranges = listing(f"{low:g}–{high:g}" for low, high in chosen.excluded_cm)
+    without = f" without {ranges}" if ranges else ""
     words = (
         f"{origin} {stamp.when}; labels from {chosen.labels_in_words}, "
-        f"{chosen.validation_in_words}, seed {chosen.seed}, {model.grid}."
+        f"{chosen.validation_in_words}, seed {chosen.seed}, {model.grid}{without}."
     )
     if model.verdict == "calls":
         words += f" P(tumor) is from the {model.p_tumor_source};"

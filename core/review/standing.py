@@ -21,6 +21,8 @@ class Standing:
     """Set only by an adjudication, or by a grade given after unblinding."""
     moved: bool
     """The target was moved, after unblinding, away from the field that has the reference."""
+    resized: bool
+    """A blind grade that counts was given before the field's size or the scale was changed."""
 
     @property
     def readers_differ(self) -> bool:
@@ -94,7 +96,11 @@ def standing(target: Target, study: Snapshot) -> Standing:
 
     decisions = [d for d in _not_undone(target.adjudications) if d.excluded or still_here(d)]
     here = [grade for grade in _not_undone(target.grades) if still_here(grade)]
-    own = {g.stamp.reader: g.value for g in here if g.value is not None and _same_size(g, study)}
+    own = {
+        grade.stamp.reader: grade.value
+        for grade in here
+        if grade.value is not None and same_size(grade, study) and not _saw_no_field(grade, target)
+    }
     regrades = [grade for grade in here if not grade.blind]
     decision = decisions[-1] if decisions else None
     if decision:
@@ -109,7 +115,19 @@ def standing(target: Target, study: Snapshot) -> Standing:
     else:
         final = decision.final if decision else None
     moved = bool(latest) and not any(still_here(grade) for grade in counted)
-    return Standing(latest, own, decision, final, moved)
+    last = {grade.stamp.reader: grade for grade in counted}
+    resized = not all(same_size(grade, study) for grade in last.values())
+    return Standing(latest, own, decision, final, moved, resized)
+
+
+def sets_aside_others_work(target: Target, to: Position, reader: int, study: Snapshot) -> bool:
+    """Whether a move would leave behind a decision, or another reader's grade."""
+    now, was = standing(target, study), target.position
+    at_stake = now.own.keys() - {reader} or (now.adjudication and not now.excluded)
+    slide = study.slide_of(was)
+    if not (at_stake and was and slide):
+        return False
+    return was.distance_um(to, slide.mpp) > study.settings.spot_um
 
 
 def latest_grade(target: Target, reader: int) -> Grade | None:
@@ -117,7 +135,12 @@ def latest_grade(target: Target, reader: int) -> Grade | None:
     return own[-1] if own else None
 
 
-def _same_size(grade: Grade, study: Snapshot) -> bool:
+def _saw_no_field(grade: Grade, target: Target) -> bool:
+    """It was given in the window as normal or tumor, before the target had a place on a slide."""
+    return grade.spectrum_shown is not None and grade.position is None and bool(target.position)
+
+
+def same_size(grade: Grade, study: Snapshot) -> bool:
     """False once the scale or the field setting has changed the field's side by a tenth."""
     slide = study.slide_of(grade.position)
     if grade.spectrum_shown is None or not (slide and slide.mpp and grade.mpp):

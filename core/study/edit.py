@@ -23,7 +23,6 @@ from core.study.records import (
     Position,
     Snapshot,
     StudySettings,
-    Target,
     grade_in_words,
 )
 from core.tables.size import too_many_targets
@@ -58,9 +57,8 @@ def _columns(position: Position | None) -> dict[str, Any]:
     )
 
 
-def imports_blind(target: Target | None, reader: int | None, replaces: bool) -> bool:
+def imports_blind(seen_by: Collection[int], reader: int | None, replaces: bool) -> bool:
     """Unless its reader has seen the results, or it replaces a grade after anybody has."""
-    seen_by = target.unblinded if target else frozenset()
     return reader not in seen_by and not (replaces and seen_by)
 
 
@@ -93,17 +91,14 @@ class Edit:
             "events", reader=by, utc=utc, action=action, target=target, detail=detail
         )
 
-    def _is_blind(self, target: int, reader: int) -> bool:
-        query = "SELECT 1 FROM unblindings WHERE target = ? AND reader = ?"
-        return not self._db.execute(query, (target, reader)).fetchone()
+    def _seen_by(self, target: int) -> set[int]:
+        rows = self._db.execute("SELECT reader FROM unblindings WHERE target = ?", [target])
+        return {reader for (reader,) in rows}
 
-    def _acts_blind(self, target: int) -> bool:
+    def _is_blind(self, target: int) -> bool:
         """Whoever imports from the command line is unknown, and may be anybody who has seen."""
-        if self.reader != self._reader_key(IMPORT_READER):
-            return self._is_blind(target, self.reader)
-        return not self._db.execute(
-            "SELECT 1 FROM unblindings WHERE target = ?", [target]
-        ).fetchone()
+        seen_by = self._seen_by(target)
+        return not seen_by or self.reader not in {*seen_by, self._reader_key(IMPORT_READER)}
 
     def _position(self, target: int) -> dict[str, Any]:
         query = "SELECT slide, x_px, y_px FROM moves WHERE target = ? ORDER BY seq DESC LIMIT 1"
@@ -176,6 +171,17 @@ class Edit:
     def add_slide(
         self, patient: int | None, path: Path, fingerprint: str, bounds_px: Box, mpp: Scale | None
     ) -> int:
+        """A slide that was removed comes back, and with it the positions and grades on it."""
+        query = (
+            "SELECT key, name FROM slides WHERE removed AND fingerprint = :hash "
+            "AND (patient IS NULL OR :patient IS NULL OR patient = :patient) "
+            "AND ifnull(patient, 0) NOT IN (SELECT key FROM patients WHERE removed)"
+        )
+        if old := self._db.execute(query, {"hash": fingerprint, "patient": patient}).fetchone():
+            found = {"path": stored_path(path, self._folder), "removed": False}
+            self._update("slides", old["key"], **found | ({"patient": patient} if patient else {}))
+            self.log("restored slide", old["name"])
+            return int(old["key"])
         number = self._db.execute("SELECT count(*) + 1 FROM slides").fetchone()[0]
         self.log("added slide", name := f"Slide {number}")
         return self._insert(
@@ -272,11 +278,11 @@ class Edit:
         detail += ", approximate" * position.approximate + ", from its stage position" * fitted
         seq = self.log("moved" if self._position(target) else "placed", detail, target)
         how = {"approximate": position.approximate, "fitted": fitted}
-        blind = self._acts_blind(target)
+        blind = self._is_blind(target)
         self._insert("moves", seq=seq, target=target, blind=blind, **how, **_columns(position))
 
     def unplace(self, target: int) -> None:
-        how = {"approximate": False, "fitted": False, "blind": self._acts_blind(target)}
+        how = {"approximate": False, "fitted": False, "blind": self._is_blind(target)}
         self._insert("moves", seq=self.log("unplaced", "", target), target=target, **how)
 
     # Grades and decisions
@@ -284,16 +290,16 @@ class Edit:
     def grade(self, target: int, value: int) -> int:
         """A grade given in the window."""
         shown = self.before.settings.spectrum_while_grading or not self.before.slides
-        blind = self._is_blind(target, self.reader)
+        blind = self._is_blind(target)
         return self._grade("graded", target, self.reader, blind, value=value, spectrum_shown=shown)
 
     def import_grade(self, target: int, value: int, reader: int, replaces: bool) -> int:
-        blind = imports_blind(self.before.targets.get(target), reader, replaces)
+        blind = imports_blind(self._seen_by(target), reader, replaces)
         action = "replaced grade by import" if replaces else "imported grade"
         return self._grade(action, target, reader, blind, value=value)
 
     def undo_grade(self, target: int, seq: int) -> None:
-        blind = self._is_blind(target, self.reader)
+        blind = self._is_blind(target)
         self._grade("undid grade", target, self.reader, blind, undoes=seq)
 
     def _grade(self, action: str, target: int, reader: int, blind: bool, **values: Any) -> int:
@@ -332,7 +338,7 @@ class Edit:
         self._insert("adjudications", seq=own, target=target, undoes=seq, **nothing)
 
     def unblind(self, targets: Collection[int], occasion: str) -> None:
-        fresh = [key for key in targets if self._is_blind(key, self.reader)]
+        fresh = [key for key in targets if self._is_blind(key)]
         if fresh:
             seq = self.log("unblinded", f"{count(len(fresh), 'target')}, for {occasion}")
             rows = [(key, self.reader, seq) for key in fresh]

@@ -192,6 +192,11 @@ class Results:
                 f"{count(seen, 'spectrum', 'spectra')} that the model was trained on "
                 f"{'is' if seen == 1 else 'are'} left out of the accuracy figures."
             )
+        if resized := sum(row.standing.resized for row in self.rows.values()):
+            said.append(
+                f"The blind grades of {count(resized, 'target')} are for a field of another size, "
+                "since the field setting or a slide's scale was changed afterward."
+            )
         if removed := self.study.removed_after_unblinding:
             said.append(
                 f"{count(removed, 'graded target')} removed from the study after unblinding."

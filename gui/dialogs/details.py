@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from PyQt6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
+from core.review.blinding import has_to_grade
 from core.review.worklist import Row
 from core.study.records import Details
 from core.words import natural
@@ -13,6 +14,12 @@ from gui.session import Session
 from gui.widgets import choice, select
 
 _REGIONS = [("Not noted", ""), ("Tumor", "T"), ("Boundary", "B"), ("Healthy", "H")]
+
+
+_STRAYS = (
+    "This target lies on another patient's slide. It will lose its position, and once it is placed "
+    "on this patient's slide it needs a new grade."
+)
 
 
 def patient_options(session: Session, nobody: str) -> list[tuple[str, int | None]]:
@@ -28,19 +35,30 @@ def edit_target(parent: QWidget, session: Session, target: Row | None) -> None:
     select(patient, was.patient)
     select(region, was.region)
     x, y = map(number_field, was.stage_mm or (None, None))
+    shown = x.text(), y.text()
 
     def apply() -> None:
         stage_mm = None
-        if x.text().strip() or y.text().strip():
+        if (x.text(), y.text()) == shown:
+            stage_mm = was.stage_mm
+        elif x.text().strip() or y.text().strip():
             stage_mm = number_in(x, "Stage x", -1e4, 1e4), number_in(y, "Stage y", -1e4, 1e4)
         details = Details(name.text(), patient.currentData(), region.currentData(), stage_mm)
+        owner = target.slide.patient if target and target.slide else None
+        strays = details.patient != was.patient and owner not in (None, details.patient)
+        if strays:
+            ask(parent, _STRAYS, "Change the patient")
         with session.edit() as edit:
             if target is None:
                 edit.add_target(details)
             elif details != was:
                 edit.set_details(target.key, details)
+                if strays:
+                    edit.unplace(target.key)
 
     fields: dict[str, QWidget] = {"Id": name, "Patient": patient, "Naked-eye call": region}
+    if was.region and target and has_to_grade(target, session.reader):
+        del fields["Naked-eye call"]  # it would sway a blind grade
     fields |= {"Stage x (mm)": x, "Stage y (mm)": y}
     intro = (
         "Its grades and its history stay with it."
@@ -52,7 +70,8 @@ def edit_target(parent: QWidget, session: Session, target: Row | None) -> None:
 
 def remove_target(parent: QWidget, session: Session, target: Row) -> None:
     question = (
-        f"Remove target {target.target.label} from the study? Its grades then count no more, "
+        f"Remove target {target.target.label} from the study? This cannot be undone. Its grades "
+        "then count no more, "
         "though they stay in the audit trail. To keep it but leave it out of training, exclude "
         "it in Review."
     )

@@ -29,6 +29,7 @@ class ReportDialog(QDialog):
         self.setWindowTitle("Report")
         self.resize(900, 700)
         self._session, self._selected, self._making = session, selected, Latest()
+        self._results = session.results  # not those of a training that ends meanwhile
         self.pdf = b""
         self.saved: Path | None = None
         whole, *patients = patient_options(session, "The whole study")
@@ -70,7 +71,7 @@ class ReportDialog(QDialog):
         self._make()
 
     def _make(self) -> None:
-        scope, study, results = self.scope.currentData(), self._session.study, self._session.results
+        scope, study, results = self.scope.currentData(), self._session.study, self._results
         patient, targets = (None, self._selected) if scope == _SELECTED else (scope, None)
         options = ReportOptions(patient, targets, self.coded.isChecked(), self.paper.currentData())
         self.save.setEnabled(False)

@@ -22,6 +22,10 @@ _MEANING = (
     "tumor clusters. 100% is tumor cells in every part."
 )
 _MEANING_WITHOUT_SLIDES = "This study has no slides, so each target is normal or tumor."
+_NOT_BLIND = (
+    "You have been shown this target's results. A grade now sets its final grade, not the "
+    "reference."
+)
 _WAITING = {
     Obstacle.NO_SLIDE: "no slide",
     Obstacle.NOT_PLACED: "to place",
@@ -58,6 +62,10 @@ class GradePage(TargetPage):
 
     def _own(self, target: Row) -> int | None:
         return target.standing.own.get(self.session.reader)
+
+    def _is_decided(self, target: Row) -> bool:
+        """For a reader who is no longer blind, a decision is changed only in Review."""
+        return self.session.reader in target.target.unblinded and bool(target.standing.adjudication)
 
     def cell(self, row: Row, column: int, role: int) -> Any:
         if role != Role.DisplayRole:
@@ -105,6 +113,7 @@ class GradePage(TargetPage):
     def is_due(self, row: Row) -> bool:
         return (
             self._own(row) is None
+            and not self._is_decided(row)
             and obstacle(row.target, self.session.snapshot) != Obstacle.NO_SLIDE
         )
 
@@ -127,24 +136,22 @@ class GradePage(TargetPage):
         self.spectrum.show_target(row if shows_spectrum else None)
         self.spectrum.setMaximumHeight(400 if study.slides else QWIDGETSIZE_MAX)
         self.meaning.setText(_MEANING if study.slides else _MEANING_WITHOUT_SLIDES)
-        if row and not self.is_due(row) and not self.next_due():
-            offer = ("Go to Review", self.asking_for("review"))
-            self.notice.say("Nothing in this list is left to grade.", offer)
+        words, offers = [], []
+        if row and self._is_decided(row):
+            words.append("This target is adjudicated, so its grade is changed in Review.")
         elif row and self.session.reader in row.target.unblinded:
-            self.notice.say(
-                "You have been shown this target's results. A grade now sets its final grade, "
-                "not the reference."
-            )
-        else:
-            self.notice.say("")
+            words.append(_NOT_BLIND)
+        if row and not self.is_due(row) and not self.next_due():
+            words.append("Nothing in this list is left to grade.")
+            offers.append(("Go to Review", self.asking_for("review")))
+        self.notice.say(" ".join(words), *offers)
         self._show_controls()
 
     def _can_grade(self, target: Row) -> bool:
         study = self.session.snapshot
-        in_view = self.slide.shows_field or not study.slides
-        return (
-            in_view and obstacle(target.target, study) is None and not self.session.study.read_only
-        )
+        in_view = self.slide.shows_field if study.slides else target.target.spectrum is not None
+        is_open = not (self.session.study.read_only or self._is_decided(target))
+        return in_view and is_open and obstacle(target.target, study) is None
 
     def _show_controls(self) -> None:
         target = self.current
@@ -175,6 +182,10 @@ class GradePage(TargetPage):
     def remember(self, undo: Undo) -> None:
         self.last.clear()  # it may name a grade that Ctrl+Z would no longer take back
         super().remember(undo)
+
+    def forget_undo(self) -> None:
+        self.last.clear()
+        super().forget_undo()
 
     def go_to(self, key: int | None) -> None:
         self.last.clear()

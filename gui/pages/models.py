@@ -97,7 +97,7 @@ class ModelsPage(QWidget):
         self._building.drop()
 
     def refresh(self) -> None:
-        if self.active and not self._session.hidden_count:
+        if self.active and not self._session.hides_results:
             results = self._session.results
             self.model_words.setText(" ".join([model_in_words(results), *results.remarks]))
             self.warning.say(" ".join(results.warnings))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from PyQt6.QtCore import QPointF, pyqtSignal
+from PyQt6.QtCore import QPointF, Qt, pyqtSignal
 from PyQt6.QtGui import QAction, QKeySequence
 from PyQt6.QtWidgets import QBoxLayout, QLineEdit, QSizePolicy, QSplitter, QStackedWidget, QWidget
 
@@ -53,7 +53,7 @@ class TargetPage(QWidget):
                 self,
                 "Search",
                 QKeySequence(QKeySequence.StandardKey.Find).toString(),
-                self.search.setFocus,
+                lambda: self.search.setFocus(Qt.FocusReason.ShortcutFocusReason),
             ),
         ]
         action(self, "Back to the slide", "Esc", self._escape)
@@ -64,6 +64,7 @@ class TargetPage(QWidget):
         self.slide.undoable.connect(self.remember)
         self.slide.wants_import.connect(self.asking_for("import"))
         session.changed.connect(self.refresh)
+        session.passed_no_return.connect(self.forget_undo)
 
     def arrange(
         self, left: QBoxLayout, middle: QBoxLayout, right: QBoxLayout, right_width: int
@@ -136,7 +137,7 @@ class TargetPage(QWidget):
 
     def leave(self) -> None:
         self.active = False
-        self.undo_stack.clear()
+        self.forget_undo()
 
     def take_focus(self) -> None:
         self.list.setFocus()
@@ -203,6 +204,10 @@ class TargetPage(QWidget):
     def remember(self, undo: Undo) -> None:
         self.undo_stack.append(undo)
         self.undo.setEnabled(True)
+
+    def forget_undo(self) -> None:
+        self.undo_stack.clear()
+        self.undo.setEnabled(False)
 
     def _undo(self) -> None:
         key, take_back = self.undo_stack[-1]

@@ -75,9 +75,10 @@ class DecisionPanel(QWidget):
     def _describe(self, problem: str = "") -> None:
         self.bar.show_grade(self._grade, bool(self._study.slides), self._enabled)
         made = self._target.standing.adjudication if self._target else None
-        words = "Choose the final grade, or exclude the target." * self._enabled
+        name = self._target.target.label if self._target else ""
+        words = f"Choose the final grade of {name}, or exclude it." * self._enabled
         if self.draft != self._stored:
-            words = "Not saved yet. Enter commits it."
+            words = f"Not saved yet. Enter commits it, for {name} alone."
         elif made:
             outcome = "Excluded" if made.excluded else f"Final grade {grade_in_words(made.final)}"
             words = f"✓ {outcome}, by {self._study.readers[made.stamp.reader]}, {made.stamp.when}"

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from PyQt6.QtCore import Qt
+from PyQt6.QtCore import QEvent, QObject, Qt
 from PyQt6.QtWidgets import QWidget
 
 from core.study.records import NOT_ASSESSABLE, QUINTILES, grade_in_words
@@ -37,9 +37,14 @@ class GradeBar(QWidget):
         self._shown: int | None = None
         for one in self.buttons.values():
             one.setCheckable(True)
+            one.installEventFilter(self)
             one.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.buttons[NOT_ASSESSABLE].setToolTip("Not assessable")
         self.setLayout(row(*self.buttons.values(), spacing=4))
+
+    def eventFilter(self, watched: QObject | None, event: QEvent | None) -> bool:
+        """The second half of a double-click would grade the next field, unseen."""
+        return event is not None and event.type() == QEvent.Type.MouseButtonDblClick
 
     def _clicked(self, grade: int) -> None:
         # A button lights up for what was stored, never merely for having been pressed.

@@ -9,18 +9,25 @@ from PyQt6.QtWidgets import QStackedWidget, QWidget
 
 from core.errors import UserError
 from core.review.blinding import Obstacle, obstacle
+from core.review.standing import sets_aside_others_work
 from core.review.worklist import Row
 from core.study.edit import Edit
 from core.study.records import Position, SlideRecord
 from core.words import count
 from core.workflow.slides import Placement, fit_placement
 from gui.dialogs.slides import ask_scale, relink_slide, scale_from_length
+from gui.messages import ask
 from gui.session import Session
 from gui.slide_view.canvas import Scene
 from gui.slide_view.overlays import Marker
 from gui.slide_view.tools import SlideTools
 from gui.slide_view.view import Mode, SlideView
 from gui.widgets import STRETCH, Banner, EmptyState, choice, column, label, row, select, set_options
+
+_SETS_ASIDE = (
+    "Move {}? Every reader's grade, and any decision, was given for its present field and will "
+    "have to be given again. The old ones stay in the audit trail."
+)
 
 
 class SlidePane(QWidget):
@@ -210,7 +217,10 @@ class SlidePane(QWidget):
             left, top, right, bottom = record.bounds_px
             if left <= at_px.x() <= right and top <= at_px.y() <= bottom:
                 approximate = bool(target.position and target.position.approximate)
-                self._move({target.key: Position(record.key, at_px.x(), at_px.y(), approximate)})
+                to, session = Position(record.key, at_px.x(), at_px.y(), approximate), self._session
+                if sets_aside_others_work(target.target, to, session.reader, session.snapshot):
+                    ask(self, _SETS_ASIDE.format(target.target.label), "Move it")
+                self._move({target.key: to})
 
     def _toggle_approximate(self) -> None:
         if self._row and (at := self._row.position):

@@ -1,5 +1,6 @@
 import re
 import shutil
+from dataclasses import replace
 
 import numpy as np
 from matplotlib.lines import Line2D
@@ -10,7 +11,9 @@ from PyQt6.QtWidgets import QAbstractItemView, QWidget
 
 from core.study.records import StudySettings
 from core.study.store import Study
+from gui.dialogs.form import Form
 from gui.dialogs.gallery import GalleryDialog
+from gui.dialogs.reader import ReaderDialog
 from tests.gui.driver import click_button, wait_until
 from tests.simulated import build_study
 
@@ -94,6 +97,8 @@ def test_a_reader_is_asked_once_and_a_limited_review_keeps_them_blind_for_the_re
     user.open(trained_path, "CD")
     user.press("0", "0", "0")
     for keys in ("Ctrl+2", "Ctrl+3", "Ctrl+E", "Ctrl+P"):
+        if keys == "Ctrl+E":
+            user.expect_file(trained_path.with_name("out.csv"))
         user.expect_message("45 targets still to grade", "Cancel")
         user.press(keys)
     assert user.window.view.page_name == "grade" and unblinded(user) == []
@@ -124,10 +129,18 @@ def test_a_reader_is_asked_once_and_a_limited_review_keeps_them_blind_for_the_re
 def test_the_next_reader_at_the_same_window_starts_blind(user, trained_path):
     user.open(trained_path)
     user.press("Ctrl+3")
-    user.expect_reader("CD")
+    seen_behind, models = [], user.page
+
+    def arrive(dialog):
+        seen_behind.append(models.isVisible())
+        dialog.name.setText("CD")
+        dialog.accept()
+
+    user.expect(ReaderDialog, arrive)
     user.choose("Change reader…")
     assert user.window.view.page_name == "grade" and "CD" in user.window.view.reader.text()
     assert user.page.progress.text() == "0 of 48 graded" and unblinded(user) == []
+    assert seen_behind == [False]
 
     def look(gallery):
         assert gallery.grouping.count() == 1 and gallery.grid.count() == 1
@@ -148,3 +161,29 @@ def test_a_setting_hides_the_spectrum_and_each_grade_records_it(user, trained_pa
         True,
         False,
     ]
+
+
+def test_blindness_is_not_given_up_where_there_is_nothing_to_see(user, tmp_path):
+    user.open(build_study(tmp_path, graded=False))
+    user.press("0", "4", "Ctrl+3")
+    assert user.window.view.page_name == "models" and unblinded(user) == []
+    with user.session.study.edit("CD") as edit:
+        edit.grade(9, 100)
+    user.session.refresh()
+    assert user.window.view.page_name == "grade"
+
+
+def test_the_naked_eye_call_is_hidden_until_the_target_is_graded(user, trained_path):
+    with Study(trained_path) as study, study.edit("AB") as edit:
+        edit.set_details(1, replace(study.snapshot.targets[1].details, region="T"))
+    user.open(trained_path, "CD")
+    offered = []
+
+    def confirm(form):
+        offered.append("Naked-eye call" in form.fields)
+        form.accept()
+
+    user.expect(Form, confirm)
+    user.expect(Form, confirm)
+    user.press("F2", "0", "P", "F2")
+    assert offered == [False, True] and user.page.current.target.details.region == "T"

@@ -10,6 +10,7 @@ from core.report.pdf.text import say, side_by_side, tables
 from core.report.spectrum_plot import SpectrumPlot
 from core.report.style import new_figure
 from core.review.opinion import BIN_RANGES
+from core.review.standing import same_size
 from core.review.worklist import Row
 from core.slides.slide import Slide
 from core.study.records import grade_in_words
@@ -104,7 +105,8 @@ class TargetPages:
                 self.results.study.readers[grade.stamp.reader],
                 grade.stamp.when,
                 ("blind" if grade.blind else "after unblinding")
-                + ", imported" * (grade.spectrum_shown is None),
+                + ", imported" * (grade.spectrum_shown is None)
+                + ", for a field of another size" * (not same_size(grade, self.results.study)),
             ]
             for grade in row.target.grades
             if grade.undoes is None

@@ -196,9 +196,9 @@ def _intensity_columns(sheet: Sheet, block: _Block, axis: int) -> list[int]:
     ]
     if not columns:
         raise UserError(f"{sheet.path} has an axis but no intensities. Export it again.")
-    shift = block.table[:, axis]
-    near = 0.05 * (np.nanmax(shift) - np.nanmin(shift))
-    if any(np.allclose(block.table[:, index], shift, 0, near, equal_nan=True) for index in columns):
+    table = block.table[np.abs(block.table[:, axis]) < 1e6]
+    apart = np.abs(table[:, columns] - table[:, [axis]])
+    if len(table) and (apart <= 0.05 * np.ptp(table[:, axis])).all(axis=0).any():
         raise UserError(
             f"{sheet.path} has more than one shift column. Save each spectrum, with its shifts, in "
             "a file of its own."

@@ -238,4 +238,5 @@ class _Planner:
             if not had or had.value != value or change.steps.get("position") == REPLACE:
                 with self.log.noting_problems(one.where[f"grade {name}"]):
                     change.grades[name] = self._step(change, f'grade from "{name}"', had)
-                    self.seen_grades += not imports_blind(old, reader, bool(had))
+                    seen_by = old.unblinded if old else ()
+                    self.seen_grades += not imports_blind(seen_by, reader, bool(had))

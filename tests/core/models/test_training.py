@@ -181,3 +181,33 @@ def test_a_bad_model_file_is_refused_with_its_cause(done, tmp_path, spoil, cause
     path.write_text(spoil(path.read_text()))
     with pytest.raises(UserError, match=cause):
         load_model(path)
+
+
+def test_a_few_plastics_among_the_training_spectra_do_not_vouch_for_each_other():
+    rng = np.random.default_rng(0)
+    lines = sum(np.exp(-(((SHIFT_CM - at) / 6) ** 2)) for at in (620, 700, 1180, 1600))
+    plastics = [Spectrum.of(SHIFT_CM, 900 * lines + rng.normal(size=len(lines))) for _ in range(8)]
+    patients, labels = np.append(PATIENTS, np.arange(8) % 4), np.append(LABELS, [1] * 8)
+    found = train(cohort(SPECTRA + plastics, patients, labels), Settings())
+    assert [bool(problem) for problem in found.scores.problems] == [False] * 48 + [True] * 8
+    assert all(found.model.score(process_all(plastics, GRID)).problems)
+
+
+def test_copies_of_a_spectrum_do_not_put_it_into_the_model():
+    copies = cohort(SPECTRA * 3, np.tile(PATIENTS, 3), np.tile(LABELS, 3))
+    kept = train(copies, Settings()).model.whole.stand_ins
+    assert np.abs(kept[:, None] - copies.batch.values).max(axis=2).min() > 1e-3
+
+
+def test_a_network_that_stays_at_one_half_makes_no_calls():
+    found = train(cohort(*tissue(patients=3, each=4), Grid(600, 1800)), Settings())
+    assert np.ptp(found.scores.p_spectrum) < 0.1 and found.model.verdict == "too-little-signal"
+
+
+def test_a_model_replaces_only_a_model(done, tmp_path):
+    save_model(done.model, tmp_path / "a.json")
+    save_model(done.model, tmp_path / "a.json")
+    (tmp_path / "grades.db").write_text("precious")
+    with pytest.raises(UserError, match="is not a model"):
+        save_model(done.model, tmp_path / "grades.db")
+    assert (tmp_path / "grades.db").read_text() == "precious"

@@ -46,6 +46,16 @@ def test_a_changed_scale_asks_for_a_new_grade(trained):
     with trained.edit("AB") as edit:
         edit.set_scale(1, (2, 2))
     assert not state(trained).own and state(trained, 13).own
+    assert "12 targets are for a field of another size" in " ".join(Results.of(trained).remarks)
+
+
+def test_a_grade_given_without_a_slide_is_asked_again_once_there_is_a_field(trained):
+    with trained.edit("AB") as edit:
+        edit.unplace(1)
+    with trained.edit("CD") as edit:
+        edit.grade(1, 100)
+        edit.move(1, HERE)
+    assert edit.reader not in state(trained).own
 
 
 @pytest.mark.parametrize(
@@ -55,6 +65,8 @@ def test_a_changed_scale_asks_for_a_new_grade(trained):
         lambda edit: edit.adjudicate(6, None, "other", "", None, True),
         lambda edit: edit.grade(6, 100),
         lambda edit: edit.import_grade(6, 100, edit.reader, replaces=True),
+        lambda edit: edit.import_grade(6, 100, edit.reader, replaces=False),
+        lambda edit: edit.import_grade(6, 100, edit.reader_named("imported"), replaces=True),
         lambda edit: edit.undo_grade(6, edit.before.targets[6].grades[0].stamp.seq),
         lambda edit: edit.move(6, HERE),
         lambda edit: edit.unplace(6),
@@ -107,7 +119,7 @@ def opinion(fp, hw, fphw, spectrum, v_ra=0.0, v_er=0.0, outlier=0.0):
 
 
 def graded(grade):
-    return Standing({1: grade}, {1: grade}, None, None, False)
+    return Standing({1: grade}, {1: grade}, None, None, False, False)
 
 
 def test_kothari_table_7(trained):

@@ -202,3 +202,37 @@ def test_a_mangled_file_ends_in_data_or_in_our_own_error(tmp_path_factory, sampl
     assert planned.problems or planned.changes
     with contextlib.suppress(UserError):
         assert all(np.diff(r.spectrum.shift_cm).min() > 0 for r in read_spectra(path))
+
+
+@pytest.mark.parametrize("header", [",shift,intensity\n", "Point,cm-1,counts\n", ",x,y\n", ""])
+def test_a_column_of_row_numbers_is_neither_the_axis_nor_a_spectrum(tmp_path, header):
+    (tmp_path / "a.csv").write_text(header + lines("{n},{x},{y}\n"))
+    (found,) = read_spectra(tmp_path / "a.csv")
+    assert np.array_equal([found.spectrum.shift_cm, found.spectrum.intensity], [SHIFT, COUNTS])
+
+
+def test_a_second_axis_is_not_taken_for_a_spectrum(tmp_path):
+    rows = (f"{x}\t{y}\t{x + 0.4}\t{y}\n" for x, y in zip(SHIFT, COUNTS, strict=True))
+    (tmp_path / "a.txt").write_text("".join(rows))
+    with pytest.raises(UserError, match="more than one shift column"):
+        read_spectra(tmp_path / "a.txt")
+
+
+def test_a_spectrum_per_row_is_never_read_sideways(tmp_path):
+    shift, counts = np.arange(600, 900, 2.0), np.random.default_rng(0).integers(9, 99, (12, 150))
+    body = "".join("\t".join(map(str, [1001 + n, *row])) + "\n" for n, row in enumerate(counts))
+    header = "\t".join(map(str, shift)) + "\n"
+    (tmp_path / "map.txt").write_text("\t" + header + body)
+    found = [reading.spectrum for reading in read_spectra(tmp_path / "map.txt")]
+    assert np.array_equal([s.intensity for s in found], counts) and found[0].span_cm == (600, 898)
+    (tmp_path / "ids.txt").write_text("Sample\t" + header + body)
+    with pytest.raises(UserError, match='the header "target"'):
+        read_spectra(tmp_path / "ids.txt")
+
+
+@pytest.mark.parametrize(("top", "saturated"), [(65535, True), (65000, False)])
+def test_a_flat_top_at_the_detectors_highest_count_is_saturation(tmp_path, top, saturated):
+    clipped = np.minimum(COUNTS * 30, top)
+    np.savetxt(tmp_path / "a.txt", np.column_stack([SHIFT, clipped]))
+    mask = read_spectra(tmp_path / "a.txt")[0].spectrum.saturated
+    assert np.array_equal(mask, (clipped == top) & saturated)

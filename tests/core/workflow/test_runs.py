@@ -119,3 +119,25 @@ def test_three_placed_targets_place_the_rest(trained):
         assert placement.too_rough == too_rough == placement.positions[6].approximate
         misses = [at.distance_um(truth[key], (4, 4)) for key, at in placement.positions.items()]
         assert np.allclose(misses, 0, atol=0.01) != too_rough
+
+
+def test_a_target_that_gets_its_patient_later_is_scored_again_by_that_fold(trained):
+    key = add(trained, tissue(1, 1, seed=8)[0][0], "later")
+    training.score_new_targets(trained, "AB")
+    with trained.edit("AB") as edit:
+        edit.set_details(key, Details("later", 2))
+    assert training.score_new_targets(trained, "AB") == 1
+    results = Results.of(trained)
+    assert results.rows[key].opinion.folds == results.rows[13].opinion.folds
+
+
+def test_a_spectrum_exported_again_is_not_scored_by_networks_that_learned_its_grade(trained):
+    training.train_study(trained, "AB", Settings(validation="spectrum"))
+    before, raw = Results.of(trained).rows[6], trained.raw(trained.snapshot.targets[6].spectrum)[0]
+    with trained.edit("AB") as edit:
+        edit.set_spectrum(6, Spectrum.of(raw.shift_cm[5:], raw.intensity[5:]), None)
+    training.score_new_targets(trained, "AB")
+    after = Results.of(trained)
+    assert after.rows[6].p_tumor == pytest.approx(before.p_tumor, abs=0.01)
+    assert after.rows[6].opinion.folds == before.opinion.folds
+    assert "PCA-LDA" not in evaluation.network_aucs(after)  # it has not scored the same targets

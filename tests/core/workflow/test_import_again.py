@@ -1,0 +1,77 @@
+"""Imports that meet what a study already has, and what an import leaves out."""
+
+import openpyxl
+import pytest
+
+from core.study.store import Study
+from core.workflow.results import Results
+from tests.simulated import write_slide, write_table
+
+
+def rows_of(path):
+    with Study(path, write=False) as study:
+        return {row.target.label: row for row in Results.of(study).rows.values()}
+
+
+@pytest.fixture
+def lab(cli, tmp_path):
+    (folder := tmp_path / "lab").mkdir()
+    write_slide(folder / "s.tif")
+    header = ["target", "patient", "slide", "x_px", "y_px", "quintile"]
+    table = write_table(folder / "t.csv", [header, ["T1", "P1", "s.tif", 300.123, 400, 75]])
+    cli("import", folder / "a.study", table)
+    return folder
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.geojson"])
+def test_an_exports_positions_go_only_to_the_very_slide(cli, lab, tmp_path, name):
+    cli("export", lab / "a.study", out := tmp_path / name)
+    cli("import", other := tmp_path / "b.study", write_slide(tmp_path / "other.tif", seed=5))
+    assert "Left out 1 position" in cli("import", other, out)
+    assert rows_of(other)["T1"].slide is None
+    cli("import", other, out, lab / "s.tif")
+    assert rows_of(other)["T1"].slide.path == lab / "s.tif"
+
+
+def test_a_folder_imports_again_after_exports_were_saved_in_it(cli, lab):
+    for name in ("out.csv", "out.xlsx", "out.geojson"):
+        cli("export", lab / "a.study", lab / name)
+    assert "Nothing new" in cli("import", lab / "a.study", lab)
+
+
+def test_a_slide_that_was_removed_comes_back_with_its_grades(cli, lab):
+    with Study(lab / "a.study") as study, study.edit("AB") as edit:
+        edit.grade(1, 75)
+        edit.remove_slide(1)
+    cli("import", lab / "a.study", lab / "t.csv")
+    row = rows_of(lab / "a.study")["T1"]
+    assert row.slide.name == "Slide 1" and list(row.standing.own.values()) == [75, 75]
+
+
+def test_a_replacing_import_after_unblinding_leaves_the_reference(cli, lab):
+    with Study(lab / "a.study") as study, study.edit("AB") as edit:
+        edit.unblind([1], "Review")
+    regrade = write_table(lab / "g.csv", [["target", "quintile"], ["T1", 0]])
+    assert "not the reference" in cli("import", lab / "a.study", regrade, "--replace")
+    assert rows_of(lab / "a.study")["T1"].standing.final == 0
+    move = write_table(lab / "m.csv", [["target", "x_px", "y_px"], ["T1", 1500, 900]])
+    cli("import", lab / "a.study", move, "--replace")
+    assert rows_of(lab / "a.study")["T1"].standing.reference == 75
+
+
+@pytest.mark.parametrize("ids", [["T2", "p1"], ["t1", "P1"]])
+def test_ids_that_differ_only_in_case_are_refused(cli, lab, ids):
+    table = write_table(lab / "g.csv", [["target", "patient"], ids])
+    assert "only in letter case" in cli("import", lab / "a.study", table, status=1)
+
+
+def test_merged_cells_count_in_each_row_and_what_is_left_out_is_named(cli, tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["patient", "target", "Diagnosis"], ["P1", "T1"], [None, "T2"], [None, "T3"]):
+        book.active.append(row)
+    book.active.merge_cells("A2:A3")
+    book.create_sheet("Second").append(["spot", "quintile"])
+    book.save(tmp_path / "a.xlsx")
+    said = cli("import", tmp_path / "a.study", tmp_path / "a.xlsx")
+    assert [row.patient for row in rows_of(tmp_path / "a.study").values()] == ["", "P1", "P1"]
+    assert "Diagnosis" in said and '"Second"' in said
