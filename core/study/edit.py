@@ -338,7 +338,7 @@ class Edit:
         self._insert("adjudications", seq=own, target=target, undoes=seq, **nothing)
 
     def unblind(self, targets: Collection[int], occasion: str) -> None:
-        fresh = [key for key in targets if self._is_blind(key)]
+        fresh = [key for key in targets if self.reader not in self._seen_by(key)]
         if fresh:
             seq = self.log("unblinded", f"{count(len(fresh), 'target')}, for {occasion}")
             rows = [(key, self.reader, seq) for key in fresh]
