@@ -51,6 +51,13 @@ def auc(scores: FloatArray, tumor: BoolArray) -> float:
     return _ranked_auc(np.unique(scores, return_inverse=True)[1], tumor, np.ones(len(tumor)))
 
 
+def roc(scores: FloatArray, tumor: BoolArray) -> tuple[FloatArray, FloatArray]:
+    """1 − specificity and sensitivity as the threshold falls. scikit-learn's takes 2 s to load."""
+    ranks = np.unique(-scores, return_inverse=True)[1] + 1
+    healthy, tumors = (np.bincount(ranks, kind).cumsum() / kind.sum() for kind in (~tumor, tumor))
+    return healthy, tumors
+
+
 def _ranked_auc(ranks: IntArray, tumor: BoolArray, weights: FloatArray) -> float:
     tumors, healthy = np.bincount(ranks, weights * tumor), np.bincount(ranks, weights * ~tumor)
     pairs = tumors.sum() * healthy.sum()

@@ -11,7 +11,7 @@ from PIL import Image, ImageCms, ImageDraw
 
 from core.errors import UserError
 from core.files import reading
-from core.slides.source import Box, Level, Source, Unreadable
+from core.slides.source import Box, Level, Source, Unreadable, joined
 
 SUFFIXES = frozenset(
     {".svs", ".tif", ".tiff", ".ndpi", ".vms", ".vmu", ".scn", ".mrxs", ".svslide", ".bif", ".czi"}
@@ -160,12 +160,13 @@ class Slide:
         size = self.layout.levels[stored]
         left, top = box[0] * factor, box[1] * factor
         whole = left, top, min(box[2] * factor, size.width), min(box[3] * factor, size.height)
-        image, damaged = Image.new("RGB", (box[2] - box[0], box[3] - box[1])), False
+        parts, damaged = {}, False
         for block in _blocks(whole, max(_BLOCK_PX, factor)):
             part = self._read_stored(stored, block)
             at = (block[0] - left) // factor, (block[1] - top) // factor
-            image.paste(part.image.reduce(factor) if factor > 1 else part.image, at)
+            parts[at] = part.image.reduce(factor) if factor > 1 else part.image
             damaged |= part.damaged
+        image = joined((box[2] - box[0], box[3] - box[1]), parts)
         if self._to_srgb:
             ImageCms.applyTransform(image, self._to_srgb, inPlace=True)
         return Picture(image, damaged)

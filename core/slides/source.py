@@ -56,3 +56,13 @@ def plausible(mpp_x: object, mpp_y: object) -> Scale | None:
 def tile_size(width: int, height: int) -> int:
     """The file's own where it is handy, so that a tile is decoded once and fails alone."""
     return width if width == height and 128 <= width <= 512 else DEFAULT_TILE_PX
+
+
+def joined(size: tuple[int, int], parts: dict[tuple[int, int], Image.Image]) -> Image.Image:
+    """Parts by their top left corners, on white. One that fills it all is not copied."""
+    if len(parts) == 1 and (0, 0) in parts and parts[0, 0].size == size:
+        return parts[0, 0]
+    image = Image.new("RGB", size, "white")
+    for corner, part in parts.items():
+        image.paste(part, corner)
+    return image

@@ -10,7 +10,7 @@ import tifffile
 from PIL import Image
 
 from core.arrays import ByteArray
-from core.slides.source import Box, Layout, Unreadable
+from core.slides.source import Box, Layout, Unreadable, joined
 
 # A JPEG segment that says "these samples are RGB". In a TIFF file a tag says so instead.
 _STORED_AS_RGB = b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x00"
@@ -61,17 +61,17 @@ class TiledTiffSource:
         first = self._pages[level][0].keyframe
         wide, high = first.tilewidth, first.tilelength
         across, down = -(-first.imagewidth // wide), -(-first.imagelength // high)
-        region = Image.new("RGB", (right - left, bottom - top), "white")
+        tiles = {}
         try:
             with self._path.open("rb") as file:
                 for row in range(top // high, (bottom - 1) // high + 1):
                     for column in range(left // wide, (right - 1) // wide + 1):
                         tile = self._tile(file, level, row * across + column, across * down)
                         if tile is not None:
-                            region.paste(tile, (column * wide - left, row * high - top))
+                            tiles[column * wide - left, row * high - top] = tile
         except Exception as error:  # decoders raise many kinds
             raise Unreadable from error
-        return region
+        return joined((right - left, bottom - top), tiles)
 
     def _tile(self, file: Any, level: int, index: int, per_plane: int) -> Image.Image | None:
         planes = []

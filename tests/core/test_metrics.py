@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from sklearn.metrics import cohen_kappa_score, roc_auc_score
+from sklearn.metrics import cohen_kappa_score, roc_auc_score, roc_curve
 
 from core import metrics
 
@@ -47,3 +47,10 @@ def test_mistakes_gathered_in_one_patient_widen_the_interval():
 def test_a_missing_class_gives_no_figure():
     found = metrics.measure(np.array([0.1, 0.2]), np.array([False, False]), 0.5)
     assert found.sensitivity is None and found.auc is None and found.specificity.value == 1
+
+
+def test_the_roc_curve_is_scikit_learns_also_with_ties():
+    rng = np.random.default_rng(0)
+    scores, tumor = rng.integers(0, 12, 80) / 11, rng.random(80) < 0.4
+    theirs = roc_curve(tumor, scores, drop_intermediate=False)[:2]
+    assert np.allclose(metrics.roc(scores, tumor), theirs)

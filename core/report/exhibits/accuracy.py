@@ -90,16 +90,14 @@ def quintile_by_bin(material: Material) -> Exhibit:
 
 
 def roc(material: Material) -> Exhibit:
-    from sklearn.metrics import roc_curve
-
     model, areas = material.model, evaluation.network_aucs(material.results)
     if not areas:
         raise NotApplicable("ROC curves need held-out targets graded 0% and others graded 100%.")
     curves = {}
     for name, scored in evaluation.held_out_scores(material.results).items():
         if name in areas:
-            truth = [row.standing.reference == 100 for row, _ in scored]
-            curves[name] = roc_curve(truth, [p for _, p in scored])[:2]
+            truth = np.array([row.standing.reference == 100 for row, _ in scored])
+            curves[name] = metrics.roc(np.array([p for _, p in scored]), truth)
 
     def draw(figure: Figure) -> Links:
         axes = figure.add_subplot(aspect="equal", anchor="E")
