@@ -81,9 +81,8 @@ class Session(QObject):
         )
         if is_new or (self.study.read_only and spectra_of(was.study) != spectra_of(self.snapshot)):
             self.evidence = Evidence(self.study, self.results)
-        if len(was.rows) > len(self.results.rows) or len(was.study.slides) > len(
-            self.snapshot.slides
-        ):
+        then, now = was.study, self.snapshot
+        if len(then.targets) > len(now.targets) or len(then.slides) > len(now.slides):
             self.passed_no_return.emit()
         self.changed.emit()
 
@@ -138,12 +137,12 @@ class Session(QObject):
         if self.hides_results or not (self._still_to_grade() or self.study.read_only):
             self.unblind_all(parent, occasion)
 
-    def _still_to_grade(self) -> int:
-        return sum(has_to_grade(row, self.reader) for row in self.results.rows.values())
+    def _still_to_grade(self) -> list[Row]:
+        return [row for row in self.results.rows.values() if has_to_grade(row, self.reader)]
 
     def _question(self, what: str) -> str:
-        left = [row.target for row in self.results.rows.values() if has_to_grade(row, self.reader)]
-        later = sum(obstacle(target, self.snapshot) == Obstacle.NO_SLIDE for target in left)
+        left = self._still_to_grade()
+        later = sum(obstacle(row.target, self.snapshot) == Obstacle.NO_SLIDE for row in left)
         waiting = f" ({later:,} with no slide yet)" if later else ""
         return (
             f"{self.reader_name}, you have {count(len(left), 'target')} still to grade{waiting}."

@@ -25,7 +25,7 @@ class StudyCommands(QObject):
     """The larger dialogs are imported on first use, to keep the start quick."""
 
     said = pyqtSignal(str)
-    added = pyqtSignal()
+    targets_changed = pyqtSignal()
 
     def __init__(
         self, view: QWidget, session: Session, page: Callable[[], TargetPage | None]
@@ -59,7 +59,7 @@ class StudyCommands(QObject):
 
     def _edit_target(self) -> None:
         details.edit_target(self._view, self._session, self._target())
-        self.added.emit()  # with a patient, it may be due for that patient's networks
+        self.targets_changed.emit()  # with a patient, it may be due for that patient's networks
 
     def import_files(self, paths: Sequence[Path] = ()) -> None:
         from gui.dialogs.importing import ImportDialog
@@ -69,7 +69,7 @@ class StudyCommands(QObject):
         if run_dialog(dialog):
             self._session.tiles.try_again()
             self.said.emit(dialog.outcome)
-            self.added.emit()
+            self.targets_changed.emit()
 
     def _specimens(self) -> None:
         from gui.dialogs.specimens import SpecimensDialog

@@ -78,8 +78,8 @@ class StudyView(QWidget):
             read_only.say(f"This window is read-only, because {session.study.read_only}.")
         for source in (self.modeling, self.commands):
             source.said.connect(self.say)
-        self.commands.added.connect(self.modeling.catch_up)
-        self.commands.added.connect(self.page_changed)  # a first slide brings its menu
+        self.commands.targets_changed.connect(self.modeling.catch_up)
+        self.commands.targets_changed.connect(self.page_changed)  # a first slide brings its menu
         session.stored.connect(self._show_saved)
         session.changed.connect(self._follow)
         self._show_saved(True)

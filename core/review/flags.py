@@ -36,8 +36,10 @@ MEANINGS = {
 
 def can_occur(flag: Flag, model: Model | None) -> bool:
     """Where it cannot, a count of 0 would wrongly reassure."""
-    if flag == Flag.READERS_DIFFER or model is None:
-        return flag == Flag.READERS_DIFFER
+    if flag == Flag.READERS_DIFFER:
+        return True
+    if model is None:
+        return False
     if flag in (Flag.DISAGREEMENT, Flag.SPLIT, Flag.UNCERTAIN):
         return model.thresholds is not None and model.verdict != "too-little-signal"
     return flag == Flag.NO_CALL or model.verdict == "calls"

@@ -178,12 +178,11 @@ class Slide:
             size = box[2] - box[0], box[3] - box[1]
         if max(size) <= self.tile_px:
             return Picture(_hatched(size), damaged=True)
-        image = Image.new("RGB", size)
-        for block in _blocks(box, self.tile_px):
-            image.paste(
-                self._read_stored(level, block).image, (block[0] - box[0], block[1] - box[1])
-            )
-        return Picture(image, damaged=True)
+        parts = {
+            (block[0] - box[0], block[1] - box[1]): self._read_stored(level, block).image
+            for block in _blocks(box, self.tile_px)
+        }
+        return Picture(joined(size, parts), damaged=True)
 
 
 def _blocks(box: Box, side: int) -> Iterator[Box]:

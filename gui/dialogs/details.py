@@ -71,9 +71,8 @@ def edit_target(parent: QWidget, session: Session, target: Row | None) -> None:
 def remove_target(parent: QWidget, session: Session, target: Row) -> None:
     question = (
         f"Remove target {target.target.label} from the study? This cannot be undone. Its grades "
-        "then count no more, "
-        "though they stay in the audit trail. To keep it but leave it out of training, exclude "
-        "it in Review."
+        "then count no more, though they stay in the audit trail. To keep it but leave it out of "
+        "training, exclude it in Review."
     )
     ask(parent, question, "Remove")
     with session.edit() as edit:

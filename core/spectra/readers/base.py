@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from core.arrays import BoolArray
+from core.arrays import BoolArray, FloatArray
 from core.errors import UserError
 from core.limits import MAX_SPECTRUM_POINTS, MAX_TARGETS
 from core.spectra.spectrum import Spectrum
@@ -52,6 +52,11 @@ def check_counts(source: object, spectra: int, points: int) -> None:
         raise too_many_points(source)
     if spectra > MAX_TARGETS:
         raise too_many_targets(source)
+
+
+def is_sorted(values: FloatArray) -> bool:
+    """Strictly, in either direction, as an axis is."""
+    return bool(abs(np.sign(np.diff(values)).sum()) == len(values) - 1)
 
 
 def check_axis(source: object, shift_cm: ArrayLike) -> None:

@@ -22,6 +22,7 @@ from core.spectra.readers.base import (
     check_counts,
     checked,
     cut_off,
+    is_sorted,
     wrong_axis,
 )
 from core.tables.sheet import read_text
@@ -150,7 +151,7 @@ def read_mat(path: Path) -> list[Reading]:
         partners = [
             other for _, other in arrays if other is not array and len(array) in other.shape
         ]
-        return bool(partners) and abs(np.sign(np.diff(array)).sum()) == len(array) - 1
+        return bool(partners) and is_sorted(array)
 
     axes = [(name, array) for name, array in arrays if is_axis(array)]
     if len(axes) > 1:

@@ -8,7 +8,14 @@ import numpy as np
 
 from core.arrays import FloatArray
 from core.errors import UserError
-from core.spectra.readers.base import Reading, check_axis_title, check_counts, checked, cut_off
+from core.spectra.readers.base import (
+    Reading,
+    check_axis_title,
+    check_counts,
+    checked,
+    cut_off,
+    is_sorted,
+)
 from core.tables.numbers import Numbers, is_missing, is_number
 from core.tables.sheet import Row, Sheet
 
@@ -147,7 +154,7 @@ def _read_block(sheet: Sheet, block: _Block) -> list[Reading]:
     is_bwtek = settings.get("fileversion", "").startswith("BW")
     axis = block.column(*_AXIS_TITLES[: 1 if is_bwtek else None])
     if axis is None:
-        axis = int(table.shape[1] > 2 and _counts_rows(table[:, 0]) and _is_sorted(table[:, 1]))
+        axis = int(table.shape[1] > 2 and _counts_rows(table[:, 0]) and is_sorted(table[:, 1]))
         for _, cells in block.above[-2:]:
             if len(_trimmed(cells)) >= table.shape[1] and "=" not in cells[0]:
                 check_axis_title(path, cells[axis])
@@ -210,10 +217,6 @@ def _counts_rows(column: FloatArray) -> bool:
     return column[0] in (0, 1) and bool((np.diff(column) == 1).all())
 
 
-def _is_sorted(values: FloatArray) -> bool:
-    return bool(abs(np.sign(np.diff(values)).sum()) == len(values) - 1)
-
-
 def _spectra_across(sheet: Sheet, block: _Block, laser_nm: float | None) -> list[Reading]:
     """A spectrum per row under a header of shifts, as in Horiba's maps. Else empty."""
     titles = block.titles
@@ -224,7 +227,7 @@ def _spectra_across(sheet: Sheet, block: _Block, laser_nm: float | None) -> list
         shift = Numbers.of(titles[first:], sheet.delimiter).parse_all(titles[first:])
     except ValueError:
         return []
-    if not _is_sorted(shift) or _counts_rows(shift):
+    if not is_sorted(shift) or _counts_rows(shift):
         return []
     if any(titles[:first]):
         raise UserError(

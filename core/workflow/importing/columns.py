@@ -75,9 +75,10 @@ class Columns:
             if role:
                 index[role] = column
         shifts = [column for column, cell in enumerate(cells) if shift_in(cell)]
-        own_export = len(_EXPORT_ONLY & set(map(_key, cells))) >= 2
+        keys = list(map(_key, cells))
+        own_export = len(_EXPORT_ONLY.intersection(keys)) >= 2
         if own_export:
             index = {role: index[role] for role in _TAKEN_FROM_EXPORTS if role in index}
-            if "slidecode" in (keys := list(map(_key, cells))):
+            if "slidecode" in keys:
                 index["slide"] = keys.index("slidecode")
         return cls(header, index, shifts if len(shifts) >= MIN_POINTS else [], own_export)
