@@ -76,10 +76,10 @@ class TableReader:
         shifts = set(self.columns.shifts)
         held = {t: roles.get(at, "") for at, t in enumerate(titles) if t and at not in shifts}
         self.found.columns |= held
-        rows, ids = 0, slice(self.columns.index["target"], self.columns.index["target"] + 1)
+        rows = 0
         for number, cells in self.sheet.rows():
             is_comment = cells[0].startswith("# ") and not any(cells[1:])
-            if number > first and cells[ids] != titles[ids] and not is_comment:
+            if number > first and not is_comment and not self._repeats_header(cells):
                 on_row()
                 rows += 1
                 where = f"{self.sheet.path}, row {number}"
@@ -104,6 +104,14 @@ class TableReader:
             self.found.notes.append(
                 f"Columns of {self.sheet.path.name} that are not imported: {listing(unused)}."
             )
+
+    def _repeats_header(self, cells: list[str]) -> bool:
+        """As after a page break, or where the titles are merged down two rows."""
+        titles, imported = (
+            self.columns.header[1],
+            [self.columns.index.values(), self.columns.shifts],
+        )
+        return all(cells[at : at + 1] == [titles[at]] for at in chain(*imported))
 
     def _add_entry(self, where: str, number: int, cells: list[str], patient: str) -> None:
         self._check_width(cells)

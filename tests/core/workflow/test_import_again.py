@@ -75,3 +75,16 @@ def test_merged_cells_count_in_each_row_and_what_is_left_out_is_named(cli, tmp_p
     said = cli("import", tmp_path / "a.study", tmp_path / "a.xlsx")
     assert [row.patient for row in rows_of(tmp_path / "a.study").values()] == ["", "P1", "P1"]
     assert "Diagnosis" in said and '"Second"' in said
+
+
+def test_a_header_merged_down_is_no_target_but_an_id_like_the_header_is(cli, tmp_path):
+    book = openpyxl.Workbook()
+    rows = ["target", "quintile", "Size"], [None, None, "mm"], ["T1", 0, 3], ["target", 100, 4]
+    for row in rows:
+        book.active.append(row)
+    for cells in ("A1:A2", "B1:B2"):
+        book.active.merge_cells(cells)
+    book.save(tmp_path / "a.xlsx")
+    cli("import", tmp_path / "a.study", tmp_path / "a.xlsx")
+    found = {label: row.standing.reference for label, row in rows_of(tmp_path / "a.study").items()}
+    assert found == {"T1": 0, "target": 100}
