@@ -1,9 +1,10 @@
-"""The study file's tables."""
+"""The study file's tables: those of format 1, and what format 2 changes in them."""
 
 APPLICATION_ID = 0x52616D52  # "RamR"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
-_TABLES = """
+# As released. A change belongs in the newest format below.
+FORMAT_1 = """
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE readers (
     key INTEGER PRIMARY KEY, name TEXT NOT NULL, place TEXT NOT NULL DEFAULT '{}'
@@ -72,21 +73,27 @@ CREATE TABLE processed (
     seq INTEGER PRIMARY KEY REFERENCES spectra, grid TEXT NOT NULL, problem TEXT NOT NULL,
     points BLOB NOT NULL
 );
+CREATE INDEX events_by_target ON events (target);
+CREATE INDEX spectra_by_target ON spectra (target);
+CREATE INDEX moves_by_target ON moves (target);
+CREATE INDEX grades_by_target ON grades (target);
+CREATE INDEX adjudications_by_target ON adjudications (target);
 """
-_BY_TARGET = ("events", "spectra", "moves", "grades", "adjudications")
-_APPEND_ONLY = (*_BY_TARGET, "points", "unblindings", "runs", "run_parts")
 
-SCRIPT = "\n".join(
-    [
-        f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT_VERSION}; BEGIN;",
-        _TABLES,
-        *(f"CREATE INDEX {table}_by_target ON {table} (target);" for table in _BY_TARGET),
-        *(
-            f"CREATE TRIGGER {table}_no_{verb} BEFORE {verb} ON {table} "
-            "BEGIN SELECT RAISE(ABORT, 'the audit trail is only ever added to'); END;"
-            for table in _APPEND_ONLY
-            for verb in ("update", "delete")
-        ),
-        "COMMIT;",
-    ]
+# New studies and migrated ones both run this, in one transaction. It may update any table.
+FORMAT_2 = """
+DELETE FROM processed;
+"""
+
+APPEND_ONLY = (
+    "adjudications",
+    "events",
+    "grades",
+    "moves",
+    "points",
+    "run_parts",
+    "runs",
+    "spectra",
+    "unblindings",
 )
+"""Triggers refuse to update or delete their rows."""

@@ -18,7 +18,7 @@ from core.files import reading, replacing
 from core.spectra.grid import Grid
 from core.spectra.preprocess import Processed
 from core.spectra.spectrum import Spectrum
-from core.study import loading, schema
+from core.study import loading, migration, schema
 from core.study.edit import Edit, stored_path
 from core.study.lock import WriterLock
 from core.study.records import Event, Snapshot, SpectrumRecord
@@ -70,14 +70,18 @@ class Study:
         with self._faults("read"):
             # Readers connect as writers do, so that they too can roll back after a crash.
             self._db = sqlite3.connect(self.path, 3, isolation_level=None, check_same_thread=False)
-            self._db.row_factory = sqlite3.Row
             try:
-                if self._db.execute("PRAGMA user_version").fetchone()[0] > schema.FORMAT_VERSION:
+                version = migration.format_of(self._db)
+                if version > schema.FORMAT_VERSION:
                     raise UserError(
                         f"{self.path} was saved by a newer version of Raman Review. Update the "
                         "program to open it."
                     )
-                self._db.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = EXTRA")
+                self._db.execute("PRAGMA synchronous = EXTRA")
+                if version < schema.FORMAT_VERSION:
+                    self._migrate()
+                self._db.row_factory = sqlite3.Row
+                self._db.execute("PRAGMA foreign_keys = ON")
                 self._db.execute(f"PRAGMA query_only = {bool(self.read_only)}")
                 self.snapshot = Snapshot()
                 self.refresh()
@@ -85,13 +89,23 @@ class Study:
                 self._db.close()
                 raise
 
+    def _migrate(self) -> None:
+        if self.read_only:
+            with closing(self._db) as file:
+                self._db = sqlite3.connect(
+                    ":memory:", isolation_level=None, check_same_thread=False
+                )
+                file.backup(self._db)
+        else:
+            migration.keep_original(self._db, self.path)
+        migration.migrate(self._db)
+
     @classmethod
     def create(cls, path: Path) -> Self:
         if path.exists():
             raise UserError(f"{path} already exists. Open it, or choose another name.")
-        with replacing(path) as draft, closing(sqlite3.connect(":memory:")) as db:
-            db.executescript(schema.SCRIPT)
-            draft.write_bytes(db.serialize())
+        with replacing(path) as draft:
+            draft.write_bytes(migration.empty_study())
         return cls(path)
 
     def close(self) -> None:

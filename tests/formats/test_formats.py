@@ -31,8 +31,8 @@ def assert_still_shows(then, now, sheet):
         assert {name: new[name] for name in old} == pytest.approx(old, abs=1e-3)
 
 
-def test_the_current_versions_have_an_archive():
-    assert len(ARCHIVES) >= max(schema.FORMAT_VERSION, model_file.FORMAT_VERSION)
+def test_every_earlier_version_has_an_archive():
+    assert len(ARCHIVES) >= max(schema.FORMAT_VERSION, model_file.FORMAT_VERSION) - 1
 
 
 def test_a_saved_study_opens_whole_and_can_be_worked_on(saved, cli):

@@ -117,7 +117,7 @@ def test_a_study_deleted_while_open_does_not_seem_to_save(trained):
 
 def test_foreign_newer_and_damaged_files_are_refused_unchanged(trained_path):
     whole = trained_path.read_bytes()
-    newer = whole[:60] + (2).to_bytes(4, "big") + whole[64:]
+    newer = whole[:60] + (99).to_bytes(4, "big") + whole[64:]
     for content, cause in (
         (b"", "not a Raman Review study"),
         (b"target\n", "not a Raman Review study"),
