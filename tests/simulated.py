@@ -11,10 +11,12 @@ from core.models.training import Cohort
 from core.slides.fingerprint import fingerprint
 from core.spectra.grid import Grid
 from core.spectra.preprocess import process_all
+from core.spectra.recipe import Recipe
 from core.study.records import Details, Position
 from core.study.store import Study
 
 GRID = Grid(600, 3000)
+RECIPE = Recipe.current(GRID)
 SLIDE_NAME = "Private_MRN12345.tif"
 
 
@@ -32,7 +34,13 @@ def tissue(patients=4, each=12, seed=0, tumor_share=0.5):
 
 
 def cohort(spectra, patients, labels, grid=GRID):
-    return Cohort(process_all(spectra, grid), patients, labels, labels, np.zeros(len(labels), bool))
+    return Cohort(
+        process_all(spectra, Recipe.current(grid)),
+        patients,
+        labels,
+        labels,
+        np.zeros(len(labels), bool),
+    )
 
 
 def csv_text(rows, delimiter=","):

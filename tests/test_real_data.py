@@ -24,6 +24,7 @@ from core.slides.slide import Slide
 from core.spectra.grid import choose_grid
 from core.spectra.preprocess import process_all
 from core.spectra.readers.detect import read_spectra
+from core.spectra.recipe import Recipe
 from core.spectra.spectrum import Spectrum
 from core.spectra.spikes import repair_spikes
 from core.study.store import Study
@@ -34,7 +35,7 @@ from core.workflow.importing.gather import gather
 from core.workflow.results import Results
 from core.workflow.runs import all_runs
 from core.workflow.training import train_study
-from tests.simulated import cohort, write_slide, write_table
+from tests.simulated import RECIPE, cohort, write_slide, write_table
 from tests.test_commands import MAIN
 
 
@@ -135,7 +136,9 @@ def test_a_saved_model_scores_other_mice_alike_in_a_new_process_and_alone(cli, r
     with Study(tmp_path / "first.study") as study:
         model = train_study(study, "test", Settings())
     entries = gather([tmp_path / "others.csv"], Options()).entries
-    before = model.score(process_all([entry.spectrum for entry in entries], model.grid))
+    before = model.score(
+        process_all([entry.spectrum for entry in entries], Recipe.current(model.grid))
+    )
     expected = {
         e.target: (p, fp)
         for e, p, fp in zip(entries, before.headline, before.means[:, 0], strict=True)
@@ -215,7 +218,7 @@ def test_reference_materials_are_no_calls(real_data, studies, trained):
     spectra = [Spectrum.of(s.shift_cm, s.intensity) for s in spectra]
     assert len(spectra) == 7
     for model in (*map(model_of, studies.values()), Results.of(trained).model):
-        problems = model.score(process_all(spectra, model.grid)).problems
+        problems = model.score(process_all(spectra, Recipe.current(model.grid))).problems
         assert all("nothing like" in problem for problem in problems), problems
 
 
@@ -238,7 +241,9 @@ def test_a_cosmic_ray_in_a_real_spectrum_moves_no_probability(real_data, studies
                 spectrum.shift_cm, spectrum.intensity + 3 * np.ptp(spectrum.intensity) * ray
             )
         )
-    before, after = (model.score(process_all(own, model.grid)) for own in (spectra, hit))
+    before, after = (
+        model.score(process_all(own, Recipe.current(model.grid))) for own in (spectra, hit)
+    )
     assert np.nanmax(np.abs(before.means - after.means)) <= 0.05
     assert np.abs(before.p_spectrum - after.p_spectrum).max() <= 0.05
 
@@ -253,7 +258,7 @@ def test_the_real_peak_at_1003_keeps_its_height(real_data):
     ):
         near = np.abs(spectrum.shift_cm - 1003) < 8
         assert (
-            repair_spikes(spectrum.shift_cm, spectrum.intensity)[near].max()
+            repair_spikes(spectrum.shift_cm, spectrum.intensity, RECIPE.spikes)[near].max()
             == spectrum.intensity[near].max()
         )
 

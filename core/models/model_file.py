@@ -12,6 +12,7 @@ from core.files import reading, replacing
 from core.limits import MAX_MODEL_BYTES
 from core.models.model import Model
 from core.spectra.preprocess import Batch
+from core.spectra.recipe import Recipe
 from core.tables.size import first_bytes
 
 FORMAT = "raman-review-model"
@@ -63,7 +64,9 @@ def load_model(path: Path) -> Model:
         if document["sha256"] != _checksum(document["model"]):
             raise ValueError("its checksum does not match")
         model = codec.decode(codec.encode(document["model"]), Model)
-        model.score(Batch(model.grid, np.array([model.healthy.mean]), ("",), ("",)))
+        model.score(
+            Batch(Recipe.format_1(model.grid), np.array([model.healthy.mean]), ("",), ("",))
+        )
     except (msgspec.MsgspecError, ValueError, LookupError, TypeError, RecursionError) as error:
         raise UserError(
             f"The model {path} is damaged ({error}). Copy it again, or save it again from the "

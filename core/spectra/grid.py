@@ -24,10 +24,11 @@ Range = tuple[float, float]
 class Grid:
     start_cm: int
     end_cm: int
+    step_cm: int = STEP_CM
 
     @property
     def shift_cm(self) -> FloatArray:
-        return np.arange(self.start_cm, self.end_cm + 1, STEP_CM, dtype=np.float64)
+        return np.arange(self.start_cm, self.end_cm + 1, self.step_cm, dtype=np.float64)
 
     def outside(self, ranges_cm: Sequence[Range]) -> BoolArray:
         shift = self.shift_cm
@@ -38,6 +39,9 @@ class Grid:
 
     def __str__(self) -> str:
         return f"{self.start_cm}–{self.end_cm} cm⁻¹"
+
+
+WIDEST = Grid(START_CM, DEFAULT_END_CM)
 
 
 def choose_grid(spans_cm: Sequence[Range], end_cm: int = DEFAULT_END_CM) -> Grid | None:

@@ -13,6 +13,7 @@ from core.progress import Progress, silent
 from core.review.worklist import Row
 from core.spectra.grid import Grid
 from core.spectra.preprocess import Processed, baseline_of
+from core.spectra.recipe import Recipe
 from core.spectra.spectrum import Spectrum
 from core.study.records import QUINTILES, SpectrumRecord
 from core.study.store import Study
@@ -45,14 +46,14 @@ class Evidence:
     def processed(self, record: SpectrumRecord) -> Processed | None:
         if self.grid is None:
             return None
-        batch, _ = processed_batch(self._study, [record], self.grid)
+        batch, _ = processed_batch(self._study, [record], Recipe.current(self.grid))
         return Processed(batch.values[0], batch.problems[0])
 
     def raw(self, record: SpectrumRecord) -> Raw:
         spectrum, processed = net_spectrum(self._study, record), self.processed(record)
         if self.grid is None or processed is None or np.isnan(processed.values).any():
             return Raw(spectrum, None)
-        return Raw(spectrum, baseline_of(spectrum, self.grid))
+        return Raw(spectrum, baseline_of(spectrum, Recipe.current(self.grid)))
 
     def explanation(self, row: Row) -> Explanation | None:
         """From the very networks that scored the target."""
@@ -67,7 +68,9 @@ class Evidence:
         """By target, every processed spectrum that passed the quality checks."""
         if self._usable is None and self.grid:
             records = spectra_of(self._snapshot)
-            batch, _ = processed_batch(self._study, list(records.values()), self.grid, progress)
+            batch, _ = processed_batch(
+                self._study, list(records.values()), Recipe.current(self.grid), progress
+            )
             rows = zip(records, batch.values, batch.problems, strict=True)
             self._usable = {key: values for key, values, problem in rows if not problem}
         return self._usable or {}

@@ -6,6 +6,7 @@ from core.errors import UserError
 from core.progress import Progress, silent
 from core.spectra.grid import DEFAULT_END_CM, START_CM, Grid, choose_grid
 from core.spectra.preprocess import Batch, Processed, process, subtract_background
+from core.spectra.recipe import Recipe
 from core.spectra.spectrum import Spectrum
 from core.study.records import Snapshot, SpectrumRecord
 from core.study.store import Study
@@ -29,18 +30,18 @@ def grid_of(study: Snapshot, end_cm: int = DEFAULT_END_CM) -> Grid:
     return grid
 
 
-def net_spectrum(study: Study, record: SpectrumRecord) -> Spectrum:
-    return subtract_background(*study.raw(record))
+def net_spectrum(study: Study, record: SpectrumRecord, recipe: Recipe | None = None) -> Spectrum:
+    return subtract_background(*study.raw(record), recipe)
 
 
 def processed_batch(
-    study: Study, records: Sequence[SpectrumRecord], grid: Grid, progress: Progress = silent
+    study: Study, records: Sequence[SpectrumRecord], recipe: Recipe, progress: Progress = silent
 ) -> tuple[Batch, dict[int, Processed]]:
     """The batch, and those of its spectra that were not stored yet and are worth keeping."""
-    stored, fresh = study.processed(records, grid), {}
+    stored, fresh = study.processed(records, recipe.grid), {}
     for index, record in enumerate(records):
         if record.seq not in stored:
             progress(index / len(records), "Preprocessing spectra")
-            fresh[record.seq] = process(net_spectrum(study, record), grid)
+            fresh[record.seq] = process(net_spectrum(study, record, recipe), recipe)
     spectra = [stored.get(record.seq) or fresh[record.seq] for record in records]
-    return Batch.of(grid, spectra, (record.digest for record in records)), fresh
+    return Batch.of(recipe, spectra, (record.digest for record in records)), fresh

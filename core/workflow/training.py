@@ -20,6 +20,7 @@ from core.review.opinion import Source
 from core.review.standing import standing
 from core.review.worklist import Row
 from core.spectra.preprocess import Batch
+from core.spectra.recipe import Recipe
 from core.study.records import Snapshot, SpectrumRecord
 from core.study.store import Study
 from core.words import count
@@ -102,7 +103,9 @@ def train_study(
         training.check_classes(grades)
 
     end = 0.3 if splits else 1
-    batch, fresh = processed_batch(study, records, grid, stage(progress, 0, 0.3 * end))
+    batch, fresh = processed_batch(
+        study, records, Recipe.current(grid), stage(progress, 0, 0.3 * end)
+    )
     reference = classes_of(row.standing.reference for row in rows)
     excluded = np.array([row.standing.excluded for row in rows], bool)
     cohort = training.Cohort(batch, patients_of(rows), grades, reference, excluded)
@@ -133,7 +136,7 @@ def score_study(study: Study, reader: int | str, model: Model, progress: Progres
     """Make a loaded model the study's current one."""
     study.require_writable()
     rows, records = _with_spectra(Results.of(study).rows.values())
-    batch, fresh = processed_batch(study, records, model.grid, progress)
+    batch, fresh = processed_batch(study, records, Recipe.format_1(model.grid), progress)
     outcome = _outcome(rows, batch, model.score(batch), model.trained_on)
     progress(1, "Saving")
     with study.edit(reader) as edit:
@@ -150,7 +153,7 @@ def score_new_targets(study: Study, reader: int | str, progress: Progress = sile
     if results.run is None or not rows:
         return 0
     run, model = results.run, results.run.model
-    batch, fresh = processed_batch(study, records, model.grid, progress)
+    batch, fresh = processed_batch(study, records, Recipe.format_1(model.grid), progress)
     folds = np.array([run.folds_for(row.target) for row in rows])
     outcome = _outcome(rows, batch, model.score(batch, run.networks, folds), model.trained_on)
     with study.edit(reader) as edit:
@@ -189,7 +192,9 @@ def resample_study(
     taught = np.flatnonzero(own.labels != UNLABELED)
     if any(own.digests[row] not in now for row in taught):
         raise UserError("Some training spectra were since replaced or removed. Train again first.")
-    batch, _ = processed_batch(study, [now[own.digests[row]] for row in taught], run.model.grid)
+    batch, _ = processed_batch(
+        study, [now[own.digests[row]] for row in taught], Recipe.format_1(run.model.grid)
+    )
     labels, patients = own.labels[taught], own.patients[taught]
     halves = _resample(batch, labels, patients, run.model.settings, splits, progress)
     with study.edit(reader) as edit:

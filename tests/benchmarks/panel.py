@@ -14,7 +14,7 @@ from core.progress import silent
 from core.spectra.bands import DEFAULT_BANDS_CM, band_values
 from core.spectra.preprocess import process_all
 from tests.benchmarks.timing import say
-from tests.simulated import GRID, tissue
+from tests.simulated import GRID, RECIPE, tissue
 
 SIZE = 203
 BANDS = bands_per_network(DEFAULT_BANDS_CM, GRID)
@@ -51,7 +51,7 @@ def theirs(values, labels):
 def run(folder):
     spectra, _, labels = tissue(patients=7, each=29)
     labels[np.random.default_rng(0).permutation(SIZE)[:6]] ^= 1  # as depth mismatches would
-    values, found = process_all(spectra, GRID).values, []
+    values, found = process_all(spectra, RECIPE).values, []
     for method in (ours, theirs):
         start = time.perf_counter()
         means = np.array(method(values, labels))

@@ -13,6 +13,7 @@ from core.progress import silent
 from core.spectra.grid import Grid
 from core.spectra.preprocess import process_all
 from core.spectra.spectrum import Spectrum
+from tests.simulated import RECIPE
 
 RNG = np.random.default_rng
 
@@ -149,7 +150,7 @@ def planted(request):
                 peaks(*shapes, (1300, 12, 0.4), shift_cm=shift) + rng.normal(0, 0.005, len(shift)),
             )
         )
-    values = process_all(spectra, GRID).values
+    values = process_all(spectra, RECIPE).values
     network = SpectrumNetwork.fit(Components.fit(values, GRID.outside([]), 5), values, tumor, 8, 0)
     return network, values, tumor, np.arange(200) // 20
 

@@ -13,7 +13,7 @@ from core.models.training import train
 from core.spectra.grid import Grid
 from core.spectra.preprocess import process_all
 from core.spectra.spectrum import Spectrum
-from tests.simulated import GRID, cohort, tissue
+from tests.simulated import RECIPE, cohort, tissue
 
 SPECTRA, PATIENTS, LABELS = tissue()
 
@@ -146,11 +146,11 @@ def test_training_can_be_cancelled(study):
 @pytest.mark.parametrize("width", [1, 2])
 def test_a_cosmic_ray_moves_no_probability(done, width):
     spectra = tissue(1, 6, seed=9)[0]
-    clean = done.model.score(process_all(spectra, GRID))
+    clean = done.model.score(process_all(spectra, RECIPE))
     for band_cm in (796, 1003, 1437, 2853):
         ray = np.roll(np.arange(1500) < width, np.searchsorted(SHIFT_CM, band_cm))
         hit = [Spectrum.of(SHIFT_CM, s.intensity + 3 * np.ptp(s.intensity) * ray) for s in spectra]
-        scores = done.model.score(process_all(hit, GRID))
+        scores = done.model.score(process_all(hit, RECIPE))
         assert np.abs(scores.means - clean.means).max() < 0.05
         assert np.abs(scores.p_spectrum - clean.p_spectrum).max() < 0.05
 
@@ -190,7 +190,7 @@ def test_a_few_plastics_among_the_training_spectra_do_not_vouch_for_each_other()
     patients, labels = np.append(PATIENTS, np.arange(8) % 4), np.append(LABELS, [1] * 8)
     found = train(cohort(SPECTRA + plastics, patients, labels), Settings())
     assert [bool(problem) for problem in found.scores.problems] == [False] * 48 + [True] * 8
-    assert all(found.model.score(process_all(plastics, GRID)).problems)
+    assert all(found.model.score(process_all(plastics, RECIPE)).problems)
 
 
 def test_copies_of_a_spectrum_do_not_put_it_into_the_model():

@@ -8,7 +8,7 @@ from core.spectra.grid import Grid, choose_grid
 from core.spectra.preprocess import process, resample, subtract_background
 from core.spectra.spectrum import Spectrum
 from core.spectra.spikes import repair_spikes
-from tests.simulated import GRID, tissue
+from tests.simulated import GRID, RECIPE, tissue
 
 GOOD = tissue(1, 2)[0][1]
 
@@ -18,16 +18,16 @@ def altered(intensity=GOOD.intensity, keep=slice(None), saturated=None):
 
 
 def test_the_result_is_centered_unit_length_and_free_of_gain_and_fluorescence():
-    values = process(GOOD, GRID).values
+    values = process(GOOD, RECIPE).values
     assert abs(values.mean()) < 1e-6 and np.linalg.norm(values) == pytest.approx(1)
     glowing = altered(7 * GOOD.intensity + 1e5 * np.exp(-SHIFT_CM / 2500))
-    assert process(glowing, GRID).values @ values > 0.999
+    assert process(glowing, RECIPE).values @ values > 0.999
 
 
 def test_a_reversed_axis_gives_identical_results():
     reversed_ = altered(keep=slice(None, None, -1))
     assert reversed_.digest == GOOD.digest
-    assert np.array_equal(process(reversed_, GRID).values, process(GOOD, GRID).values)
+    assert np.array_equal(process(reversed_, RECIPE).values, process(GOOD, RECIPE).values)
 
 
 @pytest.mark.parametrize("width", [1, 2, 3])
@@ -35,14 +35,14 @@ def test_a_reversed_axis_gives_identical_results():
 def test_a_cosmic_ray_is_removed(at, width):
     spiked = GOOD.intensity.copy()
     spiked[at : at + width] += 3 * np.ptp(GOOD.intensity)
-    assert np.abs(repair_spikes(SHIFT_CM, spiked) - GOOD.intensity).max() < 0.05 * np.ptp(
-        GOOD.intensity
-    )
+    assert np.abs(
+        repair_spikes(SHIFT_CM, spiked, RECIPE.spikes) - GOOD.intensity
+    ).max() < 0.05 * np.ptp(GOOD.intensity)
 
 
 def test_a_sharp_real_peak_keeps_its_height():
     sharp = GOOD.intensity + np.ptp(GOOD.intensity) * peaks((1003, 3, 1))
-    assert np.array_equal(repair_spikes(SHIFT_CM, sharp), sharp)
+    assert np.array_equal(repair_spikes(SHIFT_CM, sharp, RECIPE.spikes), sharp)
 
 
 def test_a_finer_source_is_averaged_and_an_equal_one_is_kept():
@@ -84,7 +84,7 @@ def between(low, high):
     ],
 )
 def test_an_unusable_spectrum_has_its_reason(spectrum, reason):
-    assert reason in process(spectrum, GRID).problem
+    assert reason in process(spectrum, RECIPE).problem
 
 
 @pytest.mark.parametrize(
@@ -98,8 +98,8 @@ def test_an_unusable_spectrum_has_its_reason(spectrum, reason):
     ],
 )
 def test_harmless_flaws_are_no_problem(spectrum):
-    processed = process(spectrum, GRID)
-    assert processed.problem == "" and processed.values @ process(GOOD, GRID).values > 0.98
+    processed = process(spectrum, RECIPE)
+    assert processed.problem == "" and processed.values @ process(GOOD, RECIPE).values > 0.98
 
 
 def test_one_short_file_does_not_shrink_the_grid_but_most_do():
@@ -119,7 +119,7 @@ def test_bands_by_variance_avoid_excluded_ranges():
 
 
 def test_excluded_ranges_do_not_count_toward_likeness():
-    clean = process(GOOD, GRID).values
+    clean = process(GOOD, RECIPE).values
     inked = clean + 3 * peaks((747, 5, 1), shift_cm=GRID.shift_cm)
     assert quality.likeness(inked[None], clean[None], GRID.outside([]))[0] < 0.35
     assert quality.likeness(inked[None], clean[None], GRID.outside([(690, 800)]))[0] > 0.95

@@ -1,0 +1,46 @@
+from dataclasses import asdict, replace
+
+import numpy as np
+import pytest
+from pybaselines import Baseline
+from scipy.signal import savgol_filter
+
+from core import codec
+from core.spectra.grid import Grid
+from core.spectra.preprocess import process
+from core.spectra.recipe import Recipe
+from core.spectra.spectrum import Spectrum
+from tests.simulated import GRID, RECIPE, tissue
+
+
+@pytest.mark.parametrize("recipe", [Recipe.format_1(GRID), Recipe.current(GRID)])
+def test_processing_is_arpls_at_1e5_then_smoothing_over_7_points(recipe):
+    source = tissue(1, 1)[0][0]
+    intensity = np.interp(GRID.shift_cm, source.shift_cm, source.intensity)
+    expected = savgol_filter(intensity - Baseline().arpls(intensity, lam=1e5, tol=1e-3)[0], 7, 2)
+    expected -= expected.mean()
+    values = process(Spectrum.of(GRID.shift_cm, intensity), recipe).values
+    assert values == pytest.approx(expected / np.linalg.norm(expected), abs=1e-6)
+
+
+def test_the_key_of_format_1_never_changes_and_survives_storage():
+    recipe = Recipe.format_1(Grid(600, 3000))
+    stored = codec.decode(codec.encode(recipe), Recipe)
+    assert stored == recipe
+    assert stored.key == recipe.key == "f6ed7d908ff68619"
+
+
+def test_every_parameter_changes_the_key():
+    keys = [RECIPE.key]
+    for step, parameters in asdict(RECIPE).items():
+        for name, value in parameters.items():
+            other = (1, 2) if isinstance(value, tuple) else value + 2
+            keys.append(
+                replace(RECIPE, **{step: replace(getattr(RECIPE, step), **{name: other})}).key
+            )
+    assert len(set(keys)) == len(keys) > 15
+
+
+def test_a_recipe_out_of_range_is_refused():
+    with pytest.raises(ValueError, match="out of range"):
+        replace(RECIPE, smoothing=replace(RECIPE.smoothing, points=5001))
