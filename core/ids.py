@@ -1,0 +1,103 @@
+"""Ids as people and spreadsheets spell them: which are probably one, and which are ruined."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from core.errors import UserError
+
+# Cyrillic and Greek capitals that look like Latin ones, as typed on those keyboards.
+_LOOKALIKES = str.maketrans("АВЕКМНОРСТХΑΒΕΖΗΙΚΜΝΟΡΤΥΧ", "ABEKMHOPCTXABEZHIKMNOPTYX")
+_MONTH = (
+    "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|sept|mrz|mär|mai|okt|dez|mrt|mei|janv|févr"
+    "|mars|avr|juin|juil|août|déc|ene|abr|ago|dic|gen|mag|giu|lug|ott)"
+)
+_DAY = r"(?:0?[1-9]|[12]\d|3[01])"
+_YEAR = r"(?:19|20)\d\d"
+_DATES = (
+    rf"{_YEAR}-[01]\d-[0-3]\d|{_YEAR}/{_DAY}/{_DAY}",
+    rf"{_DAY}/{_DAY}/(?:{_YEAR}|\d\d)|{_DAY}[-.]{_DAY}[-.]{_YEAR}",
+    rf"(?i:{_DAY}(?:[-/]|\. ?){_MONTH}\.?(?:[-/ ]\d\d(?:\d\d)?)?)",
+    # In capitals, as in JAN-01, the letters are somebody's initials.
+    rf"(?![A-Z]{{3}})(?i:{_MONTH})\.?[-/ ](?:\d\d|{_YEAR})",
+)
+_DAMAGE = (
+    (r"\d(?:[.,]\d+)?[eE][-+]\d{2,3}", "rounded it to scientific notation"),
+    (r"[1-9]\d{14}0{3,}", "replaced its last digits with zeros"),
+    (
+        r"#(?:N/[AD]|NV|Н/Д|DIV/0!|[¡¿]?[^\W\d]+[!?]|#+)|Err:\d{3}",
+        "put an error code in its place",
+    ),
+    (rf"(?:{'|'.join(_DATES)})(?:[ T]0?0:00(?::00)?)?", "turned it into a date"),
+    (r"\d\d?:\d\d:00(?: [AP]M)?", "turned it into a time"),
+)
+_ANY_DAMAGE = re.compile("|".join(f"(?:{pattern})" for pattern, _ in _DAMAGE))
+
+
+def _plain(label: str) -> str:
+    """Without case, accents, invisible characters, or what a spreadsheet adds to a number."""
+    text = label.upper()
+    if not text.isascii():
+        parts = unicodedata.normalize("NFKD", text).translate(_LOOKALIKES)
+        text = "".join(c for c in parts if c > "\u036f" or not unicodedata.combining(c))
+        text = "".join(c for c in text if unicodedata.category(c) != "Cf")
+        text = re.sub("[‐-―−]", "-", text)
+    text = text.strip("'\"= ")
+    if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", text):
+        return text.replace(",", "")
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", text)
+
+
+def patient_likeness(label: str) -> str:
+    """Equal for ids that are probably one patient's: 7, 007 and 7.0; P7, p-07 and Patient 7."""
+    words = re.findall(r"\d+|[^\d\s\-_.,:/#'\"]+", _plain(label))
+    if len(words) > 1 and words[0] in ("PATIENT", "PAT", "PT"):
+        words[0] = "P"
+    text = " ".join(word.lstrip("0") or "0" for word in words)
+    return re.sub(r"(?<!\d) | (?!\d)", "", text) or label
+
+
+def target_likeness(label: str) -> str:
+    """Narrower, since a target's id may hold coordinates: x-1 is not x1, and 0.05 is not 0.5."""
+    text = re.sub(r"(?<![\d.,])0+(?=\d)", "", _plain(label)).replace("_", " ")
+    return re.sub(r"(?<!\d) | (?!\d)", "", text) or label
+
+
+def probably_one(kind: str, given: str, known: str) -> UserError:
+    how = "letter case" if given.casefold() == known.casefold() else "how they are written"
+    dropped = known.startswith("0") and not given.startswith("0")
+    return UserError(
+        f'The {kind} ids "{given}" and "{known}" differ only in {how}, so they are probably one '
+        f"{kind}. {'Spreadsheets drop leading zeros. ' if dropped else ''}Spell them alike, or "
+        "make them clearly different."
+    )
+
+
+def check_patient_id(label: str, others: Iterable[str]) -> None:
+    """One patient under two spellings would be trained on and held out at once."""
+    likeness = patient_likeness(label)
+    for other in others:
+        if other == label:
+            raise UserError(f'There is already a patient "{label}".')
+        if patient_likeness(other) == likeness:
+            raise probably_one("patient", label, other)
+
+
+def check_target_id(label: str, others: Iterable[str]) -> None:
+    """`others` are the ids of the same patient's other targets."""
+    likeness = target_likeness(label)
+    for other in others:
+        if other == label:
+            raise UserError(f'That patient already has a target "{label}".')
+        if target_likeness(other) == likeness:
+            raise probably_one("target", label, other)
+
+
+def check_not_mangled(kind: str, label: str) -> None:
+    """For an id that may have been through a spreadsheet, where several can end up as one."""
+    if _ANY_DAMAGE.fullmatch(label):
+        what = next(what for pattern, what in _DAMAGE if re.fullmatch(pattern, label))
+        raise UserError(
+            f'The {kind} id "{label}" looks as if a spreadsheet has {what}. Format the column as '
+            "Text and enter the ids again. If it is the true id, put a letter before it."
+        )
