@@ -1,12 +1,50 @@
 """Reading a file with plain errors, and writing one so that a failure leaves the old one."""
 
 import os
+import shutil
+import sys
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
 from core.errors import UserError
+
+
+def _sync(descriptor: int) -> None:
+    os.fsync(descriptor)
+    if sys.platform == "darwin":  # where fsync stops at the drive's own cache
+        import fcntl
+
+        with suppress(OSError):  # network drives do not have it
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+
+
+def _sync_folder(folder: Path) -> None:
+    """Make a rename in it outlast a power cut. Windows and some network drives cannot."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            _sync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def share_like(original: Path, new: Path) -> None:
+    """Open `new` to those who may use `original`, whatever this login's umask."""
+    if sys.platform != "win32":  # where a file takes after its folder
+        with suppress(OSError):  # some drives have no permissions
+            shutil.copymode(original, new)
+            new.chmod(new.stat().st_mode | 0o600)
+            os.chown(new, -1, original.stat().st_gid)
+
+
+def free_name(folder: Path, stem: str, remark: str, suffix: str = "") -> Path:
+    """Such as "trial (damaged).study", or if that is taken, "trial (damaged 2).study"."""
+    remarks = (f"{remark} {number}" if number > 1 else remark for number in count(1))
+    paths = (folder / f"{stem} ({numbered}){suffix}" for numbered in remarks)
+    return next(path for path in paths if not path.exists())
 
 
 @contextmanager
@@ -15,10 +53,12 @@ def replacing(path: Path) -> Iterator[Path]:
     draft = path.with_name(f".{uuid.uuid4().hex[:12]}{path.suffix}")
     try:
         draft.touch(exist_ok=False)
+        share_like(path, draft)
         yield draft
         with draft.open("r+b") as written:
-            os.fsync(written.fileno())
+            _sync(written.fileno())
         draft.replace(path)
+        _sync_folder(path.parent)
     except OSError as error:
         raise UserError(
             f"Could not write {path}: {error.strerror or error}. Check that the folder exists and "
