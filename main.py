@@ -13,6 +13,7 @@ import click
 from core import __version__
 from core.errors import UserError
 from core.progress import Progress
+from core.wildcards import expanded
 
 PATH = click.Path(path_type=Path, readable=False)
 study_argument = click.argument("path", metavar="STUDY", type=PATH)
@@ -20,6 +21,15 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON i
 
 
 class Commands(click.Group):
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        """A study with no command is opened, which is how "Open with" starts the program."""
+        first = args[0]
+        if first not in self.commands and (
+            first.lower().endswith(".study") or Path(first).is_file()
+        ):
+            args = ["open", *args]
+        return super().resolve_command(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -68,7 +78,7 @@ def print_summary(study: Any) -> None:
 def commands(context: click.Context) -> None:
     """Review Raman spectra beside H&E slides. For research use only.
 
-    With no command, opens the welcome window.
+    With no command, opens the welcome window, or the STUDY that is named.
     """
     if context.invoked_subcommand is None:
         start_window()
@@ -266,7 +276,16 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # Windows' pipes may have no "cm⁻¹"
-    commands(prog_name="raman-review")
+    arguments = expanded(sys.argv[1:]) if sys.platform == "win32" else sys.argv[1:]
+    if sys.stderr is not None:
+        commands(arguments, "raman-review")
+    try:  # the windowed program on Windows has no console to print an error to
+        commands(arguments, "raman-review", standalone_mode=False)
+    except click.ClickException as error:
+        from gui.app import show_error
+
+        show_error(error.format_message())
+        sys.exit(error.exit_code)
 
 
 if __name__ == "__main__":

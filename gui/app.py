@@ -10,7 +10,13 @@ from PyQt6.QtWidgets import QApplication
 
 from gui import jobs
 from gui.main_window import MainWindow
-from gui.messages import catch_errors
+from gui.messages import catch_errors, tell
+
+
+def show_error(text: str) -> None:
+    """For a command that failed before there was a window."""
+    _app = QApplication.instance() or QApplication(sys.argv[:1])
+    tell(None, text, warning=True)
 
 
 def run(path: Path | None, demo: bool) -> None:

@@ -18,6 +18,7 @@ from core.workflow.results import Results
 from gui import jobs, preferences
 from gui.dialogs.reader import ask_reader
 from gui.dialogs.shortcuts import ShortcutSheet
+from gui.keys import AnyKeyboard
 from gui.messages import ask, ask_file, ask_where_to_save, run_dialog, tell
 from gui.pages.welcome import WelcomePage
 from gui.session import Session
@@ -39,6 +40,7 @@ class MainWindow(QMainWindow):
         self.view: StudyView | None = None
         self.setWindowIcon(icon())
         self.setAcceptDrops(True)
+        AnyKeyboard(self)
         self.resize(1366, 720)
         self.restoreGeometry(QByteArray.fromHex(preferences.text("window").encode()))
         self._opening = [

@@ -8,6 +8,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -52,6 +53,8 @@ def install_project(extras: str) -> None:
 def main(words: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036 (any Python may be asked to run this file)
         sys.exit("Raman Review needs Python 3.11 or later.")
+    if sysconfig.get_platform() == "win-arm64":
+        sys.exit("OpenSlide has no build for this Python. Install the 64-bit (x64) Python instead.")
     if sys.platform == "linux" and shutil.which("apt-get"):
         install_debian_packages()
     if words[:1] == ["test"]:
