@@ -76,7 +76,10 @@ def _auc_interval(value: float, tumor: int, healthy: int) -> Estimate | None:
 
 
 def measure(
-    scores: FloatArray, tumor: BoolArray, threshold: float, patients: IntArray | None = None
+    scores: FloatArray,
+    tumor: BoolArray,
+    threshold: float | FloatArray,
+    patients: IntArray | None = None,
 ) -> Accuracy:
     """Intervals are a bootstrap over patients, and never narrower than Wilson's.
 
