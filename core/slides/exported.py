@@ -1,118 +1,136 @@
-"""Images exported from other programs: OME-TIFF, other TIFF, JPEG and PNG."""
+"""TIFF files that OpenSlide would refuse or misread, OME-TIFF among them."""
 
-import threading
-from collections.abc import Callable
+import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import tifffile
-from PIL import Image, JpegImagePlugin, PngImagePlugin
+from PIL import Image
+from tifffile import COMPRESSION, PHOTOMETRIC
 
 from core.errors import UserError
-from core.limits import MAX_UNTILED_PIXELS
-from core.slides.source import Box, Layout, Level, Scale, Unreadable, plausible, tile_size
-from core.slides.tiff_tiles import TiledTiffSource, as_rgb, colored
+from core.slides.formats import Candidate, tissue_image
+from core.slides.pictures import WholeImageSource
+from core.slides.source import Scale, Unsupported, layout_of, plausible, tile_size
+from core.slides.tiff_tiles import TiledTiffSource, colored, depth_of, require_whole
 
-_MICRONS = {"µm": 1, "μm": 1, "um": 1, "micron": 1, "\\u00B5m": 1, "nm": 1e-3, "mm": 1e3, "cm": 1e4}
+_MICRONS = {"µm": 1, "μm": 1, "um": 1, "\\u00b5m": 1, "nm": 1e-3, "mm": 1e3, "cm": 1e4, "m": 1e6}
+_MICRONS |= {"micron": 1, "micrometer": 1, "micrometre": 1, "nanometer": 1e-3, "millimeter": 1e3}
 _TIFF_UNIT_MICRONS = {2: 25_400, 3: 10_000}
+_SHOWN = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE, PHOTOMETRIC.YCBCR)
 
 
-class WholeImageSource:
-    """An image without tiles. It is decoded at the first read and then kept."""
-
-    def __init__(self, path: Path, layout: Layout, load: Callable[[], Image.Image]) -> None:
-        level = layout.levels[0]
-        if level.width * level.height > MAX_UNTILED_PIXELS:
-            raise UserError(
-                f"{path} has no tiles and more than 500 megapixels, the limit for such an image. "
-                "Export it as a pyramidal OME-TIFF."
-            )
-        self.layout, self._load = layout, load
-        self._lock = threading.Lock()
-        self._image: Image.Image | None = None
-        self._failed = False
-
-    def read(self, level: int, box: Box) -> Image.Image:
-        with self._lock:
-            if self._image is None and not self._failed:
-                try:
-                    self._image = self._load()
-                except Exception:  # decoders raise many kinds
-                    self._failed = True
-        if self._image is None:
-            raise Unreadable
-        return self._image.crop(box)
+def suits_openslide(path: Path) -> bool:
+    """It takes the first page for the slide, as 8-bit RGB, and knows only TIFF's own scale."""
+    with tifffile.TiffFile(path) as file:
+        tiff: Any = file
+        first = tiff.pages.first
+        if tiff.is_ome or tiff.is_imagej or first.subifds:
+            return False
+        for page in tiff.pages:
+            require_whole(path, page)
+        is_largest = all(page.imagewidth <= first.imagewidth for page in tiff.pages)
+        return bool(is_largest and first.bitspersample == 8 and first.samplesperpixel >= 3)
 
 
-def open_picture(path: Path, is_png: bool) -> WholeImageSource:
-    # The plug-ins themselves, since Image.open stops well short of our limit on pixels.
-    opener = PngImagePlugin.PngImageFile if is_png else JpegImagePlugin.JpegImageFile
-
-    def load() -> Image.Image:
-        with opener(path) as picture:
-            if picture.mode == "I;16":
-                return Image.fromarray(as_rgb(np.asarray(picture)[..., None]))
-            if not picture.has_transparency_data:
-                return picture.convert("RGB")
-            white = Image.new("RGBA", picture.size, "white")
-            return Image.alpha_composite(white, picture.convert("RGBA")).convert("RGB")
-
-    with opener(path) as picture:
-        mpp = plausible(*(25_400 / (dpi or 1) for dpi in picture.info.get("dpi", (0, 0))))
-        levels, bounds = (Level(*picture.size, 1),), (0, 0, *picture.size)
-        layout = Layout(levels, mpp, bounds, icc_profile=picture.info.get("icc_profile"))
-    return WholeImageSource(path, layout, load)
+def _microns(unit: object) -> float:
+    return _MICRONS.get(str(unit).strip().lower().removesuffix("s"), 0)
 
 
-def _tiff_scale(tiff: Any) -> Scale | None:
-    if tiff.is_ome:
-        image = tifffile.xml2dict(tiff.ome_metadata)["OME"]["Image"]
-        pixels = (image[0] if isinstance(image, list) else image)["Pixels"]
-        sizes = [
-            pixels.get(name, 0) * _MICRONS.get(pixels.get(name + "Unit", "µm"), 0)
-            for name in ("PhysicalSizeX", "PhysicalSizeY")
-        ]
-        if any(sizes):
-            return plausible(*sizes)
-    page = tiff.pages[0]
-    unit = _MICRONS.get((tiff.imagej_metadata or {}).get("unit", ""))
+def _ome_pixels(tiff: Any) -> list[dict[str, Any]]:
+    """What the OME-XML says of each series."""
+    images = tifffile.xml2dict(tiff.ome_metadata)["OME"]["Image"] if tiff.is_ome else []
+    said = [image["Pixels"] for image in (images if isinstance(images, list) else [images])]
+    return said if len(said) == len(tiff.series) else [{}] * len(tiff.series)
+
+
+def _scale(tiff: Any, page: Any, ome: dict[str, Any]) -> Scale | None:
+    sizes = [
+        ome.get(name, 0) * _microns(ome.get(name + "Unit", "µm"))
+        for name in ("PhysicalSizeX", "PhysicalSizeY")
+    ]
+    if any(sizes):
+        return plausible(*sizes)
+    if tiff.is_svs and (aperio := re.search(r"\|MPP = ([\d.]+)", page.description)):
+        return plausible(aperio[1], aperio[1])
+    unit = _microns((tiff.imagej_metadata or {}).get("unit"))
     unit = unit or _TIFF_UNIT_MICRONS.get(page.resolutionunit, 0)
     return plausible(*(unit / (per_unit or 1) for per_unit in page.resolution))
 
 
 def _planes(level: Any) -> list[Any]:
-    """One page, or three where red, green and blue are stored as channels."""
-    is_split = level.keyframe.samplesperpixel == 1 and level.axes == "CYX" and len(level) == 3
-    return list(level.pages[: 3 if is_split else 1])
+    """The first plane of a stack: one page, or three where the colors are stored as channels."""
+    stacked = level.axes[:-2]
+    if level.keyframe.samplesperpixel > 1 or "C" not in stacked:
+        return [level.pages[0]]
+    at = stacked.index("C")
+    step = int(np.prod(level.shape[at + 1 : -2]))
+    return [level.pages[step * channel] for channel in range(3 if level.shape[at] == 3 else 1)]
+
+
+def _pyramid(tiff: Any, series: Any) -> list[Any]:
+    """Its tiled levels. Some writers store the reductions as series of their own."""
+    first, levels = series.keyframe, dict[int, Any]()
+    others = [] if tiff.is_ome else [one for one in tiff.series if one.keyframe.is_reduced]
+    for level in (*series.levels, *others) if first.is_tiled else ():
+        page = level.keyframe
+        height = first.imagelength * page.imagewidth / first.imagewidth
+        if page.is_tiled and (level in series.levels or abs(page.imagelength - height) <= 2):
+            levels.setdefault(page.imagewidth, level)
+    return [levels[width] for width in sorted(levels, reverse=True) if width <= first.imagewidth]
+
+
+def _require_shown(page: Any) -> None:
+    if page.dtype not in (np.uint8, np.uint16) or page.photometric not in _SHOWN:
+        colors = getattr(page.photometric, "name", page.photometric)
+        raise Unsupported(f"its pixels are {page.dtype} {colors}, not 8- or 16-bit RGB")
+    if page.compression not in tifffile.TIFF.DECOMPRESSORS:
+        raise Unsupported(f"compression {getattr(page.compression, 'name', page.compression)}")
 
 
 def open_tiff(path: Path) -> TiledTiffSource | WholeImageSource:
     with tifffile.TiffFile(path) as file:
         tiff: Any = file
-        series = tiff.series[0]
-        first = series.keyframe
-        if first.dtype not in (np.uint8, np.uint16) or first.photometric not in (1, 2, 3, 6):
-            raise UserError(f"{path} is not a color image of a slide. Export it as 8-bit RGB.")
-        width, height = first.imagewidth, first.imagelength
-        tiled = [level for level in series.levels if level.keyframe.is_tiled and first.is_tiled]
-        sizes = [(level.keyframe.imagewidth, level.keyframe.imagelength) for level in tiled]
-        layout = Layout(
-            tuple(Level(w, h, (width / w + height / h) / 2) for w, h in sizes or [(width, height)]),
-            _tiff_scale(tiff),
-            (0, 0, width, height),
+        said = _ome_pixels(tiff)
+        images = [
+            Candidate(one.name, page.imagewidth * page.imagelength, mpp, page.is_tiled)
+            for one, ome in zip(tiff.series, said, strict=True)
+            for page in [one.keyframe]
+            for mpp in [_scale(tiff, page, ome)]
+        ]
+        index = tissue_image(images)
+        if index is None:
+            name = images[0].name
+            raise UserError(f'{path} holds only the "{name}" image. Export the scan itself.')
+        series, declared_bits = tiff.series[index], said[index].get("SignificantBits", 0)
+        first, tiled = series.keyframe, _pyramid(tiff, series)
+        _require_shown(first)
+        pages = [_planes(level) for level in tiled or [series]]
+        for page in (page for planes in pages for page in planes):
+            require_whole(path, page)
+        layout = layout_of(
+            [(planes[0].keyframe.imagewidth, planes[0].keyframe.imagelength) for planes in pages],
+            images[index].mpp,
             tile_size(first.tilewidth, first.tilelength),
             first.iccprofile,
         )
         if tiled:
-            return TiledTiffSource(path, layout, [_planes(level) for level in tiled])
+            return TiledTiffSource(path, layout, pages, declared_bits)
+    return WholeImageSource(path, layout, lambda: _load_strips(path, index, declared_bits))
 
-    def load() -> Image.Image:
-        with tifffile.TiffFile(path) as again:
-            pages = _planes(again.series[0])
-            shape = pages[0].keyframe.shaped  # separate samples, depth, rows, columns, samples
-            stacks = [page.asarray().reshape(shape)[:, 0] for page in pages]
-            pixels = np.concatenate([plane for stack in stacks for plane in stack], axis=2)
-            return Image.fromarray(colored(pages[0].keyframe, pixels))
 
-    return WholeImageSource(path, layout, load)
+def _load_strips(path: Path, series: int, declared_bits: int) -> Image.Image:
+    with tifffile.TiffFile(path) as file:
+        pages = _planes(file.series[series])
+        first = pages[0].keyframe
+        if first.photometric == PHOTOMETRIC.YCBCR and first.compression != COMPRESSION.JPEG:
+            import imagecodecs
+
+            # Only libtiff undoes chroma subsampling outside a JPEG.
+            rgba = imagecodecs.tiff_decode(path.read_bytes(), index=first.index, asrgb=True)
+            return Image.fromarray(rgba[..., :3])
+        # The shape is separate samples, depth, rows, columns, samples.
+        stacks = [page.asarray().reshape(first.shaped)[:, 0] for page in pages]
+        pixels = np.concatenate([plane for stack in stacks for plane in stack], axis=2)
+        return colored(first, pixels, depth_of(first, [pixels], declared_bits))

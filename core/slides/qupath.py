@@ -32,7 +32,7 @@ def is_geojson(path: Path) -> bool:
 
 def is_points_table(sheet: Sheet) -> bool:
     header = [cell.casefold() for cell in sheet.head[0][1] if cell]
-    return header[:2] == ["x", "y"] and set(header[2:]) <= {"class", "name", "color"}
+    return header[:2] == ["x", "y"] and set(header[2:]) <= {"c", "z", "t", "class", "name", "color"}
 
 
 def read_points_table(sheet: Sheet) -> list[Point]:

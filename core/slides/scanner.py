@@ -1,16 +1,48 @@
 """Slides that OpenSlide reads."""
 
+import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
 import openslide
-from PIL import Image
+from PIL import Image, ImageCms
 
 from core.errors import UserError
-from core.slides.source import Box, Layout, Level, Unreadable, plausible, tile_size
+from core.slides.formats import damaged
+from core.slides.source import (
+    Box,
+    Layout,
+    Level,
+    Replaced,
+    Unreadable,
+    Unsupported,
+    plausible,
+    tile_size,
+)
 from core.slides.tiff_tiles import plain_jpeg_tiles
 
 _CACHE_BYTES = 16 * 2**20
+_LACKS = re.compile("unsupported|not supported|unrecognized", re.IGNORECASE)
+
+
+def _layout(handle: openslide.OpenSlide) -> Layout:
+    said, profile = handle.properties, None
+    width, height = handle.dimensions
+    left, top = (int(said.get(f"openslide.bounds-{axis}", 0)) for axis in "xy")
+    right = left + int(said.get("openslide.bounds-width", width - left))
+    bottom = top + int(said.get("openslide.bounds-height", height - top))
+    sizes = zip(handle.level_dimensions, handle.level_downsamples, strict=True)
+    tile = (int(said.get(f"openslide.level[0].tile-{side}", 0)) for side in ("width", "height"))
+    with suppress(ImageCms.PyCMSError):  # an unusable profile: the pixels are shown as stored
+        profile = handle.color_profile.tobytes() if handle.color_profile else None
+    return Layout(
+        tuple(Level(*size, downsample) for size, downsample in sizes),
+        plausible(said.get("openslide.mpp-x"), said.get("openslide.mpp-y")),
+        (left, top, right, bottom),
+        tile_size(*tile),
+        profile,
+    )
 
 
 class ScannerSource:
@@ -19,40 +51,32 @@ class ScannerSource:
     def __init__(self, path: Path) -> None:
         self._path = path
         try:
-            self._handle = handle = self._open()
+            self._handle = self._open()
         except openslide.OpenSlideError as error:
             if "Bad direction attribute" in str(error):
                 raise UserError(
                     f"{path} is a kind of Ventana BIF file that OpenSlide cannot read. Use the "
                     "scanner's TIFF output, or export an OME-TIFF from QuPath."
                 ) from error
-            raise UserError(
-                f"The slide {path} is damaged or incomplete ({error}). Copy it again, with any "
-                "folder that belongs to it."
-            ) from error
-        said = handle.properties
+            if _LACKS.search(str(error).replace(str(path), "")):
+                raise Unsupported(error) from error
+            raise damaged(path, error) from error
+        said, self.layout = self._handle.properties, _layout(self._handle)
         self._background = "#" + said.get("openslide.background-color", "ffffff")
-        width, height = handle.dimensions
-        left, top = (int(said.get(f"openslide.bounds-{axis}", 0)) for axis in "xy")
-        right = left + int(said.get("openslide.bounds-width", width - left))
-        bottom = top + int(said.get("openslide.bounds-height", height - top))
-        sizes = zip(handle.level_dimensions, handle.level_downsamples, strict=True)
-        tile = (int(said.get(f"openslide.level[0].tile-{side}", 0)) for side in ("width", "height"))
-        self.layout = Layout(
-            tuple(Level(*size, downsample) for size, downsample in sizes),
-            plausible(said.get("openslide.mpp-x"), said.get("openslide.mpp-y")),
-            (left, top, right, bottom),
-            tile_size(*tile),
-            handle.color_profile.tobytes() if handle.color_profile else None,
-            said.get("dicom.SeriesInstanceUID", ""),
-        )
         # These formats are plain grids of tiles, which are several times quicker read directly.
         is_grid = said.get("openslide.vendor") in ("aperio", "generic-tiff")
         self._direct = plain_jpeg_tiles(path, self.layout) if is_grid else None
 
     def _open(self) -> openslide.OpenSlide:
-        handle = openslide.OpenSlide(self._path)
+        handle = openslide.OpenSlide(os.fsencode(self._path))
         handle.set_cache(openslide.OpenSlideCache(_CACHE_BYTES))
+        return handle
+
+    def _reopen(self) -> openslide.OpenSlide:
+        handle = self._open()
+        now = _layout(handle)
+        if (now.levels, now.mpp) != (self.layout.levels, self.layout.mpp):
+            raise Replaced
         return handle
 
     def read(self, level: int, box: Box) -> Image.Image:
@@ -69,8 +93,8 @@ class ScannerSource:
             # One damaged tile spoils a handle for every thread. Only a failure on a handle
             # that nobody else has used shows that the damage is in this box.
             try:
-                self._handle = self._open()
-                region = self._open().read_region(where, level, size)
+                self._handle = self._reopen()
+                region = self._reopen().read_region(where, level, size)
             except openslide.OpenSlideError as error:
                 raise Unreadable from error
         flat = Image.new("RGB", size, self._background)

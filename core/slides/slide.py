@@ -1,79 +1,29 @@
 """A slide as tiles at every halving of its size, in sRGB."""
 
 import io
-import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from PIL import Image, ImageCms, ImageDraw
 
 from core.errors import UserError
-from core.files import reading
-from core.slides.source import Box, Level, Source, Unreadable, joined
+from core.slides.fingerprint import files_of
+from core.slides.formats import SUFFIXES as SUFFIXES
+from core.slides.formats import is_slide as is_slide
+from core.slides.opening import open_source
+from core.slides.source import Area, Box, Level, Replaced, Source, Unreadable, joined
+from core.slides.watch import Watch
 
-SUFFIXES = frozenset(
-    {".svs", ".tif", ".tiff", ".ndpi", ".vms", ".vmu", ".scn", ".mrxs", ".svslide", ".bif", ".czi"}
-    | {".dcm", ".jpg", ".jpeg", ".png"}
-)
-_TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-_PNG_START, _JPEG_START = b"\x89PNG", b"\xff\xd8\xff"
 _TOLERANCE = 1.02
 _BLOCK_PX = 2048
-
-# It logs what it works around in odd files; what it cannot read reaches the user as an error.
-logging.getLogger("tifffile").addHandler(logging.NullHandler())
+_WHOLLY = 0.95
 
 
-def _start(path: Path) -> bytes:
-    with reading(path), path.open("rb") as file:
-        return file.read(132)
-
-
-def is_slide(path: Path) -> bool:
-    start = _start(path)
-    by_content = (
-        start.startswith((*_TIFF_STARTS, _PNG_START, _JPEG_START)) or start[128:] == b"DICM"
-    )
-    return by_content or path.suffix.lower() in SUFFIXES
-
-
-def _open_source(path: Path) -> Source:
-    import openslide
-
-    start = _start(path)
-    vendor = openslide.OpenSlide.detect_format(path)
-    if vendor and not (vendor == "generic-tiff" and _is_ome(path)):
-        from core.slides.scanner import ScannerSource
-
-        return ScannerSource(path)
-    from core.slides import exported
-
-    try:
-        if start.startswith(_TIFF_STARTS):
-            return exported.open_tiff(path)
-        if start.startswith((_PNG_START, _JPEG_START)):
-            return exported.open_picture(path, start.startswith(_PNG_START))
-    except UserError:
-        raise
-    except Exception as error:  # the libraries let every kind out of a damaged file
-        raise UserError(f"The image {path} is damaged or incomplete. Copy it again.") from error
-    raise UserError(
-        f"{path} is not a slide format that Raman Review reads. Export it from the scanner's "
-        "program or from QuPath as an OME-TIFF."
-    )
-
-
-def _is_ome(path: Path) -> bool:
-    """OpenSlide would read it as one level without a scale."""
-    import tifffile
-
-    try:
-        with tifffile.TiffFile(path) as tiff:
-            return bool(tiff.is_ome or tiff.is_imagej or tiff.pages.first.subifds)
-    except tifffile.TiffFileError:
-        return False
+class SlideChanged(UserError):
+    def __init__(self) -> None:
+        super().__init__("A slide's file was changed or taken away while it was open. Try again.")
 
 
 @dataclass(frozen=True)
@@ -85,16 +35,23 @@ class TileKey:
 
 @dataclass(frozen=True)
 class Picture:
-    """Where `damaged`, the unreadable parts are hatched and say so."""
-
     image: Image.Image
-    damaged: bool = False
+    unreadable: tuple[Area, ...] = ()
+    """These parts are hatched, and say so."""
+
+    @property
+    def damaged(self) -> bool:
+        return bool(self.unreadable)
 
 
 class Slide:
-    """Any thread may read. `levels` adds halvings between and beyond those of the file."""
+    """Any thread may read. `levels` adds halvings between and beyond those of the file.
 
-    def __init__(self, source: Source) -> None:
+    No pixels are given out once its files have changed: reading raises `SlideChanged`.
+    """
+
+    def __init__(self, source: Source, watch: Watch | None = None) -> None:
+        self.watch = watch or Watch()
         self._source, self.layout = source, source.layout
         self.tile_px = self.layout.tile_px
         stored = self.layout.levels
@@ -114,7 +71,8 @@ class Slide:
 
     @classmethod
     def open(cls, path: Path) -> "Slide":
-        return cls(_open_source(path))
+        watch = Watch(files_of(path))
+        return cls(open_source(path), watch)
 
     def level_for(self, downsample: float) -> int:
         """The coarsest level that is still sharp; 4.0006 serves for 4."""
@@ -125,7 +83,7 @@ class Slide:
         """Whether one tile takes reading a great deal, as where a slide has no pyramid."""
         return self._made_from[level][1] > 8
 
-    def tiles_in(self, level: int, area_px: tuple[float, float, float, float]) -> Iterator[TileKey]:
+    def tiles_in(self, level: int, area_px: Area) -> Iterator[TileKey]:
         """The tiles that touch an area given in full-resolution pixels."""
         size, tile = self.levels[level], self.tile_px
         left, top, right, bottom = (edge / size.downsample for edge in area_px)
@@ -140,49 +98,69 @@ class Slide:
         right, bottom = min(left + self.tile_px, level.width), min(top + self.tile_px, level.height)
         return self._read(key.level, (left, top, right, bottom))
 
-    def picture(self, area_px: tuple[float, float, float, float], size: tuple[int, int]) -> Picture:
+    def picture(self, area_px: Area, size: tuple[int, int]) -> Picture:
         """An area in full-resolution pixels, resized. What lies off the slide is gray."""
         index = self.level_for(min((area_px[2 + i] - area_px[i]) / size[i] for i in (0, 1)))
         level = self.levels[index]
         x0, y0, x1, y1 = (edge / level.downsample for edge in area_px)
         left, top, right, bottom = math.floor(x0), math.floor(y0), math.ceil(x1), math.ceil(y1)
-        canvas, damaged = Image.new("RGB", (right - left, bottom - top), "#d9d9d9"), False
+        canvas = Image.new("RGB", (right - left, bottom - top), "#d9d9d9")
+        unreadable: tuple[Area, ...] = ()
         box = max(left, 0), max(top, 0), min(right, level.width), min(bottom, level.height)
         if box[0] < box[2] and box[1] < box[3]:
             part = self._read(index, box)
             canvas.paste(part.image, (box[0] - left, box[1] - top))
-            damaged = part.damaged
+            unreadable = part.unreadable
         exact = (x0 - left, y0 - top, x1 - left, y1 - top)
-        return Picture(canvas.resize(size, Image.Resampling.BICUBIC, exact), damaged)
+        return Picture(canvas.resize(size, Image.Resampling.BICUBIC, exact), unreadable)
+
+    def is_wholly_unreadable(self, area_px: Area, unreadable: Iterable[Area]) -> bool:
+        """Whether parts that do not overlap leave at most a sliver of the area."""
+        lost = sum(_shared_px2(area_px, part) for part in unreadable)
+        return lost > _WHOLLY * _shared_px2(area_px, (0, 0, self.width, self.height))
 
     def _read(self, level: int, box: Box) -> Picture:
         stored, factor = self._made_from[level]
         size = self.layout.levels[stored]
         left, top = box[0] * factor, box[1] * factor
         whole = left, top, min(box[2] * factor, size.width), min(box[3] * factor, size.height)
-        parts, damaged = {}, False
+        parts, unreadable = {}, list[Area]()
         for block in _blocks(whole, max(_BLOCK_PX, factor)):
             part = self._read_stored(stored, block)
             at = (block[0] - left) // factor, (block[1] - top) // factor
             parts[at] = part.image.reduce(factor) if factor > 1 else part.image
-            damaged |= part.damaged
+            unreadable += part.unreadable
+        if self.watch.has_changed():  # after the reading, so that no change can slip in between
+            raise SlideChanged
         image = joined((box[2] - box[0], box[3] - box[1]), parts)
         if self._to_srgb:
             ImageCms.applyTransform(image, self._to_srgb, inPlace=True)
-        return Picture(image, damaged)
+        return Picture(image, tuple(unreadable))
 
     def _read_stored(self, level: int, box: Box) -> Picture:
         try:
             return Picture(self._source.read(level, box))
+        except Replaced as error:
+            self.watch.trip()
+            raise SlideChanged from error
         except Unreadable:
             size = box[2] - box[0], box[3] - box[1]
-        if max(size) <= self.tile_px:
-            return Picture(_hatched(size), damaged=True)
-        parts = {
-            (block[0] - box[0], block[1] - box[1]): self._read_stored(level, block).image
-            for block in _blocks(box, self.tile_px)
-        }
-        return Picture(joined(size, parts), damaged=True)
+        if self.watch.has_changed():
+            raise SlideChanged
+        blocks = list(_blocks(box, self.tile_px))
+        if len(blocks) == 1:
+            left, top, right, bottom = (edge * self.layout.levels[level].downsample for edge in box)
+            return Picture(_hatched(size), ((left, top, right, bottom),))
+        parts = {(b[0] - box[0], b[1] - box[1]): self._read_stored(level, b) for b in blocks}
+        return Picture(
+            joined(size, {corner: part.image for corner, part in parts.items()}),
+            tuple(area for part in parts.values() for area in part.unreadable),
+        )
+
+
+def _shared_px2(one: Area, other: Area) -> float:
+    wide, high = (min(one[2 + i], other[2 + i]) - max(one[i], other[i]) for i in (0, 1))
+    return max(0, wide) * max(0, high)
 
 
 def _blocks(box: Box, side: int) -> Iterator[Box]:

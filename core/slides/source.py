@@ -1,12 +1,16 @@
 """One interface for every kind of slide file."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from pathlib import Path
+from typing import BinaryIO, Protocol
 
 from PIL import Image
 
 Box = tuple[int, int, int, int]
 """Left, top, right and bottom, in the pixels of some level."""
+Area = tuple[float, float, float, float]
+"""The same in full-resolution pixels."""
 Scale = tuple[float, float]
 """Microns per full-resolution pixel, in x and y."""
 
@@ -16,6 +20,14 @@ DEFAULT_TILE_PX = 256
 
 class Unreadable(Exception):
     """A part of a slide could not be decoded. The rest may be fine."""
+
+
+class Unsupported(Exception):
+    """The file may be intact, but uses something that this reader lacks."""
+
+
+class Replaced(Exception):
+    """A source opened its file again, and found another slide."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +45,6 @@ class Layout:
     tile_px: int = DEFAULT_TILE_PX
     icc_profile: bytes | None = None
     series: str = ""
-    """Shared by the several files of one DICOM slide."""
 
 
 class Source(Protocol):
@@ -41,6 +52,18 @@ class Source(Protocol):
 
     def read(self, level: int, box: Box) -> Image.Image:
         """RGB, for a box inside the level. Any thread may call."""
+
+
+def layout_of(
+    sizes: Sequence[tuple[int, int]],
+    mpp: Scale | None = None,
+    tile_px: int = DEFAULT_TILE_PX,
+    icc_profile: bytes | None = None,
+) -> Layout:
+    """From each level's width and height, where the scan fills the image."""
+    width, height = sizes[0]
+    levels = tuple(Level(w, h, (width / w + height / h) / 2) for w, h in sizes)
+    return Layout(levels, mpp, (0, 0, width, height), tile_px, icc_profile)
 
 
 def plausible(mpp_x: object, mpp_y: object) -> Scale | None:
@@ -66,3 +89,25 @@ def joined(size: tuple[int, int], parts: dict[tuple[int, int], Image.Image]) -> 
     for corner, part in parts.items():
         image.paste(part, corner)
     return image
+
+
+def from_tiles(
+    path: Path,
+    box: Box,
+    level_width: int,
+    tile_px: tuple[int, int],
+    decode: Callable[[BinaryIO, int], Image.Image | None],
+) -> Image.Image:
+    """A box of a level whose tiles are numbered along its rows. None is a tile never scanned."""
+    left, top, right, bottom = box
+    wide, high = tile_px
+    across, tiles = -(-level_width // wide), {}
+    try:
+        with path.open("rb") as file:
+            for row in range(top // high, (bottom - 1) // high + 1):
+                for column in range(left // wide, (right - 1) // wide + 1):
+                    if (tile := decode(file, row * across + column)) is not None:
+                        tiles[column * wide - left, row * high - top] = tile
+    except Exception as error:  # decoders raise many kinds
+        raise Unreadable from error
+    return joined((right - left, bottom - top), tiles)

@@ -1,5 +1,8 @@
 """Reading a TIFF file's tiles directly."""
 
+import operator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -8,43 +11,86 @@ import numpy as np
 import simplejpeg
 import tifffile
 from PIL import Image
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from core.arrays import ByteArray
-from core.slides.source import Box, Layout, Unreadable, joined
+from core.slides.formats import damaged
+from core.slides.pixels import bits_used, eight_bit, from_ycbcr, on_white, rgb_image
+from core.slides.source import Box, Layout, from_tiles
 
-# A JPEG segment that says "these samples are RGB". In a TIFF file a tag says so instead.
-_STORED_AS_RGB = b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x00"
-
-
-def as_rgb(pixels: Any) -> ByteArray:
-    """From (rows, columns, channels), of 8 or 16 bits."""
-    eight = (pixels >> 8 if pixels.dtype.itemsize == 2 else pixels).astype(np.uint8, copy=False)
-    return np.asarray(eight[..., :3] if eight.shape[2] >= 3 else eight[..., :1].repeat(3, axis=2))
+_JFIF, _ADOBE, _START_OF_SCAN = 0xE0, 0xEE, 0xDA
+# A JPEG segment that says what the samples are, less its last byte: 0 for RGB, 1 for YCbCr.
+_SAMPLES_ARE = b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00"
+_SAMPLED_TILES = 12
 
 
-def colored(keyframe: Any, pixels: Any) -> ByteArray:
-    return as_rgb(pixels if keyframe.photometric != 3 else keyframe.colormap.T[pixels[..., 0]])
+def require_whole(path: Path, page: Any) -> None:
+    ends = map(operator.add, page.dataoffsets, page.databytecounts)
+    if max(ends, default=0) > page.parent.filehandle.size:
+        raise damaged(path, "its end is missing")
+
+
+def _color_count(keyframe: Any, pixels: Any) -> int:
+    return 3 if pixels.shape[2] >= 3 and keyframe.photometric != PHOTOMETRIC.PALETTE else 1
+
+
+def depth_of(keyframe: Any, samples: Iterable[Any], declared_bits: int) -> int:
+    if keyframe.dtype == np.uint8:
+        return 8
+    most = np.max(keyframe.tags.valueof("MaxSampleValue", 0))
+    declared = declared_bits or int(most).bit_length() or keyframe.bitspersample
+    colors = (pixels[..., : _color_count(keyframe, pixels)] for pixels in samples)
+    return max((bits_used(pixels, declared) for pixels in colors), default=keyframe.bitspersample)
+
+
+def colored(keyframe: Any, pixels: Any, bits: int) -> Image.Image:
+    """From (rows, columns, samples) as the page stores them."""
+    if keyframe.photometric == PHOTOMETRIC.PALETTE:
+        palette = eight_bit(keyframe.colormap.T, bits_used(keyframe.colormap))
+        return rgb_image(palette[pixels[..., 0]])
+    image, colors = rgb_image(eight_bit(pixels, bits)), _color_count(keyframe, pixels)
+    decoded_to_rgb = keyframe.compression in tifffile.TIFF.IMAGE_COMPRESSIONS
+    if keyframe.photometric == PHOTOMETRIC.YCBCR and not decoded_to_rgb:
+        image = from_ycbcr(image)
+    extra = keyframe.extrasamples[0] if keyframe.extrasamples else EXTRASAMPLE.UNSPECIFIED
+    if extra != EXTRASAMPLE.UNSPECIFIED and pixels.shape[2] > colors:
+        alpha = eight_bit(pixels[..., colors], bits)
+        image = on_white(image, alpha, premultiplied=extra == EXTRASAMPLE.ASSOCALPHA)
+    return image
 
 
 def _has_jpeg_tiles(page: Any) -> bool:
     return bool(
         page.is_tiled
-        and page.compression == tifffile.COMPRESSION.JPEG
-        and page.photometric in (tifffile.PHOTOMETRIC.RGB, tifffile.PHOTOMETRIC.YCBCR)
+        and page.compression == COMPRESSION.JPEG
+        and page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
         and (page.shaped[0], page.shaped[-1], page.bitspersample) == (1, 3, 8)
     )
 
 
-def _decode_jpeg(page: Any, data: bytes, _index: int) -> ByteArray:
-    """Strictly: other decoders fill a damaged tile with smears that could pass for tissue."""
-    colors = _STORED_AS_RGB if page.photometric == tifffile.PHOTOMETRIC.RGB else b""
-    tables = (page.jpegtables or b"")[2:-2]
-    return np.asarray(simplejpeg.decode_jpeg(data[:2] + colors + tables + data[2:], strict=True))
+def _decode_jpeg(page: Any, by_tag: bool, data: bytes, _index: int) -> ByteArray:
+    """Strictly: other decoders fill a damaged tile with smears that could pass for tissue.
+
+    Scanners mean the TIFF tag to say what the samples are, whatever the tile says, and OpenSlide
+    reads them so. Bio-Formats tags YCbCr tiles as RGB, and means their JFIF marker.
+    """
+    data = (page.jpegtables or b"")[2:-2] + data[2:]
+    at, kept, says_ycbcr = 0, [], False
+    while data[at + 1] != _START_OF_SCAN:
+        end = at + 2 + int.from_bytes(data[at + 2 : at + 4])
+        says_ycbcr |= data[at + 1] == _JFIF or (data[at + 1] == _ADOBE and data[end - 1] == 1)
+        if data[at + 1] not in (_JFIF, _ADOBE):
+            kept.append(data[at:end])
+        at = end
+    names_rgb = data[at + 5 : at + 10 : 2] == b"RGB"
+    is_rgb = page.photometric == PHOTOMETRIC.RGB and (by_tag or names_rgb or not says_ycbcr)
+    whole = b"".join([b"\xff\xd8", _SAMPLES_ARE, bytes([not is_rgb]), *kept, data[at:]])
+    return np.asarray(simplejpeg.decode_jpeg(whole, strict=True))
 
 
 def _decoder(page: Any) -> Any:
     if _has_jpeg_tiles(page.keyframe):
-        return partial(_decode_jpeg, page.aspage())
+        return partial(_decode_jpeg, page.aspage(), not page.parent.is_ome)
     decode, tables = page.keyframe.decode, page.jpegtables
     return lambda data, index: decode(data, index, jpegtables=tables)[0][0]
 
@@ -52,38 +98,43 @@ def _decoder(page: Any) -> Any:
 class TiledTiffSource:
     """Each read opens the file anew, so threads share nothing and nothing needs closing."""
 
-    def __init__(self, path: Path, layout: Layout, pages: list[list[Any]]) -> None:
+    def __init__(
+        self, path: Path, layout: Layout, pages: list[list[Any]], declared_bits: int = 0
+    ) -> None:
         self._path, self.layout, self._pages = path, layout, pages
         self._decoders = [[_decoder(page) for page in planes] for planes in pages]
+        self._bits = depth_of(pages[0][0].keyframe, self._some_tiles(), declared_bits)
+
+    def _some_tiles(self) -> Iterator[Any]:
+        """Spread over the smallest level."""
+        page = self._pages[-1][0]
+        count = len(page.dataoffsets) // page.keyframe.shaped[0]
+        with self._path.open("rb") as file:
+            for index in range(0, count, -(-count // _SAMPLED_TILES)):
+                with suppress(Exception):  # a damaged tile is marked when it is shown
+                    if (pixels := self._samples(file, -1, index)) is not None:
+                        yield pixels
 
     def read(self, level: int, box: Box) -> Image.Image:
-        left, top, right, bottom = box
         first = self._pages[level][0].keyframe
-        wide, high = first.tilewidth, first.tilelength
-        across, down = -(-first.imagewidth // wide), -(-first.imagelength // high)
-        tiles = {}
-        try:
-            with self._path.open("rb") as file:
-                for row in range(top // high, (bottom - 1) // high + 1):
-                    for column in range(left // wide, (right - 1) // wide + 1):
-                        tile = self._tile(file, level, row * across + column, across * down)
-                        if tile is not None:
-                            tiles[column * wide - left, row * high - top] = tile
-        except Exception as error:  # decoders raise many kinds
-            raise Unreadable from error
-        return joined((right - left, bottom - top), tiles)
 
-    def _tile(self, file: Any, level: int, index: int, per_plane: int) -> Image.Image | None:
+        def tile(file: Any, index: int) -> Image.Image | None:
+            pixels = self._samples(file, level, index)
+            return None if pixels is None else colored(first, pixels, self._bits)
+
+        tile_px = first.tilewidth, first.tilelength
+        return from_tiles(self._path, box, first.imagewidth, tile_px, tile)
+
+    def _samples(self, file: Any, level: int, index: int) -> Any:
         planes = []
         for page, decode in zip(self._pages[level], self._decoders[level], strict=True):
-            for at in range(index, per_plane * page.keyframe.shaped[0], per_plane):
+            count = len(page.dataoffsets)
+            for at in range(index, count, count // page.keyframe.shaped[0]):
                 if not page.databytecounts[at]:
                     return None  # never scanned
                 file.seek(page.dataoffsets[at])
-                data = file.read(page.databytecounts[at])
-                planes.append(decode(data, at))
-        pixels = planes[0] if len(planes) == 1 else np.concatenate(planes, axis=2)
-        return Image.fromarray(colored(self._pages[level][0].keyframe, pixels))
+                planes.append(decode(file.read(page.databytecounts[at]), at))
+        return planes[0] if len(planes) == 1 else np.concatenate(planes, axis=2)
 
 
 def plain_jpeg_tiles(path: Path, layout: Layout) -> TiledTiffSource | None:

@@ -10,7 +10,7 @@ from PIL import Image
 from core.errors import UserError
 from core.slides import qupath
 from core.slides.cache import ByteCache
-from core.slides.fingerprint import fingerprint, same_but_for_damage
+from core.slides.fingerprint import fingerprint, recognizes
 from core.slides.registration import register
 from core.slides.slide import Slide, TileKey
 from tests.simulated import damage_tile, slide_pixels, write_slide
@@ -78,7 +78,7 @@ def test_one_damaged_tile_is_marked_and_the_rest_stay_readable(tmp_path, name):
     assert np.array_equal(
         np.asarray(slide.tile(TileKey(0, 4, 2)).image), PIXELS[512:768, 1024:1280]
     )
-    assert fingerprint(path) != whole and same_but_for_damage(fingerprint(path), whole)
+    assert not recognizes(whole, path) and recognizes(whole, path, despite_damage=True)
 
 
 @pytest.mark.parametrize("stored_as", ["rgb", "ycbcr"])

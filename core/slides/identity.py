@@ -1,0 +1,72 @@
+"""Taking in a new slide, and opening a known one only if it is still the same."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from core.errors import UserError
+from core.slides import dicom
+from core.slides.fingerprint import earlier_fingerprints, files_of, fingerprint, recognizes
+from core.slides.slide import Slide, SlideChanged
+from core.slides.source import Box, Layout
+
+
+@dataclass(frozen=True)
+class SlideFile:
+    path: Path
+    """Of a DICOM slide, its base level, whichever file was given."""
+    fingerprint: str
+    layout: Layout
+    earlier: frozenset[str] = frozenset()
+    """What a format 1 study may have stored as its fingerprint."""
+
+    def is_stored_as(self, stored: str, bounds_px: Box, stored_at: Path) -> bool:
+        if bounds_px != self.layout.bounds_px:
+            return False
+        if stored == self.fingerprint or stored not in self.earlier:
+            return stored == self.fingerprint
+        # The earlier fingerprint can be shared by two slides, so the study's file has the say.
+        is_there = stored_at.is_file() and recognizes(stored, stored_at)
+        return not is_there or fingerprint(stored_at) == self.fingerprint
+
+
+def examine(path: Path) -> SlideFile:
+    slide, series = Slide.open(path), dicom.members(path)
+    if series and series[0].is_reduced:
+        raise UserError(
+            f"{path} belongs to a DICOM slide whose full-resolution file is missing. Copy all of "
+            "the slide's files into one folder."
+        )
+    earlier = frozenset(earlier_fingerprints(path))
+    examined = SlideFile(files_of(path)[0], fingerprint(path), slide.layout, earlier)
+    if slide.watch.has_changed():
+        raise UserError(f"{path} is still being written. Import it when the copy has finished.")
+    return examined
+
+
+def open_known(path: Path, stored: str, bounds_px: Box, name: str) -> Slide:
+    """Its errors give the slide's name and not the file's, since they are shown while grading."""
+    try:
+        slide = Slide.open(path)
+        is_same = recognizes(stored, path, despite_damage=True)
+    except UserError as error:
+        if not path.exists():
+            raise UserError(f"The file of {name} is missing or was moved.") from error
+        raise UserError(
+            f"The file of {name} cannot be read, or a file that belongs to it is missing."
+        ) from error
+    if slide.watch.has_changed():
+        raise SlideChanged
+    if not is_same:
+        raise UserError(f"The file of {name} is no longer the one that was imported.")
+    if slide.layout.bounds_px != bounds_px:
+        raise UserError(
+            f"{name} now opens at {_size(slide.layout.bounds_px)} pixels, not the "
+            f"{_size(bounds_px)} that were imported, so its targets would lie on other tissue. "
+            "Restore all of its files, or import it again and place its targets anew."
+        )
+    return slide
+
+
+def _size(bounds_px: Box) -> str:
+    left, top, right, bottom = bounds_px
+    return f"{right - left:,} × {bottom - top:,}"

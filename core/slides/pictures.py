@@ -1,0 +1,94 @@
+"""Images without tiles: JPEG, PNG and JPEG 2000."""
+
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, Jpeg2KImagePlugin, JpegImagePlugin, PngImagePlugin
+
+from core.errors import UserError
+from core.limits import MAX_UNTILED_PIXELS
+from core.slides.formats import JP2_START, JPEG_START, PNG_START, damaged
+from core.slides.pixels import bits_used, eight_bit, on_white, rgb_image
+from core.slides.source import Box, Layout, Unreadable, layout_of, plausible
+
+# The plug-ins themselves, since Image.open stops well short of our limit on pixels.
+_OPENERS_AND_ENDS = {
+    PNG_START: (PngImagePlugin.PngImageFile, b"IEND\xaeB`\x82"),
+    JPEG_START: (JpegImagePlugin.JpegImageFile, b"\xff\xd9"),
+    JP2_START: (Jpeg2KImagePlugin.Jpeg2KImageFile, b"\xff\xd9"),
+}
+_PNG_DEPTH_AT = 24
+
+
+class WholeImageSource:
+    """An image without tiles. It is decoded at the first read and then kept."""
+
+    def __init__(self, path: Path, layout: Layout, load: Callable[[], Image.Image]) -> None:
+        level = layout.levels[0]
+        if level.width * level.height > MAX_UNTILED_PIXELS:
+            raise UserError(
+                f"{path} has no tiles and more than 500 megapixels, the limit for such an image. "
+                "Export it as a pyramidal OME-TIFF."
+            )
+        self.layout, self._load = layout, load
+        self._lock = threading.Lock()
+        self._image: Image.Image | None = None
+        self._failed = False
+
+    def read(self, level: int, box: Box) -> Image.Image:
+        with self._lock:
+            if self._image is None and not self._failed:
+                try:
+                    self._image = self._load()
+                except Exception:  # decoders raise many kinds
+                    self._failed = True
+        if self._image is None:
+            raise Unreadable
+        return self._image.crop(box)
+
+
+def _has_its_end(path: Path, header_bytes: int, end: bytes) -> bool:
+    """The header is left out because a thumbnail in it has an end of its own."""
+    with path.open("rb") as file:
+        for start in (max(header_bytes, path.stat().st_size - 64), header_bytes):
+            file.seek(start)
+            if end in file.read():  # cameras may append more after it
+                return True
+    return False
+
+
+def _load_deep(path: Path) -> Image.Image:
+    """Pillow would keep only the high byte of each sample."""
+    import imagecodecs
+
+    stored = np.atleast_3d(imagecodecs.imread(path.read_bytes(), codec=["png", "jpeg2k"]))
+    has_alpha = stored.shape[2] in (2, 4)
+    colors = stored[..., :-1] if has_alpha else stored
+    image = rgb_image(eight_bit(colors, bits_used(colors)))
+    if not has_alpha:
+        return image
+    return on_white(image, eight_bit(stored[..., -1], bits_used(stored[..., -1])))
+
+
+def open_picture(path: Path, start: bytes) -> WholeImageSource:
+    kind = next(kind for kind in _OPENERS_AND_ENDS if start.startswith(kind))
+    opener, end = _OPENERS_AND_ENDS[kind]
+
+    def load() -> Image.Image:
+        if kind == JP2_START or (kind == PNG_START and start[_PNG_DEPTH_AT] == 16):
+            return _load_deep(path)
+        with opener(path) as picture:
+            if not picture.has_transparency_data:
+                return picture.convert("RGB")
+            layer = picture.convert("RGBA")
+            return on_white(layer.convert("RGB"), np.asarray(layer.getchannel("A")))
+
+    with path.open("rb") as file:
+        picture = opener(file)
+        if not _has_its_end(path, file.tell(), end):
+            raise damaged(path, "its end is missing")
+    mpp = plausible(*(25_400 / (dpi or 1) for dpi in picture.info.get("dpi", (0, 0))))
+    layout = layout_of([picture.size], mpp, icc_profile=picture.info.get("icc_profile"))
+    return WholeImageSource(path, layout, load)
