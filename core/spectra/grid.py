@@ -30,6 +30,9 @@ class Grid:
     def shift_cm(self) -> FloatArray:
         return np.arange(self.start_cm, self.end_cm + 1, self.step_cm, dtype=np.float64)
 
+    def holds(self, shift_cm: FloatArray) -> BoolArray:
+        return (shift_cm >= self.start_cm) & (shift_cm <= self.end_cm)
+
     def outside(self, ranges_cm: Sequence[Range]) -> BoolArray:
         shift = self.shift_cm
         kept = np.ones(len(shift), bool)

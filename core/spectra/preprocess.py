@@ -1,19 +1,25 @@
 """From a raw spectrum to the one that networks and readers see (Kothari et al. 2021)."""
 
+import os
 import threading
-import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 
-from core.arrays import FloatArray
+from core.arrays import BoolArray, FloatArray
 from core.progress import Progress, silent
-from core.spectra import quality
 from core.spectra.grid import WIDEST, Grid
-from core.spectra.recipe import Arpls, Recipe, Smoothing, SpikeRule
+from core.spectra.pipeline import equal_rows, fit_baselines, process_chunk
+from core.spectra.recipe import Recipe, SpikeRule
+from core.spectra.resampling import resample
 from core.spectra.spectrum import Spectrum
 from core.spectra.spikes import repair_spikes
+
+_CHUNK_SPECTRA = 128
+"""Enough to spread NumPy's overhead, and few enough to stay in the processor's cache."""
+_MAX_THREADS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,32 +72,12 @@ def _repaired(spectrum: Spectrum, rule: SpikeRule) -> tuple[FloatArray, FloatArr
     return shift, repair_spikes(shift, spectrum.intensity[measured], rule)
 
 
-def resample(shift_cm: FloatArray, intensity: FloatArray, grid: Grid) -> FloatArray:
-    """Average over each grid step where the source is finer, and interpolate elsewhere."""
-    at = grid.shift_cm
-    steps = np.diff(shift_cm)
-    area = np.concatenate([[0], np.cumsum(steps * (intensity[1:] + intensity[:-1]) / 2)])
-
-    def area_to(limit: FloatArray) -> FloatArray:
-        before = np.searchsorted(shift_cm, limit, side="right") - 1
-        height = (intensity[before] + np.interp(limit, shift_cm, intensity)) / 2
-        return np.asarray(area[before] + (limit - shift_cm[before]) * height)
-
-    low, high = (
-        np.clip(at + side * grid.step_cm / 2, shift_cm[0], shift_cm[-1]) for side in (-1, 1)
-    )
-    finer = np.interp(at, shift_cm[1:], steps) < 0.99 * grid.step_cm
-    averaged = (area_to(high) - area_to(low)) / (high - low)
-    return np.where(finer, averaged, np.interp(at, shift_cm, intensity))
-
-
 _ready = threading.Event()
 
 
 def load_libraries() -> None:
-    """Takes a second or two, so a window does it in the background before the first `process`."""
-    recipe = Recipe.current(WIDEST)
-    smooth(arpls(np.arange(100.0) % 7, recipe.baseline), recipe.smoothing)
+    """A window does this in the background, before the first `process`."""
+    fit_baselines(np.zeros((1, len(WIDEST.shift_cm))), Recipe.current(WIDEST))
     _ready.set()
 
 
@@ -99,63 +85,83 @@ def is_ready() -> bool:
     return _ready.is_set()
 
 
-def arpls(intensity: FloatArray, rule: Arpls) -> FloatArray:
-    """The fluorescence baseline (Baek et al. 2015)."""
-    from pybaselines import Baseline
-
-    with warnings.catch_warnings():
-        # It warns of, and stops at, a spectrum with nothing under the baseline: a flat one.
-        warnings.simplefilter("ignore")
-        fitter = Baseline(check_finite=False, assume_sorted=True)
-        return np.asarray(
-            fitter.arpls(
-                intensity, lam=rule.stiffness, tol=rule.ratio, max_iter=rule.max_solves - 1
-            )[0]
-        )
-
-
-def smooth(intensity: FloatArray, rule: Smoothing) -> FloatArray:
-    from scipy.signal import savgol_filter
-
-    return np.asarray(savgol_filter(intensity, rule.points, rule.order))
-
-
 def baseline_of(spectrum: Spectrum, recipe: Recipe) -> FloatArray:
     """What `process` subtracts, for a spectrum that covers the grid."""
-    return arpls(resample(*_repaired(spectrum, recipe.spikes), recipe.grid), recipe.baseline)
+    shift, intensity = _repaired(spectrum, recipe.spikes)
+    scale = np.abs(intensity).max() or 1
+    resampled = resample(shift, intensity[None] / scale, recipe.grid)
+    return np.asarray(scale * fit_baselines(resampled, recipe)[0])
 
 
 def process(spectrum: Spectrum, recipe: Recipe) -> Processed:
-    """Values are single precision, so a stored copy is exactly what was computed."""
-    grid, ratio = recipe.grid, recipe.quality.min_signal_ratio
-    nothing = np.full(len(grid.shift_cm), np.nan, np.float32)
-    if problem := quality.coverage_problem(spectrum, recipe):
-        return Processed(nothing, problem)
-    shift, intensity = _repaired(spectrum, recipe.spikes)
-    if np.ptp(intensity) <= 1e-9 * np.abs(intensity).max():
-        return Processed(nothing, quality.saturation_problem(spectrum, grid) or quality.NO_SIGNAL)
-    intensity = intensity / np.abs(intensity).max()
-    resampled = resample(shift, intensity, grid)
-    baseline = arpls(resampled, recipe.baseline)
-    corrected = resampled - baseline
-    smoothed = smooth(corrected, recipe.smoothing)
-    inside = (shift >= grid.start_cm) & (shift <= grid.end_cm)
-    if inside.sum() < len(resampled):
-        # Interpolation makes a coarse spectrum's noise look smooth, so test its own points.
-        own = intensity[inside] - np.interp(shift[inside], grid.shift_cm, baseline)
-        has_signal = quality.has_signal(own, smooth(own, recipe.smoothing), ratio)
-    else:
-        has_signal = quality.has_signal(corrected, smoothed, ratio)
-    problem = quality.saturation_problem(spectrum, grid) or (
-        "" if has_signal else quality.NO_SIGNAL
-    )
-    centered = smoothed - smoothed.mean()
-    return Processed((centered / (np.linalg.norm(centered) or 1)).astype(np.float32), problem)
+    return process_each([spectrum], recipe)[0]
 
 
 def process_all(spectra: list[Spectrum], recipe: Recipe, progress: Progress = silent) -> Batch:
-    done = []
-    for index, spectrum in enumerate(spectra):
-        progress(index / len(spectra), "Preprocessing spectra")
-        done.append(process(spectrum, recipe))
-    return Batch.of(recipe, done, (spectrum.digest for spectrum in spectra))
+    digests = (spectrum.digest for spectrum in spectra)
+    return Batch.of(recipe, process_each(spectra, recipe, progress), digests)
+
+
+def process_each(
+    spectra: Sequence[Spectrum], recipe: Recipe, progress: Progress = silent
+) -> list[Processed]:
+    """Spectra on any axes. Those that share one are processed together."""
+    on_axis = equal_rows(spectrum.shift_cm for spectrum in spectra)
+    chunks = [chunk for rows in on_axis for chunk in _chunks(rows)]
+
+    def work(rows: Sequence[int]) -> tuple[FloatArray, list[str]]:
+        intensities = np.array([spectra[row].intensity for row in rows], np.float64)
+        saturated = np.array([spectra[row].saturated for row in rows])
+        return process_chunk(spectra[rows[0]].shift_cm, intensities, saturated, recipe)
+
+    values, problems = _in_threads(work, chunks, recipe, progress)
+    return [Processed(*pair) for pair in zip(values, problems, strict=True)]
+
+
+def process_matrix(
+    shift_cm: FloatArray,
+    intensities: FloatArray,
+    recipe: Recipe,
+    saturated: BoolArray | None = None,
+    progress: Progress = silent,
+) -> tuple[FloatArray, list[str]]:
+    """The values and the problem of each row, exactly as `process` would give them.
+
+    The axis may be in any order, and a missing intensity is NaN. A large map is fed in parts: a
+    thousand rows keep every core busy.
+    """
+    order = np.argsort(shift_cm, kind="stable")
+    ascending_cm = np.asarray(shift_cm, np.float64)[order]
+
+    def work(rows: Sequence[int]) -> tuple[FloatArray, list[str]]:
+        part = slice(rows[0], rows[-1] + 1)
+        chunk = intensities[part].take(order, axis=1).astype(np.float64, copy=False)
+        clipped = None if saturated is None else saturated[part].take(order, axis=1)
+        return process_chunk(ascending_cm, chunk, clipped, recipe)
+
+    return _in_threads(work, list(_chunks(range(len(intensities)))), recipe, progress)
+
+
+def _chunks(rows: Sequence[int]) -> Iterator[Sequence[int]]:
+    return (rows[start : start + _CHUNK_SPECTRA] for start in range(0, len(rows), _CHUNK_SPECTRA))
+
+
+def _in_threads(
+    work: Callable[[Sequence[int]], tuple[FloatArray, list[str]]],
+    chunks: list[Sequence[int]],
+    recipe: Recipe,
+    progress: Progress,
+) -> tuple[FloatArray, list[str]]:
+    """Values are single precision, so a stored copy is exactly what was computed."""
+    spectra = sum(map(len, chunks))
+    values = np.empty((spectra, len(recipe.grid.shift_cm)), np.float32)
+    problems = np.empty(spectra, object)
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS))
+    try:
+        results = pool.map(work, chunks) if len(chunks) > 1 else map(work, chunks)
+        for done, rows in enumerate(chunks):
+            progress(done / len(chunks), "Preprocessing spectra")
+            values[rows], problems[rows] = next(results)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return values, problems.tolist()

@@ -5,7 +5,6 @@ import numpy as np
 from core.arrays import BoolArray, FloatArray
 from core.spectra.grid import SILENT_CM, Grid
 from core.spectra.recipe import Recipe
-from core.spectra.spectrum import Spectrum
 from core.words import count
 
 MIN_LIKENESS = 0.35
@@ -14,19 +13,19 @@ NO_SIGNAL = "The spectrum has no Raman signal above its noise."
 UNLIKE = "The spectrum is nothing like the tissue that the model was trained on."
 
 
-def coverage_problem(spectrum: Spectrum, recipe: Recipe) -> str:
+def coverage_problem(shift_cm: FloatArray, measured: BoolArray, recipe: Recipe) -> str:
     grid, rule = recipe.grid, recipe.quality
-    low, high = spectrum.span_cm
+    low, high = shift_cm[measured][[0, -1]] if measured.any() else (0, 0)
     if low > grid.start_cm or high < grid.end_cm:
         return f"The spectrum spans {low:.0f}–{high:.0f} cm⁻¹ and does not cover {grid}."
-    shift = spectrum.shift_cm
-    inside = (shift >= grid.start_cm) & (shift <= grid.end_cm)
-    if inside.sum() < (
-        min(grid.end_cm, rule.fingerprint_end_cm) - grid.start_cm
-    ) / rule.max_step_cm or (inside.sum() < 8):
-        return f"The spectrum has only {count(int(inside.sum()), 'point')} in {grid}."
-    missing = int(np.isnan(spectrum.intensity[inside]).sum()) + _absent_points(shift, recipe)
-    if missing > rule.max_missing_points:
+    inside = grid.holds(shift_cm)
+    points = int(inside.sum())
+    fingerprint_cm = min(grid.end_cm, rule.fingerprint_end_cm) - grid.start_cm
+    if points < max(fingerprint_cm / rule.max_step_cm, 8):
+        return f"The spectrum has only {count(points, 'point')} in {grid}."
+    unmeasured = int((inside & ~measured).sum())
+    missing = unmeasured + _absent_points(shift_cm, recipe)
+    if missing > rule.max_missing_points or points - unmeasured < recipe.smoothing.points:
         return f"The spectrum lacks {missing} points inside {grid}."
     return ""
 
@@ -40,15 +39,19 @@ def _absent_points(shift_cm: FloatArray, recipe: Recipe) -> int:
     return int(np.round(gaps[gaps > 3 * usual] / usual - 1).sum())
 
 
-def saturation_problem(spectrum: Spectrum, grid: Grid) -> str:
-    at = spectrum.shift_cm[spectrum.saturated]
-    points = int(((at >= grid.start_cm) & (at <= grid.end_cm)).sum())
-    return f"The detector was saturated at {count(points, 'point')} in {grid}." if points else ""
+def saturation_problem(points: int, grid: Grid) -> str:
+    return f"The detector was saturated at {count(points, 'point')} in {grid}."
 
 
-def has_signal(corrected: FloatArray, smoothed: FloatArray, ratio: float) -> bool:
-    """Takes intensities scaled to at most 1; below a millionth of that is rounding."""
-    return bool(smoothed.std() > max(ratio * (corrected - smoothed).std(), 1e-6))
+def is_flat(intensities: FloatArray) -> BoolArray:
+    low, high = intensities.min(axis=1), intensities.max(axis=1)
+    return np.asarray(high - low <= 1e-9 * np.maximum(high, -low))
+
+
+def has_signal(corrected: FloatArray, smoothed: FloatArray, ratio: float) -> BoolArray:
+    """Takes rows of intensities scaled to at most 1; below a millionth of that is rounding."""
+    noise = (corrected - smoothed).std(axis=1)
+    return np.asarray(smoothed.std(axis=1) > np.maximum(ratio * noise, 1e-6))
 
 
 def is_alike(

@@ -1,4 +1,4 @@
-"""Finding and repairing cosmic-ray spikes."""
+"""Finding and repairing cosmic-ray spikes, in spectra that share an axis, one in each row."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -7,27 +7,30 @@ from core.arrays import BoolArray, FloatArray
 from core.spectra.recipe import SpikeRule
 
 
-def find_spikes(shift_cm: FloatArray, intensity: FloatArray, rule: SpikeRule) -> BoolArray:
-    """Runs of 1 to 3 points that rise far more steeply than their flanks."""
-    spike, steps = (
-        np.zeros(len(intensity), bool),
-        np.diff(intensity[shift_cm >= rule.noise_from_cm]),
-    )
-    if len(steps) < 8:
+def _medians(rows: FloatArray) -> FloatArray:
+    """NumPy sorts with vector instructions, several times faster than it finds a median."""
+    ordered, points = np.sort(rows), rows.shape[1]
+    return (ordered[:, [(points - 1) // 2]] + ordered[:, [points // 2]]) / 2
+
+
+def find_spikes(shift_cm: FloatArray, intensities: FloatArray, rule: SpikeRule) -> BoolArray:
+    spike = np.zeros(intensities.shape, bool)
+    steps = np.diff(intensities[:, np.searchsorted(shift_cm, rule.noise_from_cm) :])
+    if steps.shape[1] < 8:
         return spike
-    noise = 1.4826 * np.median(np.abs(steps - np.median(steps)))
-    padded = np.pad(intensity, 2, constant_values=np.nan)
+    least_rise = rule.rise_over_noise * (1.4826 * _medians(np.abs(steps - _medians(steps))))
+    # A spike begins with a steep rise, or on the first point. Few points are worth a closer look.
+    steep = np.diff(intensities, prepend=-np.inf) > least_rise
+    rows, starts = np.divmod(np.flatnonzero(steep), len(shift_cm))
+    padded = np.pad(intensities, ((0, 0), (2, rule.max_points + 1)), constant_values=np.nan)
+    around = sliding_window_view(padded, rule.max_points + 4, axis=1)[rows, starts].T.copy()
     for width in range(1, rule.max_points + 1):
-        windows = sliding_window_view(padded, width + 4)
+        outer_left, left, *run, right, outer_right = around[: width + 4]
         # fmax passes over the padding, so a spike on the first or last point is found too.
-        rise = windows[:, 2:-2].min(axis=1) - np.fmax(windows[:, 1], windows[:, -2])
-        flank = np.fmax(
-            np.abs(windows[:, 1] - windows[:, 0]), np.abs(windows[:, -1] - windows[:, -2])
-        )
-        for start in np.flatnonzero(
-            (rise > rule.rise_over_noise * noise) & (rise > rule.rise_over_flank * flank)
-        ):
-            spike[start : start + width] = True
+        rise = np.min(run, axis=0) - np.fmax(left, right)
+        flank = np.fmax(np.abs(left - outer_left), np.abs(outer_right - right))
+        found = (rise > least_rise[rows, 0]) & (rise > rule.rise_over_flank * flank)
+        spike[rows[found, None], starts[found, None] + np.arange(width)] = True
     return spike
 
 
@@ -37,30 +40,31 @@ def _predicted(stretch: FloatArray, lost: BoolArray, order: int) -> FloatArray:
     This is least-squares autoregressive interpolation. A straight line would cut the top off a
     peak that the ray landed on, and a fixed curve would magnify noise.
     """
-    centered = stretch - stretch.mean()
-    intact = sliding_window_view(centered, order + 1)[
-        ~sliding_window_view(lost, order + 1).any(axis=1)
-    ]
+    windows = np.arange(len(stretch) - order)[:, None] + np.arange(order + 1)
+    points, touched = (stretch - stretch.mean())[windows], lost[windows].any(axis=1)
+    intact = points[~touched]
     if len(intact) < 3 * order:
         return stretch[lost]
     both_ways = np.vstack([intact, intact[:, ::-1]])
     rule = np.append(-np.linalg.lstsq(both_ways[:, :-1], both_ways[:, -1])[0], 1)
+    ways = np.array([rule, rule[::-1]])
+    nudges = windows[touched, :, None] == np.flatnonzero(lost)
+    effects = (ways @ nudges).reshape(-1, nudges.shape[2])
+    misfit = (points[touched] @ ways.T).ravel()
+    return np.asarray(stretch[lost] - np.linalg.lstsq(effects, misfit)[0])
 
-    def misfit(points: FloatArray) -> FloatArray:
-        return np.concatenate([np.convolve(points, way, "valid") for way in (rule, rule[::-1])])
 
-    effects = np.column_stack([misfit(nudge) for nudge in np.eye(len(stretch))[lost]])
-    return np.asarray(stretch[lost] - np.linalg.lstsq(effects, misfit(centered))[0])
-
-
-def repair_spikes(shift_cm: FloatArray, intensity: FloatArray, rule: SpikeRule) -> FloatArray:
-    spike = find_spikes(shift_cm, intensity, rule)
-    if not spike.any():
-        return intensity
-    repaired = np.where(spike, np.interp(shift_cm, shift_cm[~spike], intensity[~spike]), intensity)
-    for start in np.flatnonzero(np.diff(spike, prepend=False) & spike):
-        around = slice(max(0, start - rule.repair_reach_points), start + rule.repair_reach_points)
-        repaired[around][spike[around]] = _predicted(
-            repaired[around], spike[around], rule.repair_order
-        )
-    return repaired
+def repair_spikes(shift_cm: FloatArray, intensities: FloatArray, rule: SpikeRule) -> FloatArray:
+    """Also takes a single spectrum."""
+    repaired = np.atleast_2d(intensities).copy()
+    spikes = find_spikes(shift_cm, repaired, rule)
+    reach = rule.repair_reach_points
+    for row in np.flatnonzero(spikes.any(axis=1)):
+        spike, intensity = spikes[row], repaired[row]
+        intensity[spike] = np.interp(shift_cm[spike], shift_cm[~spike], intensity[~spike])
+        for start in np.flatnonzero(spike):
+            if start == 0 or not spike[start - 1]:
+                around = slice(max(0, start - reach), start + reach)
+                stretch, lost = intensity[around], spike[around]
+                stretch[lost] = _predicted(stretch, lost, rule.repair_order)
+    return repaired.reshape(intensities.shape)

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from core.errors import UserError
 from core.progress import Progress, silent
 from core.spectra.grid import DEFAULT_END_CM, START_CM, Grid, choose_grid
-from core.spectra.preprocess import Batch, Processed, process, subtract_background
+from core.spectra.preprocess import Batch, Processed, process_each, subtract_background
 from core.spectra.recipe import Recipe
 from core.spectra.spectrum import Spectrum
 from core.study.records import Snapshot, SpectrumRecord
 from core.study.store import Study
+
+_RAW_AT_ONCE = 1024
 
 
 def spectra_of(study: Snapshot) -> dict[int, SpectrumRecord]:
@@ -38,10 +40,13 @@ def processed_batch(
     study: Study, records: Sequence[SpectrumRecord], recipe: Recipe, progress: Progress = silent
 ) -> tuple[Batch, dict[int, Processed]]:
     """The batch, and those of its spectra that were not stored yet and are worth keeping."""
-    stored, fresh = study.processed(records, recipe.grid), {}
-    for index, record in enumerate(records):
-        if record.seq not in stored:
-            progress(index / len(records), "Preprocessing spectra")
-            fresh[record.seq] = process(net_spectrum(study, record, recipe), recipe)
+    stored = study.processed(records, recipe.grid)
+    fresh: dict[int, Processed] = {}
+    missing = [record for record in records if record.seq not in stored]
+    for start in range(0, len(missing), _RAW_AT_ONCE):
+        progress(start / len(missing), "Preprocessing spectra")
+        part = missing[start : start + _RAW_AT_ONCE]
+        done = process_each([net_spectrum(study, record, recipe) for record in part], recipe)
+        fresh.update(zip((record.seq for record in part), done, strict=True))
     spectra = [stored.get(record.seq) or fresh[record.seq] for record in records]
     return Batch.of(recipe, spectra, (record.digest for record in records)), fresh

@@ -32,8 +32,8 @@ def run(folder):
     os.environ["RAMAN_REVIEW_HOME"] = str(folder)
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     demo, pdf = folder / "demo.study", folder / "demo.pdf"
-    libraries = python("-c", "import sklearn.linear_model, pybaselines")
-    baseline = f"{libraries:.1f} s to import scikit-learn and pybaselines"
+    libraries = python("-c", "import sklearn.linear_model")
+    baseline = f"{libraries:.1f} s to import scikit-learn"
     say("Building the demo", f"{command('demo', demo, '--no-window'):.1f} s", baseline)
 
     launch = median(python("-c", LAUNCH, "demo", demo) for _ in range(5))

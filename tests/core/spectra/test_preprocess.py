@@ -5,7 +5,8 @@ from core.demo.spectra import SHIFT_CM, peaks
 from core.spectra import quality
 from core.spectra.bands import band_values, bands_by_variance
 from core.spectra.grid import Grid, choose_grid
-from core.spectra.preprocess import process, resample, subtract_background
+from core.spectra.preprocess import process, subtract_background
+from core.spectra.resampling import resample
 from core.spectra.spectrum import Spectrum
 from core.spectra.spikes import repair_spikes
 from tests.simulated import GRID, RECIPE, tissue
