@@ -190,7 +190,8 @@ class MainWindow(QMainWindow):
         menus: dict[str, list[Sequence[QAction]]] = {
             "&Study": [
                 self._opening,
-                [study.importing, study.specimens, study.settings, view.switch_reader],
+                [study.importing, study.specimens, study.restore, study.settings],
+                [view.switch_reader],
                 [study.report, study.export, study.back_up],
                 [self._close, self._quit],
             ],

@@ -12,10 +12,12 @@ from core.review.worklist import Row
 from core.words import listing
 from gui.dialogs import details
 from gui.dialogs.gallery import GalleryDialog
+from gui.dialogs.restore import restore
 from gui.jobs import wait_for
 from gui.messages import ask_where_to_save, run_dialog
 from gui.pages.target_page import TargetPage
 from gui.session import Session
+from gui.unblinding import before_writing_results
 from gui.widgets import action
 
 _EXPORTS = {".xlsx": "Excel, with the audit trail", ".csv": "CSV", ".geojson": "Fields for QuPath"}
@@ -35,6 +37,7 @@ class StudyCommands(QObject):
         self.importing = add("Import…", "Ctrl+I", self.import_files)
         self.specimens = add("Patients and slides…", "", self._specimens)
         self.settings = add("Study settings…", "", partial(details.edit_settings, view, session))
+        self.restore = add("Restore…", "", self._restore)
         self.report = add("PDF report…", "Ctrl+P", self._report)
         self.export = add("Export results…", "Ctrl+E", self._export)
         self.back_up = add("Back up study…", "", self._back_up)
@@ -48,7 +51,7 @@ class StudyCommands(QObject):
                 lambda: details.remove_target(view, session, self._target()),
             ),
         ]
-        for changing in (self.importing, self.settings, *self.of_target):
+        for changing in (self.importing, self.settings, self.restore, *self.of_target):
             changing.setEnabled(not session.study.read_only)
 
     def _target(self) -> Row:
@@ -71,6 +74,10 @@ class StudyCommands(QObject):
             self.said.emit(dialog.outcome)
             self.targets_changed.emit()
 
+    def _restore(self) -> None:
+        restore(self._view, self._session)
+        self.targets_changed.emit()
+
     def _specimens(self) -> None:
         from gui.dialogs.specimens import SpecimensDialog
 
@@ -81,7 +88,7 @@ class StudyCommands(QObject):
 
         page = self._page()
         selected = page.list.selected_keys() if page else []
-        self._session.unblind_for_results(self._view, "A report")
+        before_writing_results(self._view, self._session, "A report")
         dialog = ReportDialog(self._view, self._session, selected)
         if run_dialog(dialog) and dialog.saved:
             self.said.emit(f"Saved {dialog.saved.name}.")
@@ -93,9 +100,9 @@ class StudyCommands(QObject):
         path = ask_where_to_save(
             self._view, "Export results", f"{session.results.name} results", _EXPORTS
         )
-        session.unblind_for_results(self._view, "An export")
+        before_writing_results(self._view, session, "An export")
         written = wait_for(
-            self._view, "Exporting", partial(export, session.study, session.results, path)
+            self._view, "Exporting", partial(export, session.study, session.shown(), path)
         )
         self.said.emit(f"Saved {listing(file.name for file in written)}.")
 

@@ -10,6 +10,7 @@ from PyQt6.QtWidgets import QSizePolicy, QStackedWidget, QTabBar, QWidget
 
 from core.errors import Cancelled
 from core.report.style import short
+from gui import unblinding
 from gui.dialogs.reader import ask_reader
 from gui.jobs import drop_requests
 from gui.messages import ask
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from gui.pages.models import ModelsPage
 
 PAGES = ("grade", "review", "models")
+_OCCASIONS = {"review": "Review", "models": "The Models page"}
 
 
 class StudyView(QWidget):
@@ -34,7 +36,9 @@ class StudyView(QWidget):
 
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self.session, self.page_name = session, ""
+        self.session = session
+        self.page_name = ""
+        self._run = session.results.run
         self.pages: dict[str, TargetPage | ModelsPage] = {}
         self.modeling = Modeling(self, session)
         self.commands = StudyCommands(
@@ -92,11 +96,9 @@ class StudyView(QWidget):
         """Where the reader left off, unless that would now unblind them further."""
         session = self.session
         self._follow()
-        name = session.place.get("page", "grade")
-        is_safe = not session.hidden_count or (
-            name == "review" and session.place.get("limited_review")
-        )
-        self.go(name if is_safe else "grade")
+        place = session.place
+        is_safe = place.limited_review or not session.hidden().rows
+        self.go(place.page if is_safe and place.page in PAGES else "grade")
         self.modeling.catch_up()
 
     def say(self, text: str) -> None:
@@ -112,8 +114,10 @@ class StudyView(QWidget):
 
     def _follow(self) -> None:
         self.reader.setText(f"Reader: {short(self.session.reader_name, 30)}".replace("&", "&&"))
-        if self.page_name == "models" and self.session.hides_results:
-            self.go("grade")  # results have come in for which the reader is still blind
+        run = self.session.results.run
+        has_new_results, self._run = run is not self._run, run
+        if has_new_results and self.page_name in ("review", "models"):
+            unblinding.show_finished(self.session, _OCCASIONS[self.page_name])
 
     def _build(self, name: str) -> "TargetPage | ModelsPage":
         if name == "models":
@@ -129,9 +133,9 @@ class StudyView(QWidget):
     def go(self, name: str) -> None:
         try:
             if name == "review":
-                self.session.unblind_for_review(self)
+                unblinding.before_review(self, self.session)
             elif name == "models":
-                self.session.unblind_for_results(self, "The Models page")
+                unblinding.before_results(self, self.session, _OCCASIONS[name])
             if name != self.page_name:
                 self._show(name)
         finally:
@@ -145,7 +149,7 @@ class StudyView(QWidget):
         if name not in self.pages:
             self.pages[name] = self._build(name)
             self._stack.addWidget(self.pages[name])
-        self.page_name = self.session.place["page"] = name
+        self.page_name = self.session.place.page = name
         self._stack.setCurrentWidget(self.pages[name])
         self.pages[name].enter()
         self.page_changed.emit()
@@ -161,7 +165,7 @@ class StudyView(QWidget):
             "report": self.commands.report.trigger,
             "train": self.modeling.train.trigger,
             "load": self.modeling.load.trigger,
-            "unblind": partial(self.session.unblind_all, self, "The whole of Review"),
+            "unblind": partial(unblinding.show_all, self, self.session, "The whole of Review"),
         }
         commands.get(name, partial(self.go, name))()
 

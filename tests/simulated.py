@@ -14,6 +14,8 @@ from core.spectra.preprocess import process_all
 from core.spectra.recipe import Recipe
 from core.study.records import Details, Position
 from core.study.store import Study
+from core.workflow import grading, patients, targets
+from tests.acts import move
 
 GRID = Grid(600, 3000)
 RECIPE = Recipe.current(GRID)
@@ -104,19 +106,23 @@ def damage_tile(path, index):
 
 def build_study(folder, reader="AB", graded=True, each=12, mpp=(4, 4)):
     """Four patients with a slide each. Every second target is tumor."""
-    spectra, patients, labels = tissue(each=each)
-    with Study.create(folder / "trial.study") as study, study.edit(reader) as edit:
+    spectra, owners, labels = tissue(each=each)
+    with Study.create(folder / "trial.study") as study, study.edit(reader):
         for index, spectrum in enumerate(spectra):
             place = index % each
             if place == 0:
-                patient = edit.add_patient(f"P{patients[index] + 1}")
+                patient = patients.add_patient(study, reader, f"P{owners[index] + 1}")
                 path = write_slide(folder / f"{patient}_{SLIDE_NAME}", mpp, seed=patient)
-                slide = edit.add_slide(patient, path, fingerprint(path), (0, 0, 2048, 1536), mpp)
+                slide = patients.add_slide(
+                    study, reader, patient, path, fingerprint(path), (0, 0, 2048, 1536), mpp
+                )
             x, y = 300 + 450 * (place % 4), 250 + 330 * (place // 4)
-            key = edit.add_target(Details(f"T{index + 1}", patient, "", (x / 250, -y / 250)))
-            edit.set_spectrum(key, spectrum, None)
-            edit.move(key, Position(slide, x, y))
+            key = targets.add_target(
+                study, reader, Details(f"T{index + 1}", patient, "", (x / 250, -y / 250))
+            )
+            targets.set_spectrum(study, reader, key, spectrum, None)
+            move(study, reader, key, Position(slide, x, y))
             if graded:
                 # One wrong grade per patient gives Review something to flag.
-                edit.grade(key, 100 * int(labels[index] != (place == 5)))
+                grading.grade(study, reader, key, 100 * int(labels[index] != (place == 5)))
     return folder / "trial.study"

@@ -16,9 +16,11 @@ from core.models.fitting import in_parallel
 from core.models.settings import Settings
 from core.progress import Progress, silent, stage
 from core.slides.fingerprint import fingerprint
-from core.study.edit import Edit
+from core.study.place import Place
 from core.study.records import Details, Position, StudySettings
 from core.study.store import Study
+from core.workflow import grading, patients, readers, targets
+from core.workflow.settings import change_settings
 from core.workflow.training import train_study
 
 READER, SECOND_READER = "Demo reader", "Simulated second reader"
@@ -66,11 +68,16 @@ def _make_slide(index: int, path: Path, textures: Textures) -> list[Spot]:
     return _spots(section, rng, _ON_SLIDES[index])
 
 
-def _add_patient(edit: Edit, index: int, first: int, spots: list[Spot], slide: Path | None) -> None:
+def _add_patient(
+    study: Study, index: int, first: int, spots: list[Spot], slide: Path | None
+) -> None:
     rng = np.random.default_rng([_SEED, 100 + index])
-    person, patient = Patient.draw(rng), edit.add_patient(f"Sim {index + 1}")
-    bounds, second = (0, 0, WIDTH_PX, HEIGHT_PX), edit.reader_named(SECOND_READER)
-    on = edit.add_slide(patient, slide, fingerprint(slide), bounds, (1, 1)) if slide else None
+    person = Patient.draw(rng)
+    patient = patients.add_patient(study, READER, f"Sim {index + 1}")
+    second, on = readers.sign_in(study, SECOND_READER), None
+    if slide:
+        bounds = 0, 0, WIDTH_PX, HEIGHT_PX
+        on = patients.add_slide(study, READER, patient, slide, fingerprint(slide), bounds, (1, 1))
     order = rng.permutation(len(spots)).tolist()
     ungraded = order[:_LEFT_TO_GRADE]
     clear = [n for n in order[_LEFT_TO_GRADE:] if spots[n].quintile in (0, 100)]
@@ -78,20 +85,23 @@ def _add_patient(edit: Edit, index: int, first: int, spots: list[Spot], slide: P
     for number, spot in enumerate(spots):
         region = "H" if spot.involved < 0.1 else "T" if spot.involved > 0.9 else "B"
         stage_mm = 12 + spot.x_px / 1000, 20 - spot.y_px / 1000
-        key = edit.add_target(Details(f"T{first + number:03}", patient, region, stage_mm))
+        details = Details(f"T{first + number:03}", patient, region, stage_mm)
+        key = targets.add_target(study, READER, details)
         fat, tumor = spot.fat, spot.tumor
         if number == mismatched and index in (0, 1, 3):  # the section was cut at another depth
             fat, tumor = (0.7, 0.0) if spot.quintile else (0.0, 0.6)
         spectrum = person.spectrum(rng, fat, tumor, number == inked and index % 2 == 0)
-        edit.set_spectrum(key, person.failed(rng) if number == failed else spectrum, None)
+        targets.set_spectrum(
+            study, READER, key, person.failed(rng) if number == failed else spectrum
+        )
         if on is not None:
-            edit.move(key, Position(on, spot.x_px, spot.y_px))
+            targets.move(study, READER, {key: Position(on, spot.x_px, spot.y_px)})
             if number not in ungraded:
-                edit.grade(key, spot.quintile)
+                grading.grade(study, READER, key, spot.quintile)
                 if index < 2:
                     judged = spot.involved + rng.normal(0, 0.09) * (0 < spot.involved < 1)
                     seen = Spot(0, 0, max(judged, 0.01 * bool(spot.involved)), 0, 0).quintile
-                    edit.import_grade(key, seen, second, replaces=False)
+                    grading.import_grade(study, READER, key, seen, second)
 
 
 def _fill(study: Study, slides: Path, progress: Progress) -> None:
@@ -102,13 +112,15 @@ def _fill(study: Study, slides: Path, progress: Progress) -> None:
     placed = in_parallel(tasks, stage(progress, 0.15, 0.6), "Drawing simulated slides")
     rng, pool = np.random.default_rng(_SEED), [spot for spots in placed for spot in spots]
     unplaced = [[pool[n] for n in rng.permutation(len(pool))[:size]] for size in _WITHOUT_SLIDES]
-    with study.edit(READER) as edit:
-        edit.set_settings(StudySettings(simulated=True))
+    reader = readers.sign_in(study, READER)
+    readers.sign_in(study, SECOND_READER)
+    with study.edit(reader):
+        change_settings(study, reader, StudySettings(simulated=True))
         first = 1
         for index, spots in enumerate(placed + unplaced):
-            _add_patient(edit, index, first, spots, paths[index] if index < len(paths) else None)
+            _add_patient(study, index, first, spots, paths[index] if index < len(paths) else None)
             first += len(spots)
-        edit.remember_place({"page": "review", "limited_review": True})
+    readers.remember_place(study, reader, Place(page="review", limited_review=True))
     # Both kinds of labels, so that the Models page has two models to compare.
     train_study(study, READER, Settings(labels="kmeans"), progress=stage(progress, 0.6, 0.75))
     train_study(study, READER, Settings(), splits=20, progress=stage(progress, 0.75, 1))

@@ -1,10 +1,12 @@
-"""Who may see what, and what stands between a reader and a grade."""
+"""Who may see what, what is blind, and what stands between a reader and a grade."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from enum import Enum
 
+from core.review.standing import Standing
 from core.review.worklist import Row
-from core.study.records import Snapshot, Target
+from core.study.records import Blindness, Snapshot, Target
 
 
 class Obstacle(Enum):
@@ -21,11 +23,78 @@ def obstacle(target: Target, study: Snapshot) -> Obstacle | None:
     return Obstacle.NOT_PLACED if study.slides_for(target) else Obstacle.NO_SLIDE
 
 
+def is_closed_to(reader: int, target: Target, state: Standing) -> bool:
+    """A reader who is no longer blind cannot grade over a decision or a consensus."""
+    return reader in target.unblinded and bool(state.adjudication or state.consensus)
+
+
+def imported_blindness(was_scored: bool, reader_has_seen: bool, stated: bool) -> Blindness:
+    """Once a target is scored, anybody may have seen its result: an export leaves no record."""
+    if not (was_scored or reader_has_seen):
+        return Blindness.BLIND
+    return Blindness.STATED if stated else Blindness.NOT_BLIND
+
+
+def may_see(row: Row, reader: int) -> bool:
+    """Whether it is on record that the reader has seen what there is to see of this target."""
+    return reader in (row.target.saw_model if row.opinion else row.target.unblinded)
+
+
 def has_to_grade(row: Row, reader: int) -> bool:
     """Whether showing this target's results would cost the reader a blind grade."""
     return reader not in row.target.unblinded and reader not in row.standing.own
 
 
-def graded_but_blind(rows: Iterable[Row], reader: int) -> list[int]:
-    """What a Review limited to the reader's graded targets unblinds."""
-    return [r.key for r in rows if reader in r.standing.own and reader not in r.target.unblinded]
+def awaits_consensus(row: Row) -> bool:
+    state = row.standing
+    is_open = state.consensus is None and state.adjudication is None and not state.moved
+    return state.readers_differ and is_open
+
+
+def spoils_consensus(row: Row, reader: int) -> bool:
+    """Whether showing the reader its results would keep a consensus from being the reference."""
+    is_wanted = awaits_consensus(row) and reader in row.standing.blind
+    return is_wanted and row.opinion is not None and reader not in row.target.saw_model
+
+
+def keeps_a_secret(row: Row, reader: int) -> bool:
+    """Whether there is model output, or others' grading, that the reader must not yet see."""
+    if may_see(row, reader):
+        return False
+    target = row.target
+    by_others = any(grade.stamp.reader != reader for grade in target.grades)
+    return bool(row.opinion or target.adjudications or by_others or tissue_is_hidden(row, reader))
+
+
+def tissue_is_hidden(row: Row, reader: int) -> bool:
+    """Another reader's "invasive" would give the grade away."""
+    by_another = bool(row.target.details.tissue) and row.target.tissue_by != reader
+    return by_another and reader not in row.target.unblinded
+
+
+@dataclass(frozen=True)
+class Hidden:
+    """The targets that a reader may not see yet, by what seeing them would cost."""
+
+    finished: list[Row]
+    """Nothing: the reader's blind work on them is done."""
+    to_grade: list[Row]
+    for_consensus: list[Row]
+
+    @classmethod
+    def among(cls, rows: Iterable[Row], reader: int) -> "Hidden":
+        hidden = cls([], [], [])
+        for row in rows:
+            if may_see(row, reader):
+                continue
+            if has_to_grade(row, reader):
+                hidden.to_grade.append(row)
+            elif spoils_consensus(row, reader):
+                hidden.for_consensus.append(row)
+            else:
+                hidden.finished.append(row)
+        return hidden
+
+    @property
+    def rows(self) -> list[Row]:
+        return [*self.finished, *self.to_grade, *self.for_consensus]

@@ -1,10 +1,10 @@
 """A target's reference and final grade, from its whole history."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from core.study.records import Adjudication, Grade, Position, Snapshot, Target
+from core.study.records import Adjudication, Grade, Move, Note, Position, Snapshot, Stage, Target
 
 Undoable = TypeVar("Undoable", Grade, Adjudication)
 _SAME_FIELD = 0.1
@@ -16,20 +16,33 @@ class Standing:
     """Each reader's latest blind grade."""
     own: dict[int, int]
     """Each reader's latest grade, blind or not, if it is for the field as it is now."""
-    adjudication: Adjudication | None
-    final: int | None
-    """Set only by an adjudication, or by a grade given after unblinding."""
-    moved: bool
+    adjudication: Adjudication | None = None
+    final: int | None = None
+    """Set only by an adjudication, or by a grade or consensus given after unblinding."""
+    moved: bool = False
     """The target was moved, after unblinding, away from the field that has the reference."""
-    resized: bool
+    resized: bool = False
     """A blind grade that counts was given before the field's size or the scale was changed."""
+    consensus: Grade | None = None
+    """The one that stands. It is the reference if it is blind, and otherwise the final grade."""
+    blind_consensus: int | None = None
+    stated: int = 0
+    """How many of the blind grades are blind only by their importer's word."""
+    contradicted: bool = False
+    """A blind grade given after the decision differs from it."""
+    moved_since_decision: bool = False
+    deferral: Note | None = None
+    """A reader put off the decision, and none was made since."""
 
     @property
     def readers_differ(self) -> bool:
-        return len(set(self.blind.values())) > 1
+        """The blind grades differ, and no blind consensus has settled that."""
+        return self.blind_consensus is None and len(set(self.blind.values())) > 1
 
     @property
     def reference(self) -> int | None:
+        if self.blind_consensus is not None:
+            return self.blind_consensus
         return None if self.readers_differ else next(iter(self.blind.values()), None)
 
     @property
@@ -38,10 +51,17 @@ class Standing:
 
     @property
     def settled(self) -> int | None:
-        """The best grade known: the final one, or else the reference. Training uses it."""
-        if self.excluded or (self.final is None and self.moved):
+        """The best grade known for the field as it is now. Training uses it."""
+        if self.excluded:
             return None
-        return self.reference if self.final is None else self.final
+        if self.final is not None and not self.moved_since_decision:
+            return self.final
+        return None if self.moved else self.reference
+
+    @property
+    def confirmable(self) -> set[int]:
+        """The grades that stand, which a decision can confirm."""
+        return {grade for grade in (self.reference, self.final) if grade is not None}
 
     @property
     def judged_against(self) -> int | None:
@@ -49,75 +69,109 @@ class Standing:
         return self.final if self.reference is None else self.reference
 
 
-def _not_undone(rows: Iterable[Undoable]) -> list[Undoable]:
+def not_undone(rows: Iterable[Undoable]) -> list[Undoable]:
     rows = list(rows)
     undone = {row.undoes for row in rows}
     return [row for row in rows if row.undoes is None and row.stamp.seq not in undone]
 
 
-def _holds_at(
-    row: Grade | Adjudication, position: Position | None, target: Target, study: Snapshot
-) -> bool:
-    """Whether it was given within a spot's width of the position.
-
-    A grade's own record of scale and spot decides, so that editing those cannot revive or void it.
-    """
-    given = _given_at(row, target)
-    if given is None or position is None:
-        return True
-    slide = study.slide_of(given)
-    mpp, spot_um = slide.mpp if slide else None, study.settings.spot_um
-    if isinstance(row, Grade):
-        mpp, spot_um = row.mpp or mpp, row.spot_um
-    return given.distance_um(position, mpp) <= spot_um
-
-
-def _given_at(row: Grade | Adjudication, target: Target) -> Position | None:
+def _given_at(row: Grade | Adjudication, moves: Sequence[Move]) -> Position | None:
     """A grade that came before any position belongs to the first placing after it."""
-    later = (move.position for move in target.moves if move.stamp.seq > row.stamp.seq)
+    later = (move.position for move in moves if move.stamp.seq > row.stamp.seq)
     return row.position or next(filter(None, later), None)
+
+
+def _holds(grade: Grade, moves: Sequence[Move]) -> bool:
+    """Whether it was given within a spot's width of where these moves leave the target.
+
+    The scale and spot on record decide, so that editing those cannot revive or void a grade.
+    """
+    given = _given_at(grade, moves)
+    if given is None or not moves:
+        return True
+    last = moves[-1]
+    if last.position is None:
+        saw_tissue = grade.position is not None and grade.spectrum_shown is not None
+        return not (last.wrong_slide and saw_tissue)
+    return given.distance_um(last.position, grade.mpp or last.mpp) <= grade.spot_um
+
+
+def _blind_grades(target: Target) -> list[Grade]:
+    """Those that count. What came after the last blind act is not even read."""
+    grades = not_undone(grade for grade in target.grades if grade.blind)
+    if not grades:
+        return []
+    last_act = max([grades[-1].stamp.seq, *(move.stamp.seq for move in target.moves if move.blind)])
+    moves = [move for move in target.moves if move.stamp.seq <= last_act]
+    return [grade for grade in grades if _holds(grade, moves)]
+
+
+def _latest_by_reader(grades: Iterable[Grade]) -> dict[int, Grade]:
+    return {grade.stamp.reader: grade for grade in grades if not grade.together}
+
+
+def _values(grades: dict[int, Grade]) -> dict[int, int]:
+    return {reader: grade.value for reader, grade in grades.items() if grade.value is not None}
+
+
+def _consensus(grades: Sequence[Grade]) -> Grade | None:
+    """The latest, unless a blind grade that came after it differs."""
+    last = next((grade for grade in reversed(grades) if grade.together), None)
+    if last is None:
+        return None
+    later = (g for g in _latest_by_reader(grades).values() if g.stamp.seq > last.stamp.seq)
+    return None if any(g.blind and g.value != last.value for g in later) else last
+
+
+def _contradicts(decision: Adjudication, blind: Sequence[Grade]) -> bool:
+    """An exclusion has no grade to differ from, so there the readers must differ."""
+    latest = [*_latest_by_reader(blind).values(), *filter(None, [_consensus(blind)])]
+    later = [grade for grade in latest if grade.stamp.seq > decision.stamp.seq]
+    if decision.excluded:
+        return bool(later) and len({grade.value for grade in latest}) > 1
+    return any(grade.value != decision.final for grade in later)
+
+
+def _moved_since(decision: Adjudication, target: Target, study: Snapshot) -> bool:
+    given = _given_at(decision, target.moves)
+    if decision.excluded or given is None:
+        return False
+    last = target.moves[-1]
+    if last.position is None:
+        return last.wrong_slide
+    slide = study.slide_of(given)
+    return given.distance_um(last.position, slide.mpp if slide else None) > study.settings.spot_um
+
+
+def _deferral(target: Target, decision: Adjudication | None) -> Note | None:
+    last = next((note for note in reversed(target.notes) if note.stage == Stage.REVIEW), None)
+    is_open = last and last.deferred and not (decision and decision.stamp.seq > last.stamp.seq)
+    return last if is_open else None
 
 
 def standing(target: Target, study: Snapshot) -> Standing:
     """Only blind rows reach the reference, so nothing done after unblinding can change it."""
-    blind = _not_undone(grade for grade in target.grades if grade.blind)
-    anchor = None
-    if blind:
-        # Where the target was at the last blind act: a blind grade, or a blind reader's move.
-        anchor = _given_at(blind[-1], target)
-        for move in target.moves:
-            if move.blind and move.stamp.seq > blind[-1].stamp.seq:
-                anchor = move.position
-    counted = [grade for grade in blind if _holds_at(grade, anchor, target, study)]
-    latest = {grade.stamp.reader: grade.value for grade in counted if grade.value is not None}
-
-    def still_here(row: Grade | Adjudication) -> bool:
-        return _holds_at(row, target.position, target, study)
-
-    decisions = [d for d in _not_undone(target.adjudications) if d.excluded or still_here(d)]
-    here = [grade for grade in _not_undone(target.grades) if still_here(grade)]
-    own = {
-        grade.stamp.reader: grade.value
-        for grade in here
-        if grade.value is not None and same_size(grade, study) and not _saw_no_field(grade, target)
-    }
-    regrades = [grade for grade in here if not grade.blind]
-    decision = decisions[-1] if decisions else None
-    if decision:
-        # A reader may overrule their own decision with a plain grade, but nobody else's.
-        regrades = [
-            grade
-            for grade in regrades
-            if grade.stamp.reader == decision.stamp.reader and grade.stamp.seq > decision.stamp.seq
-        ]
-    if regrades:
-        decision, final = None, regrades[-1].value
-    else:
-        final = decision.final if decision else None
-    moved = bool(latest) and not any(still_here(grade) for grade in counted)
-    last = {grade.stamp.reader: grade for grade in counted}
-    resized = not all(same_size(grade, study) for grade in last.values())
-    return Standing(latest, own, decision, final, moved, resized)
+    blind = _blind_grades(target)
+    counted = _latest_by_reader(blind)
+    agreed = _consensus(blind)
+    here = [grade for grade in not_undone(target.grades) if _holds(grade, target.moves)]
+    as_shown = (g for g in here if same_size(g, study) and not _saw_no_field(g, target))
+    decision = next(reversed(not_undone(target.adjudications)), None)
+    regrade = next((grade for grade in reversed(here) if not grade.blind), None)
+    return Standing(
+        blind=_values(counted),
+        own=_values(_latest_by_reader(as_shown)),
+        adjudication=decision,
+        final=decision.final if decision else regrade.value if regrade else None,
+        moved=bool(blind) and not any(_holds(grade, target.moves) for grade in blind),
+        resized=not all(same_size(grade, study) for grade in counted.values()),
+        consensus=_consensus(here),
+        blind_consensus=agreed.value if agreed else None,
+        stated=sum(grade.stated for grade in counted.values()),
+        contradicted=decision is not None and _contradicts(decision, blind),
+        moved_since_decision=decision is not None and _moved_since(decision, target, study),
+        deferral=_deferral(target, decision),
+    )
 
 
 def sets_aside_others_work(target: Target, to: Position, reader: int, study: Snapshot) -> bool:
@@ -131,8 +185,13 @@ def sets_aside_others_work(target: Target, to: Position, reader: int, study: Sna
 
 
 def latest_grade(target: Target, reader: int) -> Grade | None:
-    own = _not_undone(grade for grade in target.grades if grade.stamp.reader == reader)
-    return own[-1] if own else None
+    return _latest_by_reader(not_undone(target.grades)).get(reader)
+
+
+def grading_note(target: Target, reader: int) -> Note | None:
+    """What the reader last wrote on the Grade page."""
+    own = (n for n in reversed(target.notes) if (n.stage, n.stamp.reader) == (Stage.GRADE, reader))
+    return next(own, None)
 
 
 def _saw_no_field(grade: Grade, target: Target) -> bool:

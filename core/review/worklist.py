@@ -35,8 +35,9 @@ class Row:
     def __post_init__(self) -> None:
         self.key, grade = self.target.key, self.standing.judged_against
         self.p_outlier = self.opinion.p_outlier(grade) if self.opinion else None
-        self.decided = self.standing.adjudication is not None and not self.call_changed
-        self.waiting = not self.decided and (bool(self.flags) or self.call_changed)
+        self.decided = self.standing.adjudication is not None and not self.reopened
+        is_wanted = self.flags or self.standing.adjudication or self.standing.deferral
+        self.waiting = not self.decided and bool(is_wanted)
         first = next(iter(self.flags), None)
         within = self.v_er if first == Flag.DISAGREEMENT else self.p_outlier
         self.priority = (len(_RANK) if first is None else _RANK[first]) - (within or 0) / 2
@@ -69,6 +70,17 @@ class Row:
         if decision is None or self.opinion is None:
             return False
         return decision.call != self.opinion.call
+
+    @property
+    def reopened(self) -> str:
+        """Why its decision, which still stands, needs another look. Empty if it does not."""
+        if self.call_changed:
+            return "The model's call has changed since this target was decided."
+        if self.standing.contradicted:
+            return "A blind grade given since this target was decided differs."
+        if self.standing.moved_since_decision:
+            return "This target was moved to another field after it was decided."
+        return "It was deferred after it was decided." if self.standing.deferral else ""
 
 
 STATES: dict[str, Callable[[Row], bool]] = {

@@ -1,4 +1,4 @@
-"""Every change that can be made to a study. Each leaves a row in the audit trail."""
+"""The rows that a change adds to a study. The rules for making one are in core.workflow."""
 
 import json
 import os
@@ -9,26 +9,35 @@ from collections.abc import Collection, Mapping
 from dataclasses import asdict
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from core.errors import UserError
-from core.limits import MAX_TARGETS
 from core.slides.source import Box, Scale
 from core.spectra.grid import Grid
 from core.spectra.preprocess import Processed, subtract_background
 from core.spectra.spectrum import Spectrum
+from core.study import loading
 from core.study.records import (
+    COMMAND_LINE_READER,
     IMPORT_READER,
+    Blindness,
     Details,
     Position,
+    SlideRecord,
     Snapshot,
+    Stage,
     StudySettings,
     grade_in_words,
 )
-from core.tables.size import too_many_targets
-from core.words import count
+from core.words import count, listing
 
 MAX_LABEL_LENGTH = 200
+Removable = Literal["patient", "slide", "target"]
+_BLINDNESS_IN_WORDS = {
+    Blindness.BLIND: "blind",
+    Blindness.STATED: "stated by the importer to have been given blind",
+    Blindness.NOT_BLIND: "after unblinding",
+}
 
 
 def stored_path(path: Path, folder: Path) -> str:
@@ -44,147 +53,194 @@ def clean_label(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", "".join(visible)).split())
 
 
-def _checked(text: str, what: str) -> str:
+def checked_label(text: str, what: str) -> str:
     label = clean_label(text)
     if not 0 < len(label) <= MAX_LABEL_LENGTH:
         raise UserError(f"A {what} needs a name of 1 to {MAX_LABEL_LENGTH} characters.")
     return label
 
 
-def _columns(position: Position | None) -> dict[str, Any]:
-    return (
-        {"slide": position.slide, "x_px": position.x_px, "y_px": position.y_px} if position else {}
-    )
+def _position_columns(position: Position | None) -> dict[str, Any]:
+    if position is None:
+        return {}
+    return {"slide": position.slide, "x_px": position.x_px, "y_px": position.y_px}
 
 
-def imports_blind(seen_by: Collection[int], reader: int | None, replaces: bool) -> bool:
-    """Unless its reader has seen the results, or it replaces a grade after anybody has."""
-    return reader not in seen_by and not (replaces and seen_by)
+def _detail_columns(details: Details) -> dict[str, Any]:
+    columns = dict(vars(details))
+    columns["stage_x_mm"], columns["stage_y_mm"] = columns.pop("stage_mm") or (None, None)
+    return columns
 
 
 class Edit:
-    """Made by Study.edit. `before` is the study as the transaction found it."""
+    """One transaction, made by Study.edit. Each change leaves a row in the audit trail.
+
+    `before` is the study as the transaction found it. Everything else answers for the study as it
+    is now, with the changes made so far.
+    """
 
     def __init__(
         self, db: sqlite3.Connection, folder: Path, before: Snapshot, reader: int | str
     ) -> None:
-        self._db, self._folder, self.before = db, folder, before
+        self._db = db
+        self._folder = folder
+        self.before = before
         self.touched: set[int] = set()
-        self._target_count = len(before.targets)
+        self.target_count = len(before.targets)
+        self.settings = before.settings
+        self._changes_at_start = db.total_changes
         self.reader = self.reader_named(reader) if isinstance(reader, str) else reader
 
-    def _insert(self, table: str, **values: Any) -> int:
+    def insert(self, table: str, **values: Any) -> int:
         query = f"INSERT INTO {table} ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})"
         return self._db.execute(query, tuple(values.values())).lastrowid or 0
 
-    def _update(self, table: str, key: int, **values: Any) -> None:
+    def update(self, table: str, key: int, **values: Any) -> None:
         query = f"UPDATE {table} SET {', '.join(f'{name} = ?' for name in values)} WHERE key = ?"
         self._db.execute(query, (*values.values(), key))
+
+    def _row(self, query: str, *values: object) -> sqlite3.Row | None:
+        row: sqlite3.Row | None = self._db.execute(query, values).fetchone()
+        return row
+
+    def _keys(self, query: str, *values: object) -> list[int]:
+        return [key for (key,) in self._db.execute(query, values)]
 
     def log(
         self, action: str, detail: str = "", target: int | None = None, reader: int | None = None
     ) -> int:
+        """The words are for people. No rule reads them."""
         if target is not None:
             self.touched.add(target)
-        utc, by = datetime.now(UTC).isoformat(timespec="seconds"), reader or self.reader
-        return self._insert(
-            "events", reader=by, utc=utc, action=action, target=target, detail=detail
+        utc = datetime.now(UTC).isoformat(timespec="seconds")
+        return self.insert(
+            "events",
+            reader=reader or self.reader,
+            utc=utc,
+            action=action,
+            target=target,
+            detail=detail,
         )
 
-    def _seen_by(self, target: int) -> set[int]:
-        rows = self._db.execute("SELECT reader FROM unblindings WHERE target = ?", [target])
-        return {reader for (reader,) in rows}
+    # The study as it is now
 
-    def _is_blind(self, target: int) -> bool:
-        """Whoever imports from the command line is unknown, and may be anybody who has seen."""
-        seen_by = self._seen_by(target)
-        return not seen_by or self.reader not in {*seen_by, self._reader_key(IMPORT_READER)}
+    def snapshot(self) -> Snapshot:
+        """After a change it costs as much as a commit, so not for each row of an import."""
+        if self._db.total_changes == self._changes_at_start:
+            return self.before
+        return loading.load(self._db, self._folder, self.before, self.touched)
 
-    def _position(self, target: int) -> dict[str, Any]:
-        query = "SELECT slide, x_px, y_px FROM moves WHERE target = ? ORDER BY seq DESC LIMIT 1"
-        row = self._db.execute(query, [target]).fetchone()
-        return dict(row) if row and row["slide"] else {}
+    def patients(self, removed: bool = False) -> dict[int, str]:
+        return loading.patients(self._db, removed)
+
+    def patient_label(self, key: int | None) -> str:
+        """Empty for a patient who is unknown or removed."""
+        row = self._row("SELECT label FROM patients WHERE key = ? AND NOT removed", key)
+        return row["label"] if row else ""
+
+    def slide(self, key: int) -> SlideRecord | None:
+        row = self._row("SELECT * FROM slides WHERE key = ? AND NOT removed", key)
+        return loading.slide(row, self._folder) if row else None
+
+    def details(self, target: int) -> Details | None:
+        row = self._row("SELECT * FROM targets WHERE key = ? AND NOT removed", target)
+        return loading.details(row) if row else None
+
+    def target_named(self, label: str, patient: int | None) -> int | None:
+        query = "SELECT key FROM targets WHERE label = ? AND ifnull(patient, 0) = ? AND NOT removed"
+        return next(iter(self._keys(query, label, patient or 0)), None)
+
+    def position(self, target: int) -> Position | None:
+        row = self._row("SELECT * FROM moves WHERE target = ? ORDER BY seq DESC LIMIT 1", target)
+        return loading.position(row, bool(row["approximate"])) if row else None
+
+    def digest(self, target: int) -> str:
+        row = self._row("SELECT digest FROM spectra WHERE target = ? ORDER BY seq DESC", target)
+        return row["digest"] if row else ""
+
+    def targets_that_had(self, digest: str) -> list[int]:
+        """Removed ones too, and those whose spectrum was since replaced."""
+        return self._keys("SELECT DISTINCT target FROM spectra WHERE digest = ?", digest)
+
+    def saw_model(self, target: int) -> set[int]:
+        return set(self._keys("SELECT reader FROM unblindings WHERE target = ?", target))
+
+    def unblinded(self, target: int) -> set[int]:
+        saw_grades = self._keys("SELECT reader FROM grades_seen WHERE target = ?", target)
+        return self.saw_model(target).union(saw_grades)
+
+    def removed_with_patient(self, kind: Removable, patient: int) -> list[int]:
+        query = (
+            f"SELECT key FROM {kind}s own WHERE removed AND patient = ? AND (SELECT with_patient "
+            f"FROM removals WHERE {kind} = own.key ORDER BY seq DESC LIMIT 1)"
+        )
+        return self._keys(query, patient)
 
     # Readers and settings
 
-    def _reader_key(self, name: str) -> int | None:
+    def reader_key(self, name: str) -> int | None:
         rows = self._db.execute("SELECT key, name FROM readers")
         return next((key for key, known in rows if known.casefold() == name.casefold()), None)
 
+    @property
+    def reader_is_unknown(self) -> bool:
+        """Whoever runs a command may be anybody."""
+        return self.reader in map(self.reader_key, (IMPORT_READER, COMMAND_LINE_READER))
+
     def reader_named(self, name: str) -> int:
-        name = _checked(name, "reader")
-        key = self._reader_key(name)
+        """Adds the reader if the name is new."""
+        name = checked_label(name, "reader")
+        key = self.reader_key(name)
         if key is None:
-            key = self._insert("readers", name=name)
+            key = self.insert("readers", name=name)
             self.log("added reader", name, reader=key)
         return key
 
     def rename_reader(self, key: int, name: str) -> None:
-        name = _checked(name, "reader")
-        if self._reader_key(name) not in (None, key):
-            raise UserError(f'There is already a reader named "{name}".')
-        self._update("readers", key, name=name)
+        self.update("readers", key, name=name)
         self.log("renamed reader", f"{self.before.readers[key]} to {name}")
 
     def remember_place(self, place: Mapping[str, Any]) -> None:
-        self._update("readers", self.reader, place=json.dumps(place))
+        self.update("readers", self.reader, place=json.dumps(place))
 
     def set_settings(self, settings: StudySettings) -> None:
         for name, value in asdict(settings).items():
-            if value != getattr(self.before.settings, name):
+            if value != getattr(self.settings, name):
                 self._db.execute("REPLACE INTO settings VALUES (?, ?)", (name, json.dumps(value)))
-                self.log("changed setting", f"{name} to {value}")
+                shown = ", ".join(value) if isinstance(value, tuple) else value
+                self.log("changed setting", f"{name} to {shown}")
+        self.settings = settings
 
     # Patients and slides
 
-    def _free_patient_label(self, label: str, key: int | None = None) -> str:
-        label = _checked(label, "patient")
-        query = (
-            "SELECT 1 FROM patients WHERE label = ? COLLATE NOCASE AND key IS NOT ? AND NOT removed"
-        )
-        if self._db.execute(query, (label, key)).fetchone():
-            raise UserError(f'There is already a patient "{label}".')
-        return label
-
     def add_patient(self, label: str) -> int:
-        self.log("added patient", label := self._free_patient_label(label))
-        return self._insert("patients", label=label)
+        self.log("added patient", label)
+        return self.insert("patients", label=label)
 
     def rename_patient(self, key: int, label: str) -> None:
-        self._update("patients", key, label=(label := self._free_patient_label(label, key)))
-        self.log("renamed patient", f"{self.before.patients[key]} to {label}")
+        self.log("renamed patient", f"{self.patient_label(key)} to {label}")
+        self.update("patients", key, label=label)
 
     def set_photo(self, key: int, photo: bytes | None) -> None:
-        self._update("patients", key, photo=photo)
-        self.log("set specimen photo" if photo else "removed photo", self.before.patients[key])
+        self.update("patients", key, photo=photo)
+        self.log("set specimen photo" if photo else "removed photo", self.patient_label(key))
 
-    def remove_patient(self, key: int) -> None:
-        for target in self.before.targets.values():
-            if target.patient == key:
-                self.remove_target(target.key)
-        for slide in self.before.slides.values():
-            if slide.patient == key:
-                self.remove_slide(slide.key)
-        self._update("patients", key, removed=True)
-        self.log("removed patient", self.before.patients[key])
+    def set_removed(
+        self, kind: Removable, key: int, name: str, removed: bool, with_patient: bool = False
+    ) -> None:
+        target = key if kind == "target" else None
+        seq = self.log(f"{'removed' if removed else 'restored'} {kind}", name, target)
+        self.update(f"{kind}s", key, removed=removed)
+        self.insert("removals", seq=seq, removed=removed, with_patient=with_patient, **{kind: key})
+        if target:
+            self.target_count += -1 if removed else 1
 
     def add_slide(
         self, patient: int | None, path: Path, fingerprint: str, bounds_px: Box, mpp: Scale | None
     ) -> int:
-        """A slide that was removed comes back, and with it the positions and grades on it."""
-        query = (
-            "SELECT key, name FROM slides WHERE removed AND fingerprint = :hash "
-            "AND (patient IS NULL OR :patient IS NULL OR patient = :patient) "
-            "AND ifnull(patient, 0) NOT IN (SELECT key FROM patients WHERE removed)"
-        )
-        if old := self._db.execute(query, {"hash": fingerprint, "patient": patient}).fetchone():
-            found = {"path": stored_path(path, self._folder), "removed": False}
-            self._update("slides", old["key"], **found | ({"patient": patient} if patient else {}))
-            self.log("restored slide", old["name"])
-            return int(old["key"])
-        number = self._db.execute("SELECT count(*) + 1 FROM slides").fetchone()[0]
-        self.log("added slide", name := f"Slide {number}")
-        return self._insert(
+        name = f"Slide {self._keys('SELECT count(*) + 1 FROM slides')[0]}"
+        self.log("added slide", name)
+        return self.insert(
             "slides",
             patient=patient,
             name=name,
@@ -194,76 +250,48 @@ class Edit:
             **dict(zip(("mpp_x", "mpp_y"), mpp or (), strict=False)),
         )
 
-    def rename_slide(self, key: int, name: str) -> None:
-        name = _checked(name, "slide")
-        if any(s.name == name and s.key != key for s in self.before.slides.values()):
-            raise UserError(f'There is already a slide named "{name}".')
-        self._update("slides", key, name=name)
-        self.log("renamed slide", f"{self.before.slides[key].name} to {name}")
+    def rename_slide(self, slide: SlideRecord, name: str) -> None:
+        self.update("slides", slide.key, name=name)
+        self.log("renamed slide", f"{slide.name} to {name}")
 
-    def assign_slide(self, key: int, patient: int | None) -> None:
-        self._update("slides", key, patient=patient)
-        owner = self.before.patient_label(patient) or "nobody"
-        self.log("assigned slide", f"{self.before.slides[key].name} to {owner}")
+    def assign_slide(self, slide: SlideRecord, patient: int | None) -> None:
+        self.update("slides", slide.key, patient=patient)
+        self.log("assigned slide", f"{slide.name} to {self.patient_label(patient) or 'nobody'}")
 
-    def set_scale(self, key: int, mpp: Scale) -> None:
-        self._update("slides", key, mpp_x=mpp[0], mpp_y=mpp[1])
-        self.log("set scale", f"{self.before.slides[key].name}: {mpp[0]:g} × {mpp[1]:g} µm/px")
+    def set_scale(self, slide: SlideRecord, mpp: Scale) -> None:
+        self.update("slides", slide.key, mpp_x=mpp[0], mpp_y=mpp[1])
+        self.log("set scale", f"{slide.name}: {mpp[0]:g} × {mpp[1]:g} µm/px")
 
     def relink_slide(self, key: int, path: Path) -> None:
-        self._update("slides", key, path=stored_path(path, self._folder))
-        self.log("relinked slide", self.before.slides[key].name)
-
-    def remove_slide(self, key: int) -> None:
-        """Its targets keep their grades, and wait to be placed again."""
-        self._update("slides", key, removed=True)
-        self.log("removed slide", self.before.slides[key].name)
+        self.update("slides", key, path=stored_path(path, self._folder))
+        slide = self.slide(key)
+        self.log("relinked slide", slide.name if slide else "")
 
     # Targets
 
-    def _detail_columns(self, details: Details, key: int | None) -> dict[str, Any]:
-        label = _checked(details.label, "target")
-        query = (
-            "SELECT 1 FROM targets WHERE label = ? AND ifnull(patient, 0) = ? AND NOT removed "
-            "AND key IS NOT ?"
-        )
-        if self._db.execute(query, (label, details.patient or 0, key)).fetchone():
-            raise UserError(f'That patient already has a target "{label}".')
-        x, y = details.stage_mm or (None, None)
-        stage = {"stage_x_mm": x, "stage_y_mm": y}
-        return {"label": label, "patient": details.patient, "region": details.region, **stage}
-
     def add_target(self, details: Details) -> int:
-        self._target_count += 1
-        if self._target_count > MAX_TARGETS:
-            raise too_many_targets("This study would have")
-        key = self._insert("targets", **self._detail_columns(details, None))
+        self.target_count += 1
+        tissue_by = self.reader if details.tissue else None
+        key = self.insert("targets", tissue_by=tissue_by, **_detail_columns(details))
         self.log("added target", details.label, key)
         return key
 
-    def set_details(self, key: int, details: Details) -> None:
-        self._update("targets", key, **self._detail_columns(details, key))
-        old, new = asdict(self.before.targets[key].details), asdict(details)
-        for values in (old, new):
-            query = "SELECT label FROM patients WHERE key = ?"
-            values["patient"] = (self._db.execute(query, [values["patient"]]).fetchone() or [""])[0]
+    def set_details(self, key: int, was: Details, details: Details) -> None:
+        by = {"tissue_by": self.reader} if details.tissue != was.tissue else {}
+        self.update("targets", key, **by, **_detail_columns(details))
+        old, new = (vars(d) | {"patient": self.patient_label(d.patient)} for d in (was, details))
         changes = [f"{n} {old[n] or 'none'} to {new[n] or 'none'}" for n in new if old[n] != new[n]]
         self.log("edited target", "; ".join(changes), key)
 
-    def remove_target(self, key: int) -> None:
-        self._update("targets", key, removed=True)
-        self.log("removed target", self.before.targets[key].label, key)
-
     def set_spectrum(self, target: int, spectrum: Spectrum, background: Spectrum | None) -> None:
-        had_one = target in self.before.targets and self.before.targets[target].spectrum
         net = subtract_background(spectrum, background)
         low, high = net.span_cm
-        action = "replaced spectrum" if had_one else "added spectrum"
+        action = "replaced spectrum" if self.digest(target) else "added spectrum"
         seq = self.log(action, f"{low:.0f}–{high:.0f} cm⁻¹", target)
         known = {"digest": net.digest, "from_cm": low, "to_cm": high, "laser_nm": net.laser_nm}
-        self._insert("spectra", seq=seq, target=target, **known)
+        self.insert("spectra", seq=seq, target=target, **known)
         for is_background, part in enumerate(filter(None, [spectrum, background])):
-            self._insert(
+            self.insert(
                 "points",
                 seq=seq,
                 is_background=is_background,
@@ -272,50 +300,66 @@ class Edit:
                 saturated=zlib.compress(part.saturated.tobytes(), 1),
             )
 
-    def move(self, target: int, position: Position, fitted: bool = False) -> None:
-        slide = self._db.execute("SELECT name FROM slides WHERE key = ?", [position.slide])
-        detail = f"{slide.fetchone()[0]} at {position.x_px:.0f}, {position.y_px:.0f} px"
-        detail += ", approximate" * position.approximate + ", from its stage position" * fitted
-        seq = self.log("moved" if self._position(target) else "placed", detail, target)
-        how = {"approximate": position.approximate, "fitted": fitted}
-        blind = self._is_blind(target)
-        self._insert("moves", seq=seq, target=target, blind=blind, **how, **_columns(position))
+    def move(self, target: int, to: Position, blind: bool, fitted: bool = False) -> None:
+        slide = self.slide(to.slide)
+        assert slide
+        words = [f"{slide.name} at {to.x_px:.0f}, {to.y_px:.0f} px"]
+        if to.approximate:
+            words.append("approximate")
+        if fitted:
+            words.append("from its stage position")
+        seq = self.log("moved" if self.position(target) else "placed", ", ".join(words), target)
+        how = {"approximate": to.approximate, "fitted": fitted, "blind": blind}
+        self.insert("moves", seq=seq, target=target, **how, **self._where(to))
 
-    def unplace(self, target: int) -> None:
-        how = {"approximate": False, "fitted": False, "blind": self._is_blind(target)}
-        self._insert("moves", seq=self.log("unplaced", "", target), target=target, **how)
+    def unplace(self, target: int, blind: bool, wrong_slide: bool = False) -> None:
+        seq = self.log(
+            "unplaced", "it lay on another patient's slide" if wrong_slide else "", target
+        )
+        how = {"approximate": False, "fitted": False, "blind": blind, "wrong_slide": wrong_slide}
+        self.insert("moves", seq=seq, target=target, **how)
 
-    # Grades and decisions
-
-    def grade(self, target: int, value: int) -> int:
-        """A grade given in the window."""
-        shown = self.before.settings.spectrum_while_grading or not self.before.slides
-        blind = self._is_blind(target)
-        return self._grade("graded", target, self.reader, blind, value=value, spectrum_shown=shown)
-
-    def import_grade(self, target: int, value: int, reader: int, replaces: bool) -> int:
-        blind = imports_blind(self._seen_by(target), reader, replaces)
-        action = "replaced grade by import" if replaces else "imported grade"
-        return self._grade(action, target, reader, blind, value=value)
-
-    def undo_grade(self, target: int, seq: int) -> None:
-        blind = self._is_blind(target)
-        self._grade("undid grade", target, self.reader, blind, undoes=seq)
-
-    def _grade(self, action: str, target: int, reader: int, blind: bool, **values: Any) -> int:
-        words = [grade_in_words(values.get("value")), "blind" if blind else "after unblinding"]
-        seq = self.log(action, ", ".join(filter(None, words)), target, reader)
-        position = self._position(target)
+    def _where(self, position: Position | None) -> dict[str, Any]:
+        """A position with its slide's scale. Nothing if that slide is removed."""
         query = "SELECT mpp_x, mpp_y FROM slides WHERE key = ? AND NOT removed"
-        scale = self._db.execute(query, [position.get("slide")]).fetchone()
-        values |= {**position, **scale} if scale else {}
-        values |= {
-            "field_um": self.before.settings.field_um,
-            "spot_um": self.before.settings.spot_um,
-        }
-        return self._insert("grades", seq=seq, target=target, blind=blind, **values)
+        scale = self._row(query, position.slide) if position else None
+        return {**_position_columns(position), **scale} if scale else {}
 
-    def adjudicate(
+    # Grades, decisions and notes
+
+    def add_grade(
+        self,
+        action: str,
+        target: int,
+        blindness: Blindness,
+        *,
+        value: int | None = None,
+        undoes: int | None = None,
+        reader: int | None = None,
+        spectrum_shown: bool | None = None,
+        together: Collection[int] = (),
+    ) -> int:
+        """With `undoes`, the taking back of that grade."""
+        words = [grade_in_words(value), _BLINDNESS_IN_WORDS[blindness]]
+        if together:
+            words.append(f"by {listing(self.before.readers[key] for key in together)}")
+        seq = self.log(action, ", ".join(filter(None, words)), target, reader)
+        return self.insert(
+            "grades",
+            seq=seq,
+            target=target,
+            value=value,
+            undoes=undoes,
+            blind=blindness != Blindness.NOT_BLIND,
+            stated=blindness == Blindness.STATED,
+            together=json.dumps(sorted(together)) if together else None,
+            spectrum_shown=spectrum_shown,
+            field_um=self.settings.field_um,
+            spot_um=self.settings.spot_um,
+            **self._where(self.position(target)),
+        )
+
+    def add_decision(
         self,
         target: int,
         final: int | None,
@@ -325,33 +369,42 @@ class Edit:
         call: bool | None,
     ) -> int:
         """With no final grade, the target is excluded."""
-        self.unblind([target], "adjudication")
         outcome = "excluded" if final is None else f"final grade {grade_in_words(final)}"
         seq = self.log("adjudicated", "; ".join(filter(None, [outcome, reason, note])), target)
         said = {"final": final, "excluded": final is None, "reason": reason, "note": note}
-        seen = {"run": run, "call": call, **self._position(target)}
-        return self._insert("adjudications", seq=seq, target=target, **said, **seen)
+        seen = {"run": run, "call": call, **_position_columns(self.position(target))}
+        return self.insert("adjudications", seq=seq, target=target, **said, **seen)
 
-    def undo_adjudication(self, target: int, seq: int) -> None:
+    def undo_decision(self, target: int, seq: int) -> None:
         own = self.log("undid adjudication", "", target)
         nothing = {"excluded": False, "reason": "", "note": ""}
-        self._insert("adjudications", seq=own, target=target, undoes=seq, **nothing)
+        self.insert("adjudications", seq=own, target=target, undoes=seq, **nothing)
 
-    def unblind(self, targets: Collection[int], occasion: str) -> None:
-        fresh = [key for key in targets if self.reader not in self._seen_by(key)]
-        if fresh:
-            seq = self.log("unblinded", f"{count(len(fresh), 'target')}, for {occasion}")
-            rows = [(key, self.reader, seq) for key in fresh]
-            self._db.executemany("INSERT INTO unblindings VALUES (?, ?, ?)", rows)
+    def add_note(self, target: int, stage: Stage, text: str, deferred: bool) -> None:
+        seq = self.log("deferred" if deferred else "noted", text, target)
+        self.insert("notes", seq=seq, target=target, stage=stage, text=text, deferred=deferred)
+
+    def unblind(
+        self, targets: Collection[int], occasion: str, model: bool, reader: int | None = None
+    ) -> None:
+        """Record that a reader sees other readers' grades, and with `model` its output too."""
+        reader = reader or self.reader
+        have_seen = self.saw_model if model else self.unblinded
+        if fresh := [key for key in targets if reader not in have_seen(key)]:
+            action = "unblinded" if model else "unblinded to other readers' grades"
+            seq = self.log(action, f"{count(len(fresh), 'target')}, for {occasion}", reader=reader)
+            table = "unblindings" if model else "grades_seen"
+            rows = [(key, reader, seq) for key in fresh]
+            self._db.executemany(f"INSERT INTO {table} VALUES (?, ?, ?)", rows)
             self.touched.update(fresh)
 
     # Runs
 
     def add_run(self, kind: str, detail: str, parent: int | None = None) -> int:
-        return self._insert("runs", seq=self.log(kind, detail), kind=kind, parent=parent)
+        return self.insert("runs", seq=self.log(kind, detail), kind=kind, parent=parent)
 
     def add_run_part(self, run: int, name: str, content: bytes) -> None:
-        self._insert("run_parts", run=run, name=name, json=content)
+        self.insert("run_parts", run=run, name=name, json=content)
 
     def keep_processed(self, grid: Grid, spectra: Mapping[int, Processed]) -> None:
         rows = (

@@ -8,25 +8,31 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from core.study.records import (
     Adjudication,
     Details,
     Grade,
     Move,
+    Note,
     Position,
+    Removed,
     RunRecord,
     SlideRecord,
     Snapshot,
     SpectrumRecord,
+    Stage,
     Stamp,
     StudySettings,
     Target,
 )
 
 _REMOVED_AFTER_UNBLINDING = """
-SELECT count(DISTINCT e.target) FROM targets t JOIN events e ON e.target = t.key
+SELECT count(DISTINCT t.key) FROM removals r JOIN events e USING (seq)
+JOIN targets t ON t.key = r.target
 JOIN unblindings u ON u.target = t.key AND u.reader = e.reader
-WHERE t.removed AND e.action = 'removed target'
+WHERE t.removed AND r.removed
 AND EXISTS (SELECT 1 FROM grades g WHERE g.target = t.key AND g.blind)
 """
 
@@ -35,26 +41,37 @@ def load(
     db: sqlite3.Connection, folder: Path, before: Snapshot | None, touched: Collection[int]
 ) -> Snapshot:
     """With a snapshot from `before`, only the `touched` targets are read again."""
-    if before is None:
-        targets = _targets(db, None)
-    else:
-        fresh, targets = _targets(db, touched), dict(before.targets)
-        for key in touched:
-            if key not in fresh:
-                targets.pop(key, None)
-        targets.update(fresh)
-    settings = {name: json.loads(value) for name, value in db.execute("SELECT * FROM settings")}
+    present = dict(before.targets) if before else {}
+    removed = dict(before.removed.targets) if before else {}
+    for target, is_removed in _targets(db, touched if before else None):
+        now_in, not_in = (removed, present) if is_removed else (present, removed)
+        not_in.pop(target.key, None)
+        now_in[target.key] = target
     runs = db.execute("SELECT * FROM runs JOIN events USING (seq) ORDER BY seq")
-    slides = db.execute("SELECT * FROM slides WHERE NOT removed")
     return Snapshot(
-        StudySettings(**settings),
-        dict(db.execute("SELECT key, name FROM readers")),
-        dict(db.execute("SELECT key, label FROM patients WHERE NOT removed")),
-        {row["key"]: _slide(row, folder) for row in slides},
-        targets,
-        tuple(RunRecord(stamp(row), row["kind"], row["parent"]) for row in runs),
-        db.execute(_REMOVED_AFTER_UNBLINDING).fetchone()[0],
+        settings=settings(db),
+        readers=dict(db.execute("SELECT key, name FROM readers")),
+        patients=patients(db),
+        slides=_slides(db, folder),
+        targets=present,
+        runs=tuple(RunRecord(stamp(row), row["kind"], row["parent"]) for row in runs),
+        removed=Removed(patients(db, removed=True), _slides(db, folder, removed=True), removed),
+        removed_after_unblinding=db.execute(_REMOVED_AFTER_UNBLINDING).fetchone()[0],
     )
+
+
+def settings(db: sqlite3.Connection) -> StudySettings:
+    stored = {name: json.loads(value) for name, value in db.execute("SELECT * FROM settings")}
+    return msgspec.convert(stored, StudySettings)
+
+
+def patients(db: sqlite3.Connection, removed: bool = False) -> dict[int, str]:
+    return dict(db.execute("SELECT key, label FROM patients WHERE removed = ?", [removed]))
+
+
+def _slides(db: sqlite3.Connection, folder: Path, removed: bool = False) -> dict[int, SlideRecord]:
+    rows = db.execute("SELECT * FROM slides WHERE removed = ?", [removed])
+    return {row["key"]: slide(row, folder) for row in rows}
 
 
 def stamp(row: sqlite3.Row) -> Stamp:
@@ -65,7 +82,7 @@ def _pair(row: sqlite3.Row, x: str, y: str) -> tuple[float, float] | None:
     return None if row[x] is None else (row[x], row[y])
 
 
-def _position(row: sqlite3.Row, approximate: bool = False) -> Position | None:
+def position(row: sqlite3.Row, approximate: bool = False) -> Position | None:
     if row["slide"] is None:
         return None
     return Position(row["slide"], row["x_px"], row["y_px"], approximate)
@@ -75,7 +92,7 @@ def _flag(value: int | None) -> bool | None:
     return None if value is None else bool(value)
 
 
-def _slide(row: sqlite3.Row, folder: Path) -> SlideRecord:
+def slide(row: sqlite3.Row, folder: Path) -> SlideRecord:
     path = Path(os.path.normpath(folder / row["path"]))
     bounds = row["left_px"], row["top_px"], row["right_px"], row["bottom_px"]
     mpp = _pair(row, "mpp_x", "mpp_y")
@@ -85,8 +102,30 @@ def _slide(row: sqlite3.Row, folder: Path) -> SlideRecord:
 
 
 def _move(row: sqlite3.Row) -> Move:
-    position = _position(row, bool(row["approximate"]))
-    return Move(stamp(row), position, bool(row["blind"]), bool(row["fitted"]))
+    return Move(
+        stamp(row),
+        position(row, bool(row["approximate"])),
+        bool(row["blind"]),
+        bool(row["fitted"]),
+        _pair(row, "mpp_x", "mpp_y"),
+        bool(row["wrong_slide"]),
+    )
+
+
+def _note(row: sqlite3.Row) -> Note:
+    return Note(stamp(row), Stage(row["stage"]), row["text"], bool(row["deferred"]))
+
+
+def details(row: sqlite3.Row) -> Details:
+    return Details(
+        row["label"],
+        row["patient"],
+        row["region"],
+        _pair(row, "stage_x_mm", "stage_y_mm"),
+        row["specimen"],
+        row["margin"],
+        row["tissue"],
+    )
 
 
 def _grade(row: sqlite3.Row) -> Grade:
@@ -95,11 +134,13 @@ def _grade(row: sqlite3.Row) -> Grade:
         row["value"],
         row["undoes"],
         bool(row["blind"]),
-        _position(row),
+        position(row),
         _pair(row, "mpp_x", "mpp_y"),
         row["field_um"],
         row["spot_um"],
         _flag(row["spectrum_shown"]),
+        bool(row["stated"]),
+        tuple(json.loads(row["together"])) if row["together"] else (),
     )
 
 
@@ -113,7 +154,7 @@ def _adjudication(row: sqlite3.Row) -> Adjudication:
         row["note"],
         row["run"],
         _flag(row["call"]),
-        _position(row),
+        position(row),
     )
 
 
@@ -123,7 +164,9 @@ def _spectrum(row: sqlite3.Row) -> SpectrumRecord:
     )
 
 
-def _targets(db: sqlite3.Connection, keys: Collection[int] | None) -> dict[int, Target]:
+def _targets(db: sqlite3.Connection, keys: Collection[int] | None) -> Iterator[tuple[Target, bool]]:
+    """Each target, with whether it is removed."""
+
     def rows(query: str, column: str) -> Iterator[sqlite3.Row]:
         if keys is None:
             return db.execute(query)
@@ -137,23 +180,32 @@ def _targets(db: sqlite3.Connection, keys: Collection[int] | None) -> dict[int, 
             found[row["target"]].append(record(row))
         return found
 
-    spectra, moves = histories("spectra", _spectrum), histories("moves", _move)
-    grades, decisions = histories("grades", _grade), histories("adjudications", _adjudication)
-    unblinded = defaultdict(set)
-    for target, reader in rows("SELECT target, reader FROM unblindings", "target"):
-        unblinded[target].add(reader)
-    return {
-        (key := row["key"]): Target(
+    def readers(table: str) -> dict[int, set[int]]:
+        found = defaultdict(set)
+        for target, reader in rows(f"SELECT target, reader FROM {table}", "target"):
+            found[target].add(reader)
+        return found
+
+    spectra = histories("spectra", _spectrum)
+    moves = histories("moves", _move)
+    grades = histories("grades", _grade)
+    decisions = histories("adjudications", _adjudication)
+    notes = histories("notes", _note)
+    saw_model = readers("unblindings")
+    saw_grades = readers("grades_seen")
+    for row in rows("SELECT * FROM targets", "key"):
+        key = row["key"]
+        target = Target(
             key,
-            Details(
-                row["label"], row["patient"], row["region"], _pair(row, "stage_x_mm", "stage_y_mm")
-            ),
-            spectra[key][-1] if key in spectra else None,
-            tuple(moves[key]),
-            tuple(grades[key]),
-            tuple(decisions[key]),
-            frozenset(unblinded[key]),
+            details(row),
+            spectrum=spectra[key][-1] if key in spectra else None,
+            moves=tuple(moves[key]),
+            grades=tuple(grades[key]),
+            adjudications=tuple(decisions[key]),
+            unblinded=frozenset(saw_grades[key] | saw_model[key]),
+            saw_model=frozenset(saw_model[key]),
+            notes=tuple(notes[key]),
+            measured_seq=spectra[key][0].seq if key in spectra else None,
+            tissue_by=row["tissue_by"],
         )
-        for row in rows("SELECT * FROM targets", "key")
-        if not row["removed"]
-    }
+        yield target, bool(row["removed"])

@@ -1,14 +1,20 @@
 """What a study holds, as frozen records. Keys are permanent; labels can be edited."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 
 from core.slides.source import Box, Scale
 
 QUINTILES = (0, 25, 50, 75, 100)
 NOT_ASSESSABLE = -1
-IMPORT_READER, COMMAND_LINE_READER = "imported", "command line"
+GRADES = (*QUINTILES, NOT_ASSESSABLE)
+IMPORT_READER = "imported"
+COMMAND_LINE_READER = "command line"
+CONFIRMED = "confirmed"
 REASONS = (
     "tissue heterogeneous",
     "target misplaced",
@@ -16,8 +22,28 @@ REASONS = (
     "ink or artifact",
     "model wrong",
     "grade wrong",
+    CONFIRMED,
     "other",
 )
+MARGINS = ("anterior", "posterior", "superior", "inferior", "medial", "lateral")
+"""The usual ones. A lab may use words of its own."""
+TISSUE_TYPES = (
+    "fat",
+    "stroma",
+    "benign epithelium",
+    "in situ",
+    "invasive",
+    "necrosis",
+    "cautery or ink",
+    "other",
+)
+
+
+class Blindness(StrEnum):
+    BLIND = "blind"
+    STATED = "stated blind"
+    """Imported after the target was scored, with the importer's word that it was given blind."""
+    NOT_BLIND = "not blind"
 
 
 def grade_in_words(grade: int | None) -> str:
@@ -30,6 +56,9 @@ class StudySettings:
     spot_um: float = 85.0
     spectrum_while_grading: bool = True
     simulated: bool = False
+    asks_tissue: bool = False
+    """Whether Grade offers the tissue type even before any target has one."""
+    tissue_types: tuple[str, ...] = TISSUE_TYPES
 
 
 @dataclass(frozen=True)
@@ -88,6 +117,10 @@ class Move:
     position: Position | None
     blind: bool
     fitted: bool
+    mpp: Scale | None = None
+    """The slide's scale at the time."""
+    wrong_slide: bool = False
+    """The target lost its position because that lay on another patient's slide."""
 
 
 @dataclass(frozen=True)
@@ -104,6 +137,10 @@ class Grade:
     spot_um: float
     spectrum_shown: bool | None
     """None for an imported grade."""
+    stated: bool = False
+    """It is blind only by its importer's word."""
+    together: tuple[int, ...] = ()
+    """The readers of a consensus. Empty for one reader's own grade."""
 
 
 @dataclass(frozen=True)
@@ -122,6 +159,22 @@ class Adjudication:
     position: Position | None
 
 
+class Stage(StrEnum):
+    GRADE = "grade"
+    REVIEW = "review"
+
+
+@dataclass(frozen=True)
+class Note:
+    """A reader's words on a target, without a grade or decision."""
+
+    stamp: Stamp
+    stage: Stage
+    text: str
+    deferred: bool
+    """The reader means to come back to the target."""
+
+
 @dataclass(frozen=True)
 class SpectrumRecord:
     seq: int
@@ -136,6 +189,9 @@ class Details:
     patient: int | None = None
     region: str = ""
     stage_mm: tuple[float, float] | None = None
+    specimen: str = ""
+    margin: str = ""
+    tissue: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,6 +203,13 @@ class Target:
     grades: tuple[Grade, ...] = ()
     adjudications: tuple[Adjudication, ...] = ()
     unblinded: frozenset[int] = frozenset()
+    """The readers who have seen other readers' grades for it, and perhaps the model's output."""
+    saw_model: frozenset[int] = frozenset()
+    notes: tuple[Note, ...] = ()
+    measured_seq: int | None = None
+    """Where in the audit trail it got its first spectrum."""
+    tissue_by: int | None = None
+    """The reader who gave its tissue type."""
 
     @property
     def label(self) -> str:
@@ -171,8 +234,17 @@ class RunRecord:
 
 
 @dataclass(frozen=True, eq=False)
+class Removed:
+    """What was taken out of a study, and can be restored."""
+
+    patients: dict[int, str] = field(default_factory=dict)
+    slides: dict[int, SlideRecord] = field(default_factory=dict)
+    targets: dict[int, Target] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
 class Snapshot:
-    """A study as last committed. What was removed is left out, though its rows remain."""
+    """A study as last committed. What was removed is only in `removed`."""
 
     settings: StudySettings = field(default_factory=StudySettings)
     readers: dict[int, str] = field(default_factory=dict)
@@ -180,6 +252,7 @@ class Snapshot:
     slides: dict[int, SlideRecord] = field(default_factory=dict)
     targets: dict[int, Target] = field(default_factory=dict)
     runs: tuple[RunRecord, ...] = ()
+    removed: Removed = field(default_factory=Removed)
     removed_after_unblinding: int = 0
 
     def patient_label(self, patient: int | None) -> str:
@@ -196,3 +269,36 @@ class Snapshot:
     def reader_named(self, name: str) -> int | None:
         wanted = name.strip().casefold()
         return next((key for key, n in self.readers.items() if n.casefold() == wanted), None)
+
+    def ids_of(self, target: Target) -> tuple[str, str]:
+        """Its patient's id and its own, also where either was removed."""
+        patient = target.patient or 0
+        return self.patients.get(patient) or self.removed.patients.get(patient, ""), target.label
+
+    @cached_property
+    def removed_by_ids(self) -> dict[tuple[str, str], list[Target]]:
+        found: dict[tuple[str, str], list[Target]] = {}
+        for target in self.removed.targets.values():
+            found.setdefault(self.ids_of(target), []).append(target)
+        return found
+
+    def was_scored(self, ids: tuple[str, str], digest: str = "") -> bool:
+        """Whether a model has scored a target with these ids, or this spectrum under any id.
+
+        Removed targets count: somebody may remember their results.
+        """
+        return ids in self._scored_ids or digest in self._scored_digests
+
+    def _scored(self) -> Iterator[Target]:
+        last_run = self.runs[-1].stamp.seq if self.runs else 0
+        for target in (*self.targets.values(), *self.removed.targets.values()):
+            if target.measured_seq is not None and target.measured_seq < last_run:
+                yield target
+
+    @cached_property
+    def _scored_ids(self) -> set[tuple[str, str]]:
+        return {self.ids_of(target) for target in self._scored()}
+
+    @cached_property
+    def _scored_digests(self) -> set[str]:
+        return {target.spectrum.digest for target in self._scored() if target.spectrum}

@@ -83,14 +83,60 @@ CREATE INDEX adjudications_by_target ON adjudications (target);
 # New studies and migrated ones both run this, in one transaction. It may update any table.
 FORMAT_2 = """
 DELETE FROM processed;
+
+ALTER TABLE targets ADD specimen TEXT NOT NULL DEFAULT '';
+ALTER TABLE targets ADD margin TEXT NOT NULL DEFAULT '';
+ALTER TABLE targets ADD tissue TEXT NOT NULL DEFAULT '';
+ALTER TABLE targets ADD tissue_by INTEGER REFERENCES readers;
+CREATE INDEX spectra_by_digest ON spectra (digest);
+
+ALTER TABLE moves ADD wrong_slide INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE moves ADD mpp_x REAL;
+ALTER TABLE moves ADD mpp_y REAL;
+UPDATE moves SET (mpp_x, mpp_y) = (SELECT mpp_x, mpp_y FROM slides WHERE key = moves.slide);
+
+ALTER TABLE grades ADD stated INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE grades ADD together TEXT;  -- a consensus's readers, as a JSON list
+
+-- Who has seen other readers' grades. `unblindings` is who has seen the model's output too.
+CREATE TABLE grades_seen (
+    target INTEGER NOT NULL REFERENCES targets, reader INTEGER NOT NULL REFERENCES readers,
+    seq INTEGER NOT NULL REFERENCES events, PRIMARY KEY (target, reader)
+) WITHOUT ROWID;
+
+CREATE TABLE notes (
+    seq INTEGER PRIMARY KEY REFERENCES events, target INTEGER NOT NULL REFERENCES targets,
+    stage TEXT NOT NULL, text TEXT NOT NULL, deferred INTEGER NOT NULL
+);
+CREATE INDEX notes_by_target ON notes (target);
+
+-- Each removal, and each restoring, of one patient, slide or target.
+CREATE TABLE removals (
+    seq INTEGER PRIMARY KEY REFERENCES events, patient INTEGER REFERENCES patients,
+    slide INTEGER REFERENCES slides, target INTEGER REFERENCES targets,
+    removed INTEGER NOT NULL, with_patient INTEGER NOT NULL
+);
+CREATE INDEX removals_by_target ON removals (target);
+-- Format 1 told of removals only in the audit trail's words.
+INSERT INTO removals (seq, target, slide, removed, with_patient)
+SELECT e.seq, t.key, s.key, 1, ifnull(p.removed, 0) FROM events e
+LEFT JOIN targets t ON t.key = e.target
+LEFT JOIN slides s ON s.key = (
+    SELECT max(key) FROM slides WHERE e.action = 'removed slide' AND removed AND name = e.detail
+)
+LEFT JOIN patients p ON p.key = ifnull(t.patient, s.patient)
+WHERE e.action IN ('removed target', 'removed slide');
 """
 
 APPEND_ONLY = (
     "adjudications",
     "events",
     "grades",
+    "grades_seen",
     "moves",
+    "notes",
     "points",
+    "removals",
     "run_parts",
     "runs",
     "spectra",

@@ -54,6 +54,7 @@ class Study:
         check_is_study(path)
         self._guard, self._lock = threading.RLock(), WriterLock(self.path)
         self._seen_version = 0
+        self._open_edit: Edit | None = None
         self.read_only = self._claim() if write else "it was opened for reading"
         try:
             self._connect()
@@ -154,19 +155,27 @@ class Study:
 
     @contextmanager
     def edit(self, reader: int | str) -> Iterator[Edit]:
-        """One transaction, in a reader's name. A name that is new adds that reader."""
+        """One transaction, for core.workflow alone. A reader's name that is new adds that reader.
+
+        Inside another it joins that one, so that several changes can stand or fall together.
+        """
         self.require_writable()
         with self._faults("save to"):
+            if self._open_edit:
+                yield self._open_edit
+                return
             self.refresh()
             self._db.execute("BEGIN IMMEDIATE")
             try:
-                edit = Edit(self._db, self.path.parent, self.snapshot, reader)
+                edit = self._open_edit = Edit(self._db, self.path.parent, self.snapshot, reader)
                 yield edit
                 after = loading.load(self._db, self.path.parent, self.snapshot, edit.touched)
                 self._db.execute("COMMIT")
             except BaseException:
                 self._db.rollback()
                 raise
+            finally:
+                self._open_edit = None
             self.snapshot = after
 
     def name_holder(self, name: str) -> None:
@@ -213,10 +222,9 @@ class Study:
 
     def history(self, target: int) -> list[Event]:
         return self._events(
-            "SELECT * FROM events WHERE target = ? OR seq IN "
-            "(SELECT seq FROM unblindings WHERE target = ?) ORDER BY seq",
-            target,
-            target,
+            "SELECT * FROM events WHERE target = ? OR seq IN (SELECT seq FROM unblindings WHERE "
+            "target = ? UNION SELECT seq FROM grades_seen WHERE target = ?) ORDER BY seq",
+            *[target] * 3,
         )
 
     def _events(self, query: str, *values: object) -> list[Event]:

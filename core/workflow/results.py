@@ -1,8 +1,8 @@
 """The one frozen view of a study that window, summary, export and PDF all read."""
 
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Container, Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from core.models.model import MIN_AUC, Model
@@ -61,6 +61,8 @@ class Results:
     run: Run | None
     rows: dict[int, Row]
     """By target key, in order of patient and id."""
+    whole: "Results | None" = None
+    """Set where these are only part of a study's results."""
 
     @classmethod
     def of(cls, study: Study, earlier: "Results | None" = None) -> "Results":
@@ -80,6 +82,18 @@ class Results:
             (_row(t, now, run) for t in now.targets.values()), key=lambda r: r.id_order
         )
         return cls(study.path.stem, now, run, {row.key: row for row in ordered})
+
+    def only(self, keys: Container[int]) -> "Results":
+        """A view that holds nothing of the other targets' grades or results."""
+        rows = {key: row for key, row in self.rows.items() if key in keys}
+        if len(rows) == len(self.rows):
+            return self
+        study = replace(self.study, targets={key: row.target for key, row in rows.items()})
+        return Results(self.name, study, self.run, rows, self.whole or self)
+
+    @property
+    def left_out(self) -> int:
+        return len(self.whole.rows) - len(self.rows) if self.whole else 0
 
     @property
     def model(self) -> Model | None:
@@ -102,6 +116,8 @@ class Results:
     @cached_property
     def out_of_date(self) -> str:
         """What has changed since training that would change the model; empty if nothing."""
+        if self.whole:
+            return self.whole.out_of_date
         if not self.run or not self.run.trained:
             return ""
         own = self.run.outcomes[0]
@@ -183,6 +199,16 @@ class Results:
             said.append(
                 "Held out one spectrum at a time. This is optimistic: the networks have seen other "
                 "spectra of the same patient."
+            )
+        if self.left_out:
+            said.append(
+                f"Limited to {len(self.rows):,} of the study's "
+                f"{count(len(self.rows) + self.left_out, 'target')}."
+            )
+        if stated := sum(row.standing.stated for row in self.rows.values()):
+            said.append(
+                f"{count(stated, 'grade')} imported after scoring "
+                f"{'counts' if stated == 1 else 'count'} as blind on the importer's word."
             )
         if self.decisions_since_training:
             said.append(f"{count(self.decisions_since_training, 'decision')} since training.")

@@ -8,6 +8,8 @@ from core.review.blinding import has_to_grade
 from core.review.worklist import Row
 from core.study.records import Details
 from core.words import natural
+from core.workflow import removal, targets
+from core.workflow.settings import change_settings
 from gui.dialogs.form import Form, number_field, number_in
 from gui.messages import ask
 from gui.session import Session
@@ -42,19 +44,17 @@ def edit_target(parent: QWidget, session: Session, target: Row | None) -> None:
         if (x.text(), y.text()) == shown:
             stage_mm = was.stage_mm
         elif x.text().strip() or y.text().strip():
-            stage_mm = number_in(x, "Stage x", -1e4, 1e4), number_in(y, "Stage y", -1e4, 1e4)
-        details = Details(name.text(), patient.currentData(), region.currentData(), stage_mm)
-        owner = target.slide.patient if target and target.slide else None
-        strays = details.patient != was.patient and owner not in (None, details.patient)
-        if strays:
+            stage_mm = number_in(x, "Stage x"), number_in(y, "Stage y")
+        details = replace(
+            was,
+            label=name.text(),
+            patient=patient.currentData(),
+            region=region.currentData(),
+            stage_mm=stage_mm,
+        )
+        if target and target.slide and not targets.may_lie_on(target.slide, details.patient):
             ask(parent, _STRAYS, "Change the patient")
-        with session.edit() as edit:
-            if target is None:
-                edit.add_target(details)
-            elif details != was:
-                edit.set_details(target.key, details)
-                if strays:
-                    edit.unplace(target.key)
+        session.do(targets.save_target, target.key if target else None, details)
 
     fields: dict[str, QWidget] = {"Id": name, "Patient": patient, "Naked-eye call": region}
     if was.region and target and has_to_grade(target, session.reader):
@@ -70,13 +70,12 @@ def edit_target(parent: QWidget, session: Session, target: Row | None) -> None:
 
 def remove_target(parent: QWidget, session: Session, target: Row) -> None:
     question = (
-        f"Remove target {target.target.label} from the study? This cannot be undone. Its grades "
-        "then count no more, though they stay in the audit trail. To keep it but leave it out of "
-        "training, exclude it in Review."
+        f"Remove target {target.target.label} from the study? Its grades then count no more, until "
+        "you restore it with Study > Restore. To keep it but leave it out of training, exclude it "
+        "in Review."
     )
     ask(parent, question, "Remove")
-    with session.edit() as edit:
-        edit.remove_target(target.key)
+    session.do(removal.remove_target, target.key)
 
 
 def edit_settings(parent: QWidget, session: Session) -> None:
@@ -86,17 +85,13 @@ def edit_settings(parent: QWidget, session: Session) -> None:
     spectrum.setChecked(was.spectrum_while_grading)
 
     def apply() -> None:
-        field_um = number_in(field, "The field's side", 10, 10_000)
-        spot_um = number_in(spot, "The spot's width", 0.5, field_um)
-        with session.edit() as edit:
-            edit.set_settings(
-                replace(
-                    was,
-                    field_um=field_um,
-                    spot_um=spot_um,
-                    spectrum_while_grading=spectrum.isChecked(),
-                )
-            )
+        changed = replace(
+            was,
+            field_um=number_in(field, "The field's side"),
+            spot_um=number_in(spot, "The spot's width"),
+            spectrum_while_grading=spectrum.isChecked(),
+        )
+        session.do(change_settings, changed)
 
     intro = (
         "These hold for every reader. If the field's size changes, each field asks for a new grade."

@@ -52,12 +52,14 @@ def number_field(value: float | None) -> QLineEdit:
     return QLineEdit("" if value is None else f"{value:.10g}")
 
 
-def number_in(field: QLineEdit, name: str, low: float, high: float) -> float:
+def number_in(field: QLineEdit, name: str, low: float = -math.inf, high: float = math.inf) -> float:
     """Takes a decimal point or a decimal comma."""
     try:
         value = float(field.text().replace(",", "."))
     except ValueError:
         value = math.nan
+    if not math.isfinite(value):
+        raise UserError(f"{name} must be a number.")
     if not low <= value <= high:
         raise UserError(f"{name} must be a number from {low:g} to {high:g}.")
     return value

@@ -11,8 +11,8 @@ from PyQt6.QtWidgets import (
 )
 
 from core.errors import Cancelled, UserError
-from core.study.records import COMMAND_LINE_READER, IMPORT_READER
 from core.study.store import Study
+from core.workflow import readers
 from core.workflow.results import Results
 from gui import preferences
 from gui.messages import ask_text, run_dialog
@@ -68,9 +68,9 @@ class ReaderDialog(QDialog):
 
     def _list(self, name: str) -> None:
         self.known.clear()
-        readers, rows = self._study.snapshot.readers, self._results.rows.values()
-        people = {k: n for k, n in readers.items() if n not in (IMPORT_READER, COMMAND_LINE_READER)}
-        for key, known in (people or readers if self._study.read_only else people).items():
+        study, rows = self._study.snapshot, self._results.rows.values()
+        offered = readers.people(study) or (study.readers if self._study.read_only else {})
+        for key, known in offered.items():
             graded = sum(key in row.standing.own for row in rows)
             QListWidgetItem(f"{known} — {graded:,} of {len(rows):,} graded", self.known).setData(
                 _KEY, key
@@ -90,22 +90,17 @@ class ReaderDialog(QDialog):
         if key is None:
             raise UserError("Choose the reader to rename in the list.")
         name = ask_text(self, "Rename reader", "New name:", self._study.snapshot.readers[key])
-        with self._study.edit(self._current or key) as edit:
-            edit.rename_reader(key, name)
+        readers.rename_reader(self._study, self._current or key, key, name)
         self._list(self._study.snapshot.readers[key])
 
     def accept(self) -> None:
         try:
-            self.reader = self._study.snapshot.reader_named(self.name.text()) or self._add()
+            self.reader = readers.sign_in(self._study, self.name.text())
         except UserError as error:
             self.problem.setText(str(error))
             return
         preferences.remember("reader", self._study.snapshot.readers[self.reader])
         super().accept()
-
-    def _add(self) -> int:
-        with self._study.edit(self.name.text()) as edit:
-            return edit.reader
 
 
 def ask_reader(parent: QWidget, study: Study, results: Results, current: int | None = None) -> int:

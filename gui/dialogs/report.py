@@ -29,7 +29,7 @@ class ReportDialog(QDialog):
         self.setWindowTitle("Report")
         self.resize(900, 700)
         self._session, self._selected, self._making = session, selected, Latest()
-        self._results = session.results  # not those of a training that ends meanwhile
+        self._results = session.shown()  # not those of a training that ends meanwhile
         self.pdf = b""
         self.saved: Path | None = None
         whole, *patients = patient_options(session, "The whole study")

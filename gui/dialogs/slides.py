@@ -2,15 +2,13 @@
 
 from PyQt6.QtWidgets import QWidget
 
-from core.errors import UserError
 from core.study.records import SlideRecord
+from core.workflow.patients import set_scale
 from core.workflow.slides import relink
 from gui.dialogs.form import Form, number_field, number_in
 from gui.jobs import wait_for
 from gui.messages import ask_file
 from gui.session import Session
-
-_TYPED_MPP = 0.02, 100
 
 
 def ask_scale(parent: QWidget, session: Session, slide: SlideRecord) -> None:
@@ -19,10 +17,9 @@ def ask_scale(parent: QWidget, session: Session, slide: SlideRecord) -> None:
     down.setPlaceholderText("the same")
 
     def apply() -> None:
-        x = number_in(across, "The pixel width", *_TYPED_MPP)
-        y = number_in(down, "The pixel height", *_TYPED_MPP) if down.text().strip() else x
-        with session.edit() as edit:
-            edit.set_scale(slide.key, (x, y))
+        x = number_in(across, "The pixel width")
+        y = number_in(down, "The pixel height") if down.text().strip() else x
+        session.do(set_scale, slide.key, (x, y))
 
     intro = (
         f"How large is one pixel of {slide.name}? Scans at 40× are usually near 0.25 µm, and at "
@@ -39,13 +36,8 @@ def scale_from_length(
     length = number_field(None)
 
     def apply() -> None:
-        mpp = number_in(length, "The length", 1, 200_000) / length_px
-        if not _TYPED_MPP[0] <= mpp <= _TYPED_MPP[1]:
-            raise UserError(
-                f"That would make a pixel {mpp:.3g} µm wide. Is the length in µm? 1 mm is 1000 µm."
-            )
-        with session.edit() as edit:
-            edit.set_scale(slide.key, (mpp, mpp))
+        mpp = number_in(length, "The length") / length_px
+        session.do(set_scale, slide.key, (mpp, mpp))
 
     intro = f"The line is {length_px:.0f} pixels long. How long is it on the slide?"
     Form(parent, "Slide scale", intro, {"Length (µm)": length}, apply).run()

@@ -8,6 +8,7 @@ from PyQt6.QtWidgets import QDialog, QTreeWidget, QTreeWidgetItem, QWidget
 
 from core.study.records import SlideRecord
 from core.words import count
+from core.workflow import patients, removal
 from core.workflow.importing.apply import import_found
 from core.workflow.importing.entries import Options
 from core.workflow.importing.gather import gather
@@ -21,6 +22,10 @@ from gui.session import Session
 from gui.widgets import STRETCH, button, choice, column, row, select
 
 _KEYS = Qt.ItemDataRole.UserRole
+_STRAYS = (
+    "This slide holds {} of another patient. They will lose their positions, and need a new grade "
+    "once they are placed on their own patient's slide."
+)
 
 
 class SpecimensDialog(QDialog):
@@ -100,8 +105,7 @@ class SpecimensDialog(QDialog):
 
     def _add_patient(self) -> None:
         name = ask_text(self, "Add a patient", "Patient id:")
-        with self._session.edit() as edit:
-            edit.add_patient(name)
+        self._session.do(patients.add_patient, name)
 
     def _add_slide(self) -> None:
         session, path = self._session, ask_file(self, "Add a slide")
@@ -117,18 +121,12 @@ class SpecimensDialog(QDialog):
     def _rename(self) -> None:
         patient, slide = self._chosen()
         if slide:
-            name = ask_text(
-                self, "Rename", "Name, as shown while grading and in reports:", slide.name
-            )
-        else:
-            name = ask_text(
-                self, "Rename", "Patient id:", self._session.snapshot.patient_label(patient)
-            )
-        with self._session.edit() as edit:
-            if slide:
-                edit.rename_slide(slide.key, name)
-            elif patient:
-                edit.rename_patient(patient, name)
+            prompt = "Name, such as its block's, as shown while grading and in reports:"
+            name = ask_text(self, "Rename", prompt, slide.name)
+            self._session.do(patients.rename_slide, slide.key, name)
+        elif patient:
+            name = ask_text(self, "Rename", "Patient id:", self._session.snapshot.patients[patient])
+            self._session.do(patients.rename_patient, patient, name)
 
     def _set_photo(self) -> None:
         if patient := self._chosen()[0]:
@@ -137,8 +135,7 @@ class SpecimensDialog(QDialog):
                 self, "This patient has a photo.", "Replace it…", "Remove it"
             )
             photo = None if removing else read_photo(ask_file(self, "Choose a photo or sketch"))
-            with self._session.edit() as edit:
-                edit.set_photo(patient, photo)
+            self._session.do(patients.set_photo, patient, photo)
 
     def _assign(self) -> None:
         if slide := self._chosen()[1]:
@@ -148,8 +145,10 @@ class SpecimensDialog(QDialog):
             select(patient, slide.patient)
 
             def apply() -> None:
-                with self._session.edit() as edit:
-                    edit.assign_slide(slide.key, patient.currentData())
+                owner = patient.currentData()
+                if strays := patients.strays(self._session.snapshot, slide.key, owner):
+                    ask(self, _STRAYS.format(count(len(strays), "target")), "Change the patient")
+                self._session.do(patients.assign_slide, slide.key, owner)
 
             Form(
                 self, "Change patient", f"Whose is {slide.name}?", {"Patient": patient}, apply
@@ -166,11 +165,10 @@ class SpecimensDialog(QDialog):
             targets = count(sum(t.patient == patient for t in study.targets.values()), "target")
             what = (
                 f"patient {study.patient_label(patient)}, with their slides and {targets}? Their "
-                "grades stay in the audit trail only."
+                "grades then count no more."
             )
-        ask(self, f"Remove {what}", "Remove")
-        with self._session.edit() as edit:
-            if slide:
-                edit.remove_slide(slide.key)
-            elif patient:
-                edit.remove_patient(patient)
+        ask(self, f"Remove {what} Study > Restore brings it back.", "Remove")
+        if slide:
+            self._session.do(removal.remove_slide, slide.key)
+        elif patient:
+            self._session.do(removal.remove_patient, patient)

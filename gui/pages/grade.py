@@ -1,14 +1,16 @@
 """The Grade page. It is blind: it reads a row's ids, its position and the reader's own grade."""
 
+from functools import partial
 from typing import Any
 
 from PyQt6.QtCore import QPointF
 from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QWIDGETSIZE_MAX
 
-from core.review.blinding import Obstacle, obstacle
+from core.review.blinding import Obstacle, is_closed_to, obstacle
 from core.review.worklist import Query, Row
 from core.study.records import NOT_ASSESSABLE
+from core.workflow import grading
 from gui.pages.target_page import TargetPage
 from gui.panels.grade_bar import GradeBar, grade_name
 from gui.panels.photo import PhotoPanel
@@ -64,8 +66,7 @@ class GradePage(TargetPage):
         return target.standing.own.get(self.session.reader)
 
     def _is_decided(self, target: Row) -> bool:
-        """For a reader who is no longer blind, a decision is changed only in Review."""
-        return self.session.reader in target.target.unblinded and bool(target.standing.adjudication)
+        return is_closed_to(self.session.reader, target.target, target.standing)
 
     def cell(self, row: Row, column: int, role: int) -> Any:
         if role != Role.DisplayRole:
@@ -131,7 +132,7 @@ class GradePage(TargetPage):
 
     def present(self, row: Row | None) -> None:
         study = self.session.snapshot
-        shows_spectrum = study.settings.spectrum_while_grading or not study.slides
+        shows_spectrum = grading.shows_spectrum(study)
         self.spectrum.setVisible(shows_spectrum)
         self.spectrum.show_target(row if shows_spectrum else None)
         self.spectrum.setMaximumHeight(400 if study.slides else QWIDGETSIZE_MAX)
@@ -167,15 +168,14 @@ class GradePage(TargetPage):
         if target is None or not self._can_grade(target):
             return
         key, upcoming = target.key, self.next_due()
+        # Moved on before the page hears of the change, so that it is drawn only once.
+        self.key = upcoming.key if upcoming else key
         try:
-            with self.session.edit() as edit:
-                seq = edit.grade(key, grade)
-                # Moved on before the page hears of the change, so that it is drawn only once.
-                self.key = self.session.place[self.name] = upcoming.key if upcoming else key
+            seq = self.session.do(grading.grade, key, grade)
         except BaseException:
             self.go_to(key)
             raise
-        self.remember((key, lambda edit: edit.undo_grade(key, seq)))
+        self.remember(Undo(key, partial(self.session.do, grading.undo_grade, key, seq)))
         name = grade_name(grade, bool(self.session.snapshot.slides))
         self.last.setText(f"Saved {name} for {target.target.label}. Ctrl+Z takes it back.")
 

@@ -12,12 +12,14 @@ from core.progress import Progress
 from core.report.exhibits.base import Exhibit, Material, NotApplicable
 from core.report.exhibits.catalog import EXHIBITS, GROUPS, save_exhibit
 from core.report.summary import model_in_words
+from core.words import count
 from core.workflow.runs import all_runs
 from gui.jobs import Latest, wait_for
 from gui.messages import ask_where_to_save
 from gui.modeling import Modeling
 from gui.panels.exhibit import ExhibitView
 from gui.session import Session
+from gui.unblinding import show_all
 from gui.widgets import STRETCH, Banner, action, button, column, label, row
 
 _PICTURES = {".png": "Picture", ".svg": "Vector drawing"}
@@ -37,6 +39,7 @@ class ModelsPage(QWidget):
             False,
         )
         self.model_words, self.warning = label(wrap=True), Banner()
+        self.limit = Banner()
         self.contents, self.view = QListWidget(), ExhibitView()
         self.title, self.caption = label(role="heading"), label(wrap=True)
         self.hint = label(role="faint")
@@ -56,7 +59,13 @@ class ModelsPage(QWidget):
         body = row(self.contents, (right, 1), spacing=12)
         self.setLayout(
             column(
-                row(*top, STRETCH), self.model_words, self.warning, (body, 1), margin=8, spacing=8
+                row(*top, STRETCH),
+                self.model_words,
+                self.warning,
+                self.limit,
+                (body, 1),
+                margin=8,
+                spacing=8,
             )
         )
         self.view.picked.connect(self.wants_targets)
@@ -74,7 +83,7 @@ class ModelsPage(QWidget):
         self.contents.setSpacing(2)
         self.contents.setAccessibleName("Figures and tables")
         self.contents.setFixedWidth(self.contents.sizeHintForColumn(0) + 30)
-        self.choose(self._session.place.get(self.name, ""))
+        self.choose(self._session.place.models)
 
     def choose(self, title: str) -> None:
         found = self.contents.findItems(f"   {title}", Qt.MatchFlag.MatchExactly)
@@ -97,10 +106,13 @@ class ModelsPage(QWidget):
         self._building.drop()
 
     def refresh(self) -> None:
-        if self.active and not self._session.hides_results:
-            results = self._session.results
+        if self.active:
+            results = self._session.shown()
             self.model_words.setText(" ".join([model_in_words(results), *results.remarks]))
             self.warning.say(" ".join(results.warnings))
+            limited = f"You stay blind for {count(results.left_out, 'target')}, left out here."
+            reveal = partial(show_all, self, self._session, "The Models page")
+            self.limit.say(limited if results.left_out else "", ("Show all…", reveal))
             self._follow_commands()
             self._build()
 
@@ -108,10 +120,10 @@ class ModelsPage(QWidget):
         item, session = self.contents.currentItem(), self._session
         if not self.active or item is None:
             return
-        session.place[self.name] = title = item.text().strip()
+        session.place.models = title = item.text().strip()
         self.title.setText(title)
         self._show("Working it out…", ready=False)
-        material = Material(session.results, session.evidence, all_runs(session.study))
+        material = Material(session.shown(), session.evidence, all_runs(session.study))
 
         def build(progress: Progress) -> Exhibit | str:
             try:

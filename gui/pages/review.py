@@ -1,6 +1,7 @@
 """The Review page: all the evidence on a target, and the decision."""
 
 from collections.abc import Collection
+from functools import partial
 from typing import Any
 
 from PyQt6.QtCore import QPointF
@@ -12,13 +13,14 @@ from core.review.flags import Flag
 from core.review.opinion import BIN_RANGES
 from core.review.worklist import ORDERS, STATES, Query, Row
 from core.words import count, decimal
+from core.workflow import grading
 from gui.pages.target_page import TargetPage
 from gui.panels.context import HistoryPanel, SimilarPanel
 from gui.panels.decision import DecisionPanel, Draft
 from gui.panels.grade_bar import EXCLUDE
 from gui.panels.opinion import OpinionPanel, bin_swatch
 from gui.panels.tables import Role
-from gui.session import Session
+from gui.session import Session, Undo
 from gui.slide_view.overlays import Marker
 from gui.widgets import Banner, action, choice, column, row, select
 
@@ -43,8 +45,8 @@ class ReviewPage(TargetPage):
             [("Any bin", None), *((f"Bin {n}: {r}", n) for n, r in BIN_RANGES.items())],
             changed,
         )
-        for box in (self.state, self.order):
-            select(box, session.place.get(box.accessibleName()))
+        select(self.state, session.place.review_state)
+        select(self.order, session.place.review_order)
         self.list.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
         self.warning, self.limit, self.list_notice = Banner(), Banner(), Banner()
         self.decision, self.opinion = DecisionPanel(self._commit), OpinionPanel()
@@ -135,9 +137,8 @@ class ReviewPage(TargetPage):
 
     def filter_changed(self) -> None:
         self._staying.clear()
-        self.session.place.update(
-            {box.accessibleName(): box.currentData() for box in (self.state, self.order)}
-        )
+        self.session.place.review_state = self.state.currentData()
+        self.session.place.review_order = self.order.currentData()
         super().filter_changed()
 
     def list_all(self, only: Collection[int] | None = None) -> None:
@@ -161,12 +162,10 @@ class ReviewPage(TargetPage):
             offers = ("Train", ask_for("train")), ("Load a model…", ask_for("load"))
             self.warning.say("There is no model yet, so no target has a probability.", *offers)
         else:
-            again = [("Train again", ask_for("train"))] * bool(results.out_of_date)
-            self.warning.say(" ".join(results.warnings) * bool(rows), *again)
-        limited = (
-            f"Limited to the targets that you have graded. You stay blind for the other {hidden:,}."
-        )
-        self.limit.say(limited * bool(hidden and rows), ("Show all…", ask_for("unblind")))
+            again = [("Train again", ask_for("train"))] if results.out_of_date else []
+            self.warning.say(" ".join(results.warnings) if rows else "", *again)
+        limited = f"Limited to what you have finished. You stay blind for the other {hidden:,}."
+        self.limit.say(limited if hidden and rows else "", ("Show all…", ask_for("unblind")))
         if hidden:
             words = "You stay blind for a target until you have graded it."
             if session.study.read_only:
@@ -210,17 +209,16 @@ class ReviewPage(TargetPage):
     def _commit(self, draft: Draft) -> None:
         target, run = self.current, self.session.results.run
         assert target
-        key, call = target.key, target.opinion.call if target.opinion else None
+        key = target.key
         upcoming = self.next_due() or self.list.neighbor(key, 1) or target
         if not upcoming.waiting and self.state.currentIndex() == 0:
             upcoming = target
         self._staying.add(key)
         final = None if draft.grade == EXCLUDE else draft.grade
-        with self.session.edit() as edit:
-            seq = edit.adjudicate(
-                key, final, draft.reason, draft.note, run.seq if run else None, call
-            )
+        seq = self.session.do(
+            grading.decide, target, run.seq if run else None, final, draft.reason, draft.note
+        )
         self.decision.drafts.pop(key, None)
-        self.remember((key, lambda edit: edit.undo_adjudication(key, seq)))
+        self.remember(Undo(key, partial(self.session.do, grading.undo_decision, key, seq)))
         self.go_to(upcoming.key)
         self.take_focus()

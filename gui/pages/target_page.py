@@ -29,7 +29,7 @@ class TargetPage(QWidget):
     def __init__(self, session: Session, blind: bool) -> None:
         super().__init__()
         self.session, self.active = session, False
-        self.key: int | None = session.place.get(self.name)
+        self.key: int | None = getattr(session.place, self.name)
         self.undo_stack: list[Undo] = []
         self.list = Worklist(self.header, self.cell)
         self.slide, self.spectrum = SlidePane(session, self.marker), SpectrumPanel(session, blind)
@@ -187,7 +187,7 @@ class TargetPage(QWidget):
 
     def _show(self) -> None:
         row = self.current
-        self.session.place[self.name] = self.key
+        setattr(self.session.place, self.name, self.key)
         self.list.mark(self.key)
         self.title.setText(" · ".join(filter(None, [row.target.label, row.patient])) if row else "")
         nearby = self.session.snapshot.slides_for(row.target) if row else []
@@ -210,9 +210,8 @@ class TargetPage(QWidget):
         self.undo.setEnabled(False)
 
     def _undo(self) -> None:
-        key, take_back = self.undo_stack[-1]
-        if key in self.session.snapshot.targets:
-            with self.session.edit() as edit:
-                take_back(edit)
+        undo = self.undo_stack[-1]
+        if undo.target in self.session.snapshot.targets:
+            undo.take_back()
         self.undo_stack.pop()
-        self.go_to(key)
+        self.go_to(undo.target)

@@ -11,13 +11,13 @@ from core.errors import UserError
 from core.review.blinding import Obstacle, obstacle
 from core.review.standing import sets_aside_others_work
 from core.review.worklist import Row
-from core.study.edit import Edit
 from core.study.records import Position, SlideRecord
 from core.words import count
+from core.workflow import targets
 from core.workflow.slides import Placement, fit_placement
 from gui.dialogs.slides import ask_scale, relink_slide, scale_from_length
 from gui.messages import ask
-from gui.session import Session
+from gui.session import Session, Undo
 from gui.slide_view.canvas import Scene
 from gui.slide_view.overlays import Marker
 from gui.slide_view.tools import SlideTools
@@ -33,7 +33,7 @@ _SETS_ASIDE = (
 class SlidePane(QWidget):
     """Knows nothing of results: its page says how each target is marked."""
 
-    undoable = pyqtSignal(tuple)
+    undoable = pyqtSignal(Undo)
     wants_import = pyqtSignal()
     state_changed = pyqtSignal()
 
@@ -160,9 +160,9 @@ class SlidePane(QWidget):
             if record and (at := other.target.position) and at.slide == record.key
             if other.key != current and other.key not in proposed
         ]
-        targets = self._session.snapshot.targets
+        known = self._session.snapshot.targets
         return markers + [
-            Marker(key, QPointF(at.x_px, at.y_px), targets[key].label, "?", "#ffd633")
+            Marker(key, QPointF(at.x_px, at.y_px), known[key].label, "?", "#ffd633")
             for key, at in proposed.items()
         ]
 
@@ -196,31 +196,20 @@ class SlidePane(QWidget):
 
     def _move(self, positions: dict[int, Position], fitted: bool = False) -> None:
         assert self._row
-        before = {key: self._session.snapshot.targets[key].moves[-1:] for key in positions}
-
-        def take_back(edit: Edit) -> None:
-            for key, moves in before.items():
-                if moves and moves[0].position:
-                    edit.move(key, moves[0].position, moves[0].fitted)
-                else:
-                    edit.unplace(key)
-
-        back_to = self._row.key
-        with self._session.edit() as edit:
-            for key, position in positions.items():
-                edit.move(key, position, fitted)
-        self.undoable.emit((back_to, take_back))
+        session, known = self._session, self._session.snapshot.targets
+        before = {key: next(reversed(known[key].moves), None) for key in positions}
+        undo = Undo(self._row.key, partial(session.do, targets.move_back, before))
+        session.do(targets.move, positions, fitted)
+        self.undoable.emit(undo)
 
     def _place(self, at_px: QPointF) -> None:
         record, target = self.view.scene.slide, self._row
-        if record and target:
-            left, top, right, bottom = record.bounds_px
-            if left <= at_px.x() <= right and top <= at_px.y() <= bottom:
-                approximate = bool(target.position and target.position.approximate)
-                to, session = Position(record.key, at_px.x(), at_px.y(), approximate), self._session
-                if sets_aside_others_work(target.target, to, session.reader, session.snapshot):
-                    ask(self, _SETS_ASIDE.format(target.target.label), "Move it")
-                self._move({target.key: to})
+        if record and target and targets.is_inside(record, at_px.x(), at_px.y()):
+            approximate = bool(target.position and target.position.approximate)
+            to, session = Position(record.key, at_px.x(), at_px.y(), approximate), self._session
+            if sets_aside_others_work(target.target, to, session.reader, session.snapshot):
+                ask(self, _SETS_ASIDE.format(target.target.label), "Move it")
+            self._move({target.key: to})
 
     def _toggle_approximate(self) -> None:
         if self._row and (at := self._row.position):

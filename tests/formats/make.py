@@ -14,30 +14,28 @@ from core.models.settings import Settings
 from core.report.export import export
 from core.study.records import REASONS, Details, Position
 from core.study.store import Study
+from core.workflow import grading, removal, targets
 from core.workflow.results import Results
+from core.workflow.settings import change_settings
 from core.workflow.training import score_new_targets, score_study, train_study
+from tests.acts import decide, move, unblind
 from tests.simulated import build_study, tissue
 
 
 def fill(study, folder):
-    with study.edit("Reader 2") as edit:
-        edit.set_settings(replace(study.snapshot.settings, simulated=True))
-        edit.grade(1, 0)
-        edit.grade(2, 75)
-        edit.undo_grade(3, edit.grade(3, 25))
+    change_settings(study, "Reader 2", replace(study.snapshot.settings, simulated=True))
+    grading.grade(study, "Reader 2", 1, 0)
+    grading.grade(study, "Reader 2", 2, 75)
+    grading.undo_grade(study, "Reader 2", 3, grading.grade(study, "Reader 2", 3, 25))
     save_model(train_study(study, "Reader 1", Settings(), splits=2), folder / "model.json")
-    with study.edit("Reader 1") as edit:
-        late = edit.add_target(Details("Late", 1, "B"))
-        edit.set_spectrum(late, tissue(1, 1, seed=9)[0][0], None)
-        edit.move(late, Position(1, 900, 1300, approximate=True))
-        edit.unblind([2, 4, 6], "Review")
+    late = targets.add_target(study, "Reader 1", Details("Late", 1, "B"))
+    targets.set_spectrum(study, "Reader 1", late, tissue(1, 1, seed=9)[0][0], None)
+    move(study, "Reader 1", late, Position(1, 900, 1300, approximate=True))
+    unblind(study, "Reader 1", [2, 4, 6])
     score_new_targets(study, "Reader 1")
-    results = Results.of(study)
-    with study.edit("Reader 1") as edit:
-        for key, final in ((2, 50), (6, None)):
-            call = results.rows[key].opinion.call
-            edit.adjudicate(key, final, REASONS[0], "Ñote 注", results.run.seq, call)
-        edit.remove_target(8)
+    for key, final in ((2, 50), (6, None)):
+        decide(study, "Reader 1", key, final, REASONS[0], "Ñote 注")
+    removal.remove_target(study, "Reader 1", 8)
 
 
 def make(archive):

@@ -9,6 +9,7 @@ import pytest
 from core.models import model_file
 from core.study import schema
 from core.study.store import Study
+from core.workflow import grading
 
 ARCHIVES = sorted(Path(__file__).parent.glob("v*.zip"))
 
@@ -44,8 +45,7 @@ def test_a_saved_study_opens_whole_and_can_be_worked_on(saved, cli):
     with Study(path) as study:
         records = [target.spectrum for target in study.snapshot.targets.values()]
         assert [study.raw(r)[0].digest for r in records] == [r.digest for r in records]
-        with study.edit("Reader 3") as edit:
-            edit.grade(1, 0)
+        grading.grade(study, "Reader 3", 1, 0)
     assert "Held-out accuracy" in cli("train", path)
 
 

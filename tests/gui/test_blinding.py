@@ -11,6 +11,8 @@ from PyQt6.QtWidgets import QAbstractItemView, QWidget
 
 from core.study.records import StudySettings
 from core.study.store import Study
+from core.workflow import grading, targets
+from core.workflow.settings import change_settings
 from gui.dialogs.form import Form
 from gui.dialogs.gallery import GalleryDialog
 from gui.dialogs.reader import ReaderDialog
@@ -95,7 +97,7 @@ def test_a_reader_is_asked_once_and_a_limited_review_keeps_them_blind_for_the_re
     user, trained_path
 ):
     user.open(trained_path, "CD")
-    user.press("0", "0", "0")
+    user.press("0", "4", "0")
     for keys in ("Ctrl+2", "Ctrl+3", "Ctrl+E", "Ctrl+P"):
         if keys == "Ctrl+E":
             user.expect_file(trained_path.with_name("out.csv"))
@@ -117,8 +119,11 @@ def test_a_reader_is_asked_once_and_a_limited_review_keeps_them_blind_for_the_re
 
     user.press("Ctrl+1", "4", "Ctrl+2")
     assert unblinded(user) == [1, 2, 3, 4] and user.session.snapshot.targets[4].grades[-1].blind
+    user.press("Ctrl+3")
+    assert list(user.session.shown().rows) == [1, 2, 3, 4] and user.page.limit.isVisible()
     user.expect_message("still to grade", "Show everything")
-    user.press("Ctrl+3", "Ctrl+1", "2")
+    click_button(user.page.limit, "Show all…")
+    user.press("Ctrl+1", "2")
     assert len(unblinded(user)) == 48
     assert (
         user.session.results.rows[5].standing.reference,
@@ -152,8 +157,8 @@ def test_the_next_reader_at_the_same_window_starts_blind(user, trained_path):
 
 
 def test_a_setting_hides_the_spectrum_and_each_grade_records_it(user, trained_path):
-    with Study(trained_path) as study, study.edit("AB") as edit:
-        edit.set_settings(StudySettings(spectrum_while_grading=False))
+    with Study(trained_path) as study:
+        change_settings(study, "AB", StudySettings(spectrum_while_grading=False))
     user.open(trained_path, "CD")
     user.press("0")
     assert not user.page.spectrum.isVisible()
@@ -167,15 +172,14 @@ def test_blindness_is_not_given_up_where_there_is_nothing_to_see(user, tmp_path)
     user.open(build_study(tmp_path, graded=False))
     user.press("0", "4", "Ctrl+3")
     assert user.window.view.page_name == "models" and unblinded(user) == []
-    with user.session.study.edit("CD") as edit:
-        edit.grade(9, 100)
+    grading.grade(user.session.study, "CD", 9, 100)
     user.session.refresh()
-    assert user.window.view.page_name == "grade"
+    assert not user.session.shown().rows and user.page.limit.isVisible()
 
 
 def test_the_naked_eye_call_is_hidden_until_the_target_is_graded(user, trained_path):
-    with Study(trained_path) as study, study.edit("AB") as edit:
-        edit.set_details(1, replace(study.snapshot.targets[1].details, region="T"))
+    with Study(trained_path) as study:
+        targets.edit_target(study, "AB", 1, replace(study.snapshot.targets[1].details, region="T"))
     user.open(trained_path, "CD")
     offered = []
 

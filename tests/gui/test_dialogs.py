@@ -134,7 +134,7 @@ def test_backup_export_and_the_sheet_of_keys(user, trained_path, tmp_path):
     user.choose("Export results…")
     assert (
         len((tmp_path / "out.csv").read_text("utf-8").splitlines()) == 49
-        and user.session.hidden_count == 0
+        and not user.session.hidden().rows
     )
 
     def read(sheet):

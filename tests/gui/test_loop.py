@@ -163,9 +163,10 @@ def test_a_second_window_is_read_only_and_says_who_has_the_study(user, trained_p
         )
         before = grades(user)
         user.press("3")
-        user.expect_message("cannot be recorded")
         user.press("Ctrl+3")
-        assert grades(user) == before and user.window.view.page_name == "grade"
+        user.expect_message("cannot be recorded")
+        click_button(user.page.limit, "Show all…")
+        assert grades(user) == before and not user.session.shown().rows
 
 
 def test_the_models_page_saves_loads_resamples_and_leads_to_targets(

@@ -9,8 +9,10 @@ from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication
 
 from core.study.store import Study
+from core.workflow import patients
 from gui.dialogs.form import Form
 from gui.panels.photo import read_photo
+from tests.acts import unplace
 from tests.gui.driver import click_button
 from tests.simulated import build_study, damage_tile
 
@@ -128,10 +130,9 @@ def test_three_clicks_and_a_previewed_fit_place_a_patients_targets(user, tmp_pat
     Image.new("RGB", (3000, 2000), "red").save(tmp_path / "photo.png")
     with Study(path := build_study(tmp_path, graded=False)) as study:
         truth = {key: study.snapshot.targets[key].position for key in range(1, 13)}
-        with study.edit("AB") as edit:
-            edit.set_photo(1, read_photo(tmp_path / "photo.png"))
-            for key in truth:
-                edit.unplace(key)
+        patients.set_photo(study, "AB", 1, read_photo(tmp_path / "photo.png"))
+        for key in truth:
+            unplace(study, "AB", key)
     user.open(path)
     user.press("4")
     assert user.page.photo.isVisible() and not user.page.current.target.grades

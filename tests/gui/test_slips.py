@@ -5,8 +5,10 @@ from PyQt6.QtTest import QTest
 
 from core.study.records import Details
 from core.study.store import Study
+from core.workflow import targets
 from gui.dialogs.form import Form
 from gui.widgets import select
+from tests.acts import decide, unblind
 
 
 def graded(user):
@@ -32,9 +34,9 @@ def test_a_move_that_would_void_another_readers_grade_asks_first(user, trained_p
 
 
 def test_a_key_on_the_grade_page_cannot_erase_a_decision(user, trained_path):
-    with Study(trained_path) as study, study.edit("AB") as edit:
-        edit.unblind([1], "Review")
-        edit.adjudicate(1, None, "other", "", None, False)
+    with Study(trained_path) as study:
+        unblind(study, "AB", [1])
+        decide(study, "AB", 1, None, "other", "")
     user.open(trained_path)
     user.page.go_to(1)
     user.press("4")
@@ -44,7 +46,7 @@ def test_a_key_on_the_grade_page_cannot_erase_a_decision(user, trained_path):
 def test_undo_does_not_reach_past_a_removal_or_an_unblinding(user, trained_path):
     user.open(trained_path, "CD")
     user.press("0")
-    user.expect_message("cannot be undone", "Remove")
+    user.expect_message("until you restore it", "Remove")
     user.choose("Remove the target…")
     user.press("Ctrl+Z", "4")
     user.expect_file(trained_path.with_name("out.csv"))
@@ -68,8 +70,8 @@ def test_a_target_given_to_another_patient_leaves_the_old_patients_slide(user, t
 
 
 def test_a_target_with_nothing_to_look_at_takes_no_grade(user, tmp_path):
-    with Study.create(tmp_path / "a.study") as study, study.edit("AB") as edit:
-        edit.add_target(Details("T1"))
+    with Study.create(tmp_path / "a.study") as study:
+        targets.add_target(study, "AB", Details("T1"))
     user.open(tmp_path / "a.study")
     user.press("4")
     assert user.page.key == 1 and graded(user) == []

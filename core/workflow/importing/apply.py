@@ -11,9 +11,10 @@ from core.study.edit import Edit
 from core.study.records import IMPORT_READER, Details, Position, Snapshot
 from core.study.store import Study
 from core.words import count
+from core.workflow import grading, patients, targets
 from core.workflow.importing.entries import Found, Options
 from core.workflow.importing.gather import gather
-from core.workflow.importing.plan import REPLACE, Change, Plan, SlidePlan, plan
+from core.workflow.importing.plan import Change, Plan, SlidePlan, plan
 from core.workflow.training import score_new_targets
 
 _MOST_LISTED = 500
@@ -38,7 +39,7 @@ def import_found(
     with study.edit(reader) as edit:
         planned = plan(found, options, edit.before)
         refuse_problems(planned)
-        _Writer(edit, planned).write(progress)
+        _Writer(study, edit, planned, options).write(progress)
     return planned
 
 
@@ -68,60 +69,68 @@ def import_files(
 
 
 class _Writer:
-    def __init__(self, edit: Edit, planned: Plan) -> None:
-        self.edit, self.plan = edit, planned
+    """Makes each change through the functions that the window calls."""
+
+    def __init__(self, study: Study, edit: Edit, planned: Plan, options: Options) -> None:
+        self.study = study
+        self.edit = edit
+        self.plan = planned
+        self.options = options
         self.patients = {label: key for key, label in edit.before.patients.items()}
         self.readers: dict[str, int] = {}
         self.new_slides: dict[SlidePlan, int] = {}
 
     def write(self, progress: Progress) -> None:
+        self._add_patients()
         for slide in self.plan.slides:
             self._slide(slide)
         for index, change in enumerate(self.plan.changes):
             progress(index / len(self.plan.changes), "Storing")
             self._target(change)
 
-    def _patient(self, label: str) -> int | None:
-        if label and label not in self.patients:
-            self.patients[label] = self.edit.add_patient(label)
-        return self.patients.get(label)
+    def _add_patients(self) -> None:
+        of_slides = [min(slide.patients) for slide in self.plan.slides if len(slide.patients) == 1]
+        named = dict.fromkeys([*of_slides, *(c.merged.entry.patient for c in self.plan.changes)])
+        new = [label for label in named if label and label not in self.patients]
+        self.patients |= patients.add_patients(self.study, self.edit.reader, new)
 
     def _slide(self, slide: SlidePlan) -> None:
-        file, record = slide.file, slide.record
+        study, importer, file, record = self.study, self.edit.reader, slide.file, slide.record
         if file is None:
             return
-        owner = self._patient(min(slide.patients)) if len(slide.patients) == 1 else None
+        owner = self.patients.get(min(slide.patients)) if len(slide.patients) == 1 else None
         if record is None:
             facts = file.path, file.fingerprint, file.layout.bounds_px, file.layout.mpp
-            self.new_slides[slide] = self.edit.add_slide(owner, *facts)
+            self.new_slides[slide] = patients.add_slide(study, importer, owner, *facts)
             return
         if not record.path.exists():
             self.edit.relink_slide(record.key, file.path)
-        placed = (t for t in self.edit.before.targets.values() if t.position)
-        others = {t.patient for t in placed if t.position and t.position.slide == record.key}
-        if owner and record.patient is None and others <= {None, owner}:
-            self.edit.assign_slide(record.key, owner)
+        is_free = record.patient is None
+        if owner and is_free and not patients.strays(self.edit.before, record.key, owner):
+            patients.assign_slide(study, importer, record.key, owner)
 
     def _target(self, change: Change) -> None:
+        study, importer = self.study, self.edit.reader
         entry, old = change.merged.entry, change.merged.existing
         was = old.details if old else Details(entry.target)
         details = replace(
             was,
-            patient=self._patient(entry.patient),
+            patient=self.patients.get(entry.patient),
             region=entry.region or was.region,
             stage_mm=entry.stage_mm or was.stage_mm,
         )
-        key = old.key if old else self.edit.add_target(details)
+        key = old.key if old else targets.add_target(study, importer, details)
         if old and details != was:
-            self.edit.set_details(key, details)
+            targets.edit_target(study, importer, key, details)
         if "spectrum" in change.steps and entry.spectrum:
-            self.edit.set_spectrum(key, entry.spectrum, entry.background)
+            targets.set_spectrum(study, importer, key, entry.spectrum, entry.background)
         if change.slide and change.position_px:
             record = change.slide.record
             slide = record.key if record else self.new_slides[change.slide]
-            self.edit.move(key, Position(slide, *change.position_px))
-        for name, how in change.grades.items():
+            position = Position(slide, *change.position_px)
+            targets.move(study, importer, {key: position}, imported=True)
+        for name in change.grades:
             if name not in self.readers:
                 self.readers[name] = self.edit.reader_named(name)
-            value = change.merged.grades[name]
-            self.edit.import_grade(key, value, self.readers[name], how == REPLACE)
+            value, by = change.merged.grades[name], self.readers[name]
+            grading.import_grade(study, importer, key, value, by, self.options.graded_blind)

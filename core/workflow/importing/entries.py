@@ -16,6 +16,8 @@ class Options:
     """For whatever names no patient itself."""
     patients_from_folders: bool = False
     replace: bool = False
+    graded_blind: bool = False
+    """The importer states that grades for targets already scored were given blind."""
     columns: Mapping[str, str] = field(default_factory=dict)
     """Header to role, overriding the usual match. An empty role leaves the column out."""
     words: Mapping[str, int | None] = field(default_factory=dict)

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from core.errors import UserError
 from core.limits import MAX_TARGETS
+from core.review.blinding import imported_blindness
 from core.review.standing import latest_grade
 from core.slides.fingerprint import slide_code
 from core.slides.source import Box
-from core.study.edit import clean_label, imports_blind
-from core.study.records import SlideRecord, Snapshot
+from core.study.edit import clean_label
+from core.study.records import Blindness, SlideRecord, Snapshot
 from core.tables.size import too_many_targets
 from core.words import count, listing
 from core.workflow.importing.entries import Found, Options, SlideFile
@@ -57,6 +58,8 @@ class Plan:
     slides: list[SlidePlan]
     problems: list[str]
     notes: list[str]
+    blindness: Counter[Blindness]
+    """How the grades to be imported will count."""
 
     def summary(self, done: bool = False) -> str:
         steps = Counter(step for change in self.changes for step in change.all_steps)
@@ -81,7 +84,8 @@ class _Planner:
     def __init__(self, found: Found, options: Options, study: Snapshot) -> None:
         self.found, self.options, self.study = found, options, study
         self.log = Found(problems=list(found.problems), notes=list(found.notes))
-        self.seen_grades = self.lost_positions = 0
+        self.lost_positions = 0
+        self.blindness = Counter[Blindness]()
         self.slides = {
             record.fingerprint: SlidePlan(record, None, record.bounds_px)
             for record in study.slides.values()
@@ -119,19 +123,24 @@ class _Planner:
             self.log.notes.append(
                 f"No plausible scale in {listing(unscaled)}: the window will ask."
             )
-        if self.seen_grades:
+        if seen := self.blindness[Blindness.NOT_BLIND]:
             self.log.notes.append(
-                f"Not blind, because the results were already seen: "
-                f"{count(self.seen_grades, 'grade')}. These set final grades, not the reference."
+                f"Not blind, because the results may have been seen: {count(seen, 'grade')}. These "
+                "set final grades, not the reference. If they were given blind, state that with "
+                "--graded-blind, or in the import dialog."
+            )
+        if stated := self.blindness[Blindness.STATED]:
+            self.log.notes.append(
+                f"Blind on your word, though already scored: {count(stated, 'grade')}. The audit "
+                "trail and the report's first page say so."
             )
         if self.lost_positions:
             self.log.notes.append(
                 f"Left out {count(self.lost_positions, 'position')} on slides that this study does "
                 "not have. Import the file again together with its slides."
             )
-        return Plan(
-            self.study, changes, slides, list(dict.fromkeys(self.log.problems)), self.log.notes
-        )
+        problems = list(dict.fromkeys(self.log.problems))
+        return Plan(self.study, changes, slides, problems, self.log.notes, self.blindness)
 
     def _file(self, path: Path) -> SlidePlan | None:
         file = self.found.slides.get(path)
@@ -235,8 +244,21 @@ class _Planner:
         for name, value in one.grades.items():
             reader = self.study.reader_named(name)
             had = latest_grade(old, reader) if old and reader else None
+            is_stated_now = (
+                had and had.value == value and self.options.graded_blind and not had.blind
+            )
             if not had or had.value != value or change.steps.get("position") == REPLACE:
                 with self.log.noting_problems(one.where[f"grade {name}"]):
                     change.grades[name] = self._step(change, f'grade from "{name}"', had)
-                    seen_by = old.unblinded if old else ()
-                    self.seen_grades += not imports_blind(seen_by, reader, bool(had))
+            elif is_stated_now:
+                change.grades[name] = REPLACE
+            if name in change.grades:
+                self.blindness[self._blindness(one, reader)] += 1
+
+    def _blindness(self, one: Merged, reader: int | None) -> Blindness:
+        old, study = one.existing, self.study
+        ids = study.ids_of(old) if old else (one.entry.patient, one.entry.target)
+        digest = one.digest or (old.spectrum.digest if old and old.spectrum else "")
+        has_seen = old is not None and reader in old.unblinded
+        stated = self.options.graded_blind
+        return imported_blindness(study.was_scored(ids, digest), has_seen, stated)

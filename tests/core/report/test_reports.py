@@ -19,10 +19,12 @@ from core.report.export import export
 from core.report.pdf.document import ReportOptions, write_report
 from core.study.records import Details
 from core.study.store import Study
+from core.workflow import grading, patients, targets
 from core.workflow.evidence import Evidence
 from core.workflow.results import Results
 from core.workflow.runs import all_runs
 from core.workflow.training import train_study
+from tests.acts import decide, unplace
 
 NOTE = "=1+1 <b>bold</b> & <img src='x'/> $x^2$ Ελένη Иванова Zoë"
 ODD_ID, ODD_PATIENT = "=HYPERLINK(1)", "<i>Müller</i>"
@@ -41,13 +43,10 @@ def pages_of(path):
 def reviewed(trained_folder, tmp_path_factory):
     folder = shutil.copytree(trained_folder, tmp_path_factory.mktemp("report") / "lab")
     with Study(folder / "trial.study") as study:
-        with study.edit("Δρ. Петров") as edit:
-            edit.rename_patient(1, ODD_PATIENT)
-            edit.set_details(6, Details(ODD_ID, 1))
-            edit.adjudicate(6, 75, "grade wrong", NOTE, None, True)
-            edit.adjudicate(
-                18, None, "other", "Long. " * 2500 + "x" * 400 + " The end.", None, True
-            )
+        patients.rename_patient(study, "Δρ. Петров", 1, ODD_PATIENT)
+        targets.edit_target(study, "Δρ. Петров", 6, Details(ODD_ID, 1))
+        decide(study, "Δρ. Петров", 6, 75, "grade wrong", NOTE)
+        decide(study, "Δρ. Петров", 18, None, "other", "Long. " * 2500 + "x" * 400 + " The end.")
         yield study
 
 
@@ -109,9 +108,8 @@ def test_users_text_prints_literally_and_a_long_note_wraps(report):
 def test_chinese_prints_in_an_installed_font(trained, tmp_path):
     if fonts.font_for("王") is None:
         pytest.skip("no font with Chinese characters is installed")
-    with trained.edit("王小明") as edit:
-        edit.set_details(6, Details("样本六", 1))
-        edit.adjudicate(6, 0, "other", "切片太深", None, True)
+    targets.edit_target(trained, "王小明", 6, Details("样本六", 1))
+    decide(trained, "王小明", 6, 0, "other", "切片太深")
     write_report(
         trained, Results.of(trained), tmp_path / "a.pdf", ReportOptions(targets=[6], paper="Letter")
     )
@@ -156,8 +154,8 @@ def test_an_id_or_note_is_never_a_formula(reviewed, tmp_path):
 
 @pytest.mark.parametrize("name", ["a.csv", "a.xlsx"])
 def test_importing_an_export_changes_nothing(cli, trained_path, tmp_path, name):
-    with Study(trained_path) as study, study.edit("AB") as edit:
-        edit.set_details(6, Details(ODD_ID, 1))
+    with Study(trained_path) as study:
+        targets.edit_target(study, "AB", 6, Details(ODD_ID, 1))
     cli("export", trained_path, tmp_path / name)
     assert "Nothing new" in cli("import", trained_path, tmp_path / name)
 
@@ -190,9 +188,8 @@ def test_positions_survive_geojson_on_a_slide_with_nonzero_bounds(cli, trained_p
     assert {"quintile", "p_tumor", "v_er"} <= first["properties"]["measurements"].keys()
     with Study(trained_path) as study:
         before = {key: target.position for key, target in study.snapshot.targets.items()}
-        with study.edit("AB") as edit:
-            for key in before:
-                edit.unplace(key)
+        for key in before:
+            unplace(study, "AB", key)
     cli("import", trained_path, *tmp_path.glob("*.geojson"))
     (tmp_path / "points.tsv").write_text("x\ty\tname\t\n10.5\t20\tT13\n")
     with Study(trained_path) as study:
@@ -204,9 +201,8 @@ def test_positions_survive_geojson_on_a_slide_with_nonzero_bounds(cli, trained_p
 
 
 def test_unproven_clusters_are_never_presented_as_tumor(trained, tmp_path):
-    with trained.edit("CD") as edit:
-        for key in range(1, 40):
-            edit.grade(key, 50)
+    for key in range(1, 40):
+        grading.grade(trained, "CD", key, 50)
     train_study(trained, "AB", Settings(labels="kmeans"))
     export(trained, Results.of(trained), tmp_path / "a.csv")
     for row in read_csv(tmp_path / "a.csv"):

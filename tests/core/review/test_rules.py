@@ -7,9 +7,11 @@ from core.review.flags import Flag, flags
 from core.review.opinion import Opinion, Source, bin_of
 from core.review.standing import Standing
 from core.review.worklist import Query
-from core.study.records import NOT_ASSESSABLE, Position
-from core.workflow import evaluation
+from core.study.records import NOT_ASSESSABLE, Position, StudySettings
+from core.workflow import evaluation, grading, patients, readers, removal, targets
 from core.workflow.results import Results
+from core.workflow.settings import change_settings
+from tests.acts import decide, move, unblind, unplace
 
 HERE = Position(1, 300, 250)
 
@@ -20,82 +22,77 @@ def state(study, key=1):
 
 def test_the_reference_is_what_all_latest_blind_grades_agree_on(trained):
     assert state(trained).reference == 0
-    with trained.edit("CD") as edit:
-        edit.grade(1, 25)
+    grading.grade(trained, "CD", 1, 25)
     assert state(trained).reference is None
     assert Flag.READERS_DIFFER in Results.of(trained).rows[1].flags
-    with trained.edit("CD") as edit:
-        seq = edit.grade(1, 0)
+    seq = grading.grade(trained, "CD", 1, 0)
     assert state(trained).reference == 0
-    with trained.edit("CD") as edit:
-        edit.undo_grade(1, seq)
+    grading.undo_grade(trained, "CD", 1, seq)
     assert state(trained).readers_differ
-    with trained.edit("CD") as edit:
-        edit.grade(1, NOT_ASSESSABLE)
+    grading.grade(trained, "CD", 1, NOT_ASSESSABLE)
     assert state(trained).readers_differ
 
 
 def test_a_move_past_the_spots_width_asks_for_a_new_grade(trained):
     for x_px, still_graded in ((321, True), (322, False), (300, True)):  # 4 µm per pixel
-        with trained.edit("AB") as edit:
-            edit.move(1, replace(HERE, x_px=x_px))
+        move(trained, "AB", 1, replace(HERE, x_px=x_px))
         assert (bool(state(trained).own), state(trained).reference == 0) == (still_graded,) * 2
 
 
 def test_a_changed_scale_asks_for_a_new_grade(trained):
-    with trained.edit("AB") as edit:
-        edit.set_scale(1, (2, 2))
+    patients.set_scale(trained, "AB", 1, (2, 2))
     assert not state(trained).own and state(trained, 13).own
     assert "12 targets are for a field of another size" in " ".join(Results.of(trained).remarks)
 
 
 def test_a_grade_given_without_a_slide_is_asked_again_once_there_is_a_field(trained):
-    with trained.edit("AB") as edit:
-        edit.unplace(1)
-    with trained.edit("CD") as edit:
-        edit.grade(1, 100)
-        edit.move(1, HERE)
-    assert edit.reader not in state(trained).own
+    unplace(trained, "AB", 1)
+    for slide in list(trained.snapshot.slides):
+        removal.remove_slide(trained, "AB", slide)
+    grading.grade(trained, "CD", 1, 100)
+    removal.restore_slide(trained, "AB", 1)
+    move(trained, "CD", 1, HERE)
+    assert trained.snapshot.reader_named("CD") not in state(trained).own
 
 
 @pytest.mark.parametrize(
     "act",
     [
-        lambda edit: edit.adjudicate(6, 100, "grade wrong", "", None, True),
-        lambda edit: edit.adjudicate(6, None, "other", "", None, True),
-        lambda edit: edit.grade(6, 100),
-        lambda edit: edit.import_grade(6, 100, edit.reader, replaces=True),
-        lambda edit: edit.import_grade(6, 100, edit.reader, replaces=False),
-        lambda edit: edit.import_grade(6, 100, edit.reader_named("imported"), replaces=True),
-        lambda edit: edit.undo_grade(6, edit.before.targets[6].grades[0].stamp.seq),
-        lambda edit: edit.move(6, HERE),
-        lambda edit: edit.unplace(6),
-        lambda edit: edit.set_scale(1, (1, 1)),
-        lambda edit: edit.set_settings(replace(edit.before.settings, field_um=300, spot_um=1)),
-        lambda edit: edit.remove_slide(1),
+        lambda study: decide(study, "AB", 6, 100),
+        lambda study: decide(study, "AB", 6, None),
+        lambda study: grading.grade(study, "AB", 6, 100),
+        lambda study: grading.import_grade(study, "AB", 6, 100, by=1),
+        lambda study: grading.import_grade(study, "AB", 6, 100, readers.sign_in(study, "New")),
+        lambda study: grading.agree(study, "AB", [readers.sign_in(study, "CD")], 6, 100),
+        lambda study: grading.undo_grade(
+            study, "AB", 6, study.snapshot.targets[6].grades[0].stamp.seq
+        ),
+        lambda study: move(study, "AB", 6, HERE),
+        lambda study: targets.move(study, "CD", {6: HERE}, imported=True),
+        lambda study: unplace(study, "AB", 6),
+        lambda study: patients.set_scale(study, "AB", 1, (1, 1)),
+        lambda study: change_settings(study, "AB", StudySettings(field_um=300, spot_um=1)),
+        lambda study: removal.remove_slide(study, "AB", 1),
     ],
 )
 def test_nothing_done_after_unblinding_changes_the_headline_accuracy(trained, act):
     before = evaluation.accuracies(Results.of(trained))[evaluation.HEADLINE]
     assert evaluation.is_miscalled(Results.of(trained).rows[6])
-    with trained.edit("AB") as edit:
-        edit.unblind([6], "Review")
-        act(edit)
+    unblind(trained, "AB", [6])
+    act(trained)
     after = Results.of(trained)
     assert evaluation.accuracies(after)[evaluation.HEADLINE] == before and not after.out_of_date
 
 
 def test_removing_a_graded_target_after_unblinding_is_disclosed(trained):
-    with trained.edit("AB") as edit:
-        edit.unblind([6], "Review")
-        edit.remove_target(6)
+    unblind(trained, "AB", [6])
+    removal.remove_target(trained, "AB", 6)
     assert "1 graded target removed from the study after unblinding." in Results.of(trained).remarks
 
 
 def test_the_final_grade_is_second_and_is_what_training_uses(trained):
-    with trained.edit("AB") as edit:
-        edit.adjudicate(6, 100, "grade wrong", "", None, True)
-        edit.adjudicate(1, None, "other", "", None, False)
+    decide(trained, "AB", 6, 100, "grade wrong")
+    decide(trained, "AB", 1, None, "other", "")
     results = Results.of(trained)
     headline, final = evaluation.accuracies(results).values()
     assert final.accuracy.value > headline.accuracy.value

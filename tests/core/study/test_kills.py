@@ -10,11 +10,13 @@ from contextlib import closing
 from core.models.settings import Settings
 from core.study.records import QUINTILES
 from core.study.store import Study
+from core.workflow import grading
 from core.workflow.importing.apply import import_found
 from core.workflow.importing.entries import Options
 from core.workflow.importing.gather import gather
 from core.workflow.results import Results
 from core.workflow.training import train_study
+from tests.acts import unblind
 from tests.simulated import tissue_table
 
 KILLS, PER_IMPORT = 51, 6
@@ -34,10 +36,11 @@ def work(path, table, kill, pipe):
         for step in range(10**6):
             if kill % 3 == 0:
                 key, value = step % 48 + 1, QUINTILES[step % 5]
-                with study.edit("Killed") as edit:
-                    edit.unblind([key], "a test")
-                    seq = edit.grade(key, value)
-                    edit.undo_grade(key, seq)  # so that training keeps its labels
+                with study.edit("Killed"):
+                    unblind(study, "Killed", [key])
+                    seq = grading.grade(study, "Killed", key, value)
+                    # Taken back, so that training keeps its labels.
+                    grading.undo_grade(study, "Killed", key, seq)
                 pipe.send(("grade", (key, seq, value)))
             elif kill % 3 == 1:
                 name = f"K{kill}-{step}"

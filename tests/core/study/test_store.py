@@ -7,12 +7,13 @@ import pytest
 from core.errors import UserError
 from core.study.records import Details
 from core.study.store import Study
+from core.workflow import grading, patients, readers, targets
 from core.workflow.slides import open_slide, relink
 
 
 def test_a_grade_records_who_when_and_where_and_survives_reopening(trained_path):
-    with Study(trained_path) as study, study.edit("Zoë") as edit:
-        edit.grade(2, 75)
+    with Study(trained_path) as study:
+        grading.grade(study, "Zoë", 2, 75)
     with Study(trained_path) as study:
         target = study.snapshot.targets[2]
         grade = target.grades[-1]
@@ -44,17 +45,17 @@ def test_the_audit_trail_can_only_be_added_to(trained_path, table):
 
 def test_a_failed_edit_leaves_nothing_behind(trained):
     before, events = trained.snapshot, trained.audit_trail()
-    with pytest.raises(UserError, match="already has a target"), trained.edit("new") as edit:
-        edit.grade(1, 50)
-        edit.add_target(Details("T2", 1))
+    with pytest.raises(UserError, match="already has a target"), trained.edit("new"):
+        grading.grade(trained, "new", 1, 50)
+        targets.add_target(trained, "new", Details("T2", 1))
     assert trained.snapshot is before and trained.audit_trail() == events
 
 
 def test_renaming_keeps_every_grade(trained):
     with trained.edit("AB") as edit:
-        edit.rename_reader(edit.reader, "'); DROP TABLE grades; --")
-        edit.rename_patient(1, "Müller")
-        edit.set_details(1, Details("007", 1))
+        readers.rename_reader(trained, "AB", edit.reader, "'); DROP TABLE grades; --")
+        patients.rename_patient(trained, "AB", 1, "Müller")
+        targets.edit_target(trained, "AB", 1, Details("007", 1))
     target = trained.snapshot.targets[1]
     assert (target.label, target.grades[0].value, trained.snapshot.patients[1]) == (
         "007",
@@ -70,8 +71,7 @@ def test_a_second_opener_reads_only_knows_the_holder_and_follows_changes(trained
         assert "in use by AB on" in second.read_only
         with pytest.raises(UserError, match="in use by AB"), second.edit("CD"):
             pass
-        with trained.edit("AB") as edit:
-            edit.grade(1, 25)
+        grading.grade(trained, "AB", 1, 25)
         assert second.refresh() and second.snapshot.targets[1].grades[-1].value == 25
     trained.close()
     with Study(trained.path) as third:
@@ -90,8 +90,7 @@ def test_a_full_disk_gives_a_plain_message_and_no_grade(trained):
     saved = 0
     with pytest.raises(UserError, match="the disk is full"):
         while True:
-            with trained.edit("AB") as edit:
-                edit.grade(1, 50)
+            grading.grade(trained, "AB", 1, 50)
             saved += 1
     assert len(trained.snapshot.targets[1].grades) == 1 + saved
     with Study(trained.path, write=False) as again:
@@ -102,8 +101,8 @@ def test_a_study_locked_by_another_program_says_so(trained):
     trained._db.execute("PRAGMA busy_timeout = 10")
     with closing(sqlite3.connect(trained.path)) as other:
         other.execute("BEGIN EXCLUSIVE")
-        with pytest.raises(UserError, match="locked"), trained.edit("AB") as edit:
-            edit.grade(1, 50)
+        with pytest.raises(UserError, match="locked"):
+            grading.grade(trained, "AB", 1, 50)
 
 
 def test_a_study_deleted_while_open_does_not_seem_to_save(trained):
@@ -111,8 +110,8 @@ def test_a_study_deleted_while_open_does_not_seem_to_save(trained):
         trained.path.unlink()
     except PermissionError:
         pytest.skip("this system does not delete an open file")
-    with pytest.raises(UserError, match="Could not save"), trained.edit("AB") as edit:
-        edit.grade(1, 50)
+    with pytest.raises(UserError, match="Could not save"):
+        grading.grade(trained, "AB", 1, 50)
 
 
 def test_foreign_newer_and_damaged_files_are_refused_unchanged(trained_path):

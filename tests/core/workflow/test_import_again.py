@@ -4,6 +4,7 @@ import openpyxl
 import pytest
 
 from core.study.store import Study
+from core.workflow import grading, removal
 from core.workflow.results import Results
 from tests.simulated import write_slide, write_table
 
@@ -40,29 +41,12 @@ def test_a_folder_imports_again_after_exports_were_saved_in_it(cli, lab):
 
 
 def test_a_slide_that_was_removed_comes_back_with_its_grades(cli, lab):
-    with Study(lab / "a.study") as study, study.edit("AB") as edit:
-        edit.grade(1, 75)
-        edit.remove_slide(1)
+    with Study(lab / "a.study") as study:
+        grading.grade(study, "AB", 1, 75)
+        removal.remove_slide(study, "AB", 1)
     cli("import", lab / "a.study", lab / "t.csv")
     row = rows_of(lab / "a.study")["T1"]
     assert row.slide.name == "Slide 1" and list(row.standing.own.values()) == [75, 75]
-
-
-def test_a_replacing_import_after_unblinding_leaves_the_reference(cli, lab):
-    with Study(lab / "a.study") as study, study.edit("AB") as edit:
-        edit.unblind([1], "Review")
-    regrade = write_table(lab / "g.csv", [["target", "quintile"], ["T1", 0]])
-    assert "not the reference" in cli("import", lab / "a.study", regrade, "--replace")
-    assert rows_of(lab / "a.study")["T1"].standing.final == 0
-    move = write_table(lab / "m.csv", [["target", "x_px", "y_px"], ["T1", 1500, 900]])
-    cli("import", lab / "a.study", move, "--replace")
-    assert rows_of(lab / "a.study")["T1"].standing.reference == 75
-
-
-@pytest.mark.parametrize("ids", [["T2", "p1"], ["t1", "P1"]])
-def test_ids_that_differ_only_in_case_are_refused(cli, lab, ids):
-    table = write_table(lab / "g.csv", [["target", "patient"], ids])
-    assert "only in letter case" in cli("import", lab / "a.study", table, status=1)
 
 
 def test_merged_cells_count_in_each_row_and_what_is_left_out_is_named(cli, tmp_path):

@@ -9,18 +9,18 @@ from core.review.opinion import Source
 from core.spectra.spectrum import Spectrum
 from core.study.records import Details, Position
 from core.study.store import Study
-from core.workflow import evaluation, training
+from core.workflow import evaluation, grading, targets, training
 from core.workflow.evidence import Evidence
 from core.workflow.results import Results
 from core.workflow.runs import all_runs
 from core.workflow.slides import fit_placement
+from tests.acts import decide, move, unplace
 from tests.simulated import tissue
 
 
 def add(study, spectrum, label, patient=None):
-    with study.edit("AB") as edit:
-        key = edit.add_target(Details(label, patient))
-        edit.set_spectrum(key, spectrum, None)
+    key = targets.add_target(study, "AB", Details(label, patient))
+    targets.set_spectrum(study, "AB", key, spectrum, None)
     return key
 
 
@@ -38,25 +38,21 @@ def test_a_known_patients_later_target_is_scored_by_that_patients_fold(trained):
 
 
 def test_a_replaced_spectrum_never_shows_the_old_ones_numbers(trained):
-    with trained.edit("AB") as edit:
-        edit.set_spectrum(1, tissue(1, 2, seed=8)[0][1], None)
+    targets.set_spectrum(trained, "AB", 1, tissue(1, 2, seed=8)[0][1], None)
     assert Results.of(trained).rows[1].opinion is None
     training.score_new_targets(trained, "AB")
     assert Results.of(trained).rows[1].opinion.call
 
 
 def test_a_new_blind_grade_marks_results_out_of_date_until_retraining(trained):
-    with trained.edit("AB") as edit:
-        edit.grade(6, 100)
+    grading.grade(trained, "AB", 6, 100)
     assert "out of date: 1 changed blind grade" in Results.of(trained).warnings[0]
     training.train_study(trained, "AB", Settings())
     assert not Results.of(trained).warnings and len(all_runs(trained)) == 2
 
 
 def test_an_adjudication_survives_retraining_and_returns_if_the_call_changes(trained):
-    results = Results.of(trained)
-    with trained.edit("AB") as edit:
-        edit.adjudicate(2, 100, "other", "", results.run.seq, results.rows[2].opinion.call)
+    decide(trained, "AB", 2, 100, "other", "")
     for threshold, returns in ((0.5, False), (0.9999, True)):
         training.train_study(trained, "AB", Settings(threshold=threshold))
         row = Results.of(trained).rows[2]
@@ -88,9 +84,8 @@ def test_a_loaded_model_scores_one_target_and_warns_of_laser_and_coverage(traine
 
 def test_results_updated_in_place_equal_results_made_afresh(trained):
     earlier = Results.of(trained)
-    with trained.edit("CD") as edit:
-        edit.grade(3, 50)
-        edit.adjudicate(6, 100, "other", "", None, True)
+    grading.grade(trained, "CD", 3, 50)
+    decide(trained, "CD", 6, 100, "other", "")
     quick, slow = Results.of(trained, earlier), Results.of(trained)
     assert quick.rows[1] is earlier.rows[1]
     assert [(r.key, r.standing, r.flags) for r in quick.rows.values()] == [
@@ -107,14 +102,12 @@ def test_similar_targets_are_graded_and_of_other_patients(trained):
 
 def test_three_placed_targets_place_the_rest(trained):
     truth = {key: trained.snapshot.targets[key].position for key in range(1, 13)}
-    with trained.edit("AB") as edit:
-        for key in set(truth) - {1, 2, 3}:
-            edit.unplace(key)
+    for key in set(truth) - {1, 2, 3}:
+        unplace(trained, "AB", key)
     with pytest.raises(UserError, match="on a line"):
         fit_placement(trained.snapshot, trained.snapshot.slides[1], 1)
     for miss_px, too_rough in ((0, False), (400, True)):
-        with trained.edit("AB") as edit:
-            edit.move(9, Position(1, truth[9].x_px + miss_px, truth[9].y_px))
+        move(trained, "AB", 9, Position(1, truth[9].x_px + miss_px, truth[9].y_px))
         placement = fit_placement(trained.snapshot, trained.snapshot.slides[1], 1)
         assert placement.too_rough == too_rough == placement.positions[6].approximate
         misses = [at.distance_um(truth[key], (4, 4)) for key, at in placement.positions.items()]
@@ -124,8 +117,7 @@ def test_three_placed_targets_place_the_rest(trained):
 def test_a_target_that_gets_its_patient_later_is_scored_again_by_that_fold(trained):
     key = add(trained, tissue(1, 1, seed=8)[0][0], "later")
     training.score_new_targets(trained, "AB")
-    with trained.edit("AB") as edit:
-        edit.set_details(key, Details("later", 2))
+    targets.edit_target(trained, "AB", key, Details("later", 2))
     assert training.score_new_targets(trained, "AB") == 1
     results = Results.of(trained)
     assert results.rows[key].opinion.folds == results.rows[13].opinion.folds
@@ -134,8 +126,7 @@ def test_a_target_that_gets_its_patient_later_is_scored_again_by_that_fold(train
 def test_a_spectrum_exported_again_is_not_scored_by_networks_that_learned_its_grade(trained):
     training.train_study(trained, "AB", Settings(validation="spectrum"))
     before, raw = Results.of(trained).rows[6], trained.raw(trained.snapshot.targets[6].spectrum)[0]
-    with trained.edit("AB") as edit:
-        edit.set_spectrum(6, Spectrum.of(raw.shift_cm[5:], raw.intensity[5:]), None)
+    targets.set_spectrum(trained, "AB", 6, Spectrum.of(raw.shift_cm[5:], raw.intensity[5:]), None)
     training.score_new_targets(trained, "AB")
     after = Results.of(trained)
     assert after.rows[6].p_tumor == pytest.approx(before.p_tumor, abs=0.01)

@@ -1,0 +1,19 @@
+"""Where a reader left off."""
+
+from dataclasses import dataclass
+
+
+@dataclass
+class Place:
+    """Stored by field name. A name that is no longer known is passed over."""
+
+    page: str = "grade"
+    grade: int | None = None
+    """The target that was current on the Grade page."""
+    review: int | None = None
+    models: str = ""
+    """The exhibit that was chosen on the Models page."""
+    review_state: str = ""
+    review_order: str = ""
+    limited_review: bool = False
+    """The reader chose to see only the results of what they have finished."""

@@ -1,0 +1,45 @@
+"""Bringing back a patient, slide or target that was removed."""
+
+from functools import partial
+
+from PyQt6.QtWidgets import QListWidget, QWidget
+
+from core.errors import UserError
+from core.workflow import removal
+from gui.dialogs.form import Form
+from gui.session import Session
+from gui.widgets import Offer
+
+
+def _offers(session: Session) -> list[Offer]:
+    """What went with a patient is not listed apart, since it comes back with them."""
+    study, removed = session.snapshot, session.snapshot.removed
+    offers: list[Offer] = [
+        (f"Patient {label}", partial(session.do, removal.restore_patient, key))
+        for key, label in removed.patients.items()
+    ]
+
+    def named(name: str, patient: int | None) -> str:
+        return f"{name} of patient {study.patients[patient]}" if patient else name
+
+    for slide in removed.slides.values():
+        if slide.patient not in removed.patients:
+            restore = partial(session.do, removal.restore_slide, slide.key)
+            offers.append((named(slide.name, slide.patient), restore))
+    for target in removed.targets.values():
+        if target.patient not in removed.patients:
+            restore = partial(session.do, removal.restore_target, target.key)
+            offers.append((named(f"Target {target.label}", target.patient), restore))
+    return offers
+
+
+def restore(parent: QWidget, session: Session) -> None:
+    offers = _offers(session)
+    if not offers:
+        raise UserError("Nothing has been removed from this study.")
+    listed = QListWidget()
+    listed.setAccessibleName("Removed")
+    listed.addItems(text for text, _ in offers)
+    listed.setCurrentRow(0)
+    intro = "Choose what to bring back. It returns with its positions, grades and decisions."
+    Form(parent, "Restore", intro, {"": listed}, lambda: offers[listed.currentRow()][1]()).run()
