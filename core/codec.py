@@ -1,4 +1,4 @@
-"""Dataclasses to JSON and back. Model files and a study's runs are stored this way."""
+"""Records with arrays to JSON and back. Model files and a study's runs are stored this way."""
 
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class _Array:
-    dtype: Literal["<f4", "<f8", "<i8"]
+    dtype: Literal["<f4", "<f8", "<i8", "|b1"]
     shape: tuple[int, ...]
     base64: bytes
 
@@ -19,6 +19,8 @@ class _Array:
 def _pack(value: Any) -> Any:
     if isinstance(value, np.generic):
         return value.item()
+    if value.dtype.kind == "b":
+        return _Array("|b1", value.shape, value.tobytes())
     if value.dtype.kind == "i":
         return _Array("<i8", value.shape, value.astype("<i8").tobytes())
     dtype: Literal["<f4", "<f8"] = "<f4" if value.itemsize == 4 else "<f8"
@@ -37,3 +39,8 @@ def encode(value: object) -> bytes:
 def decode(data: bytes, kind: type[T]) -> T:
     """Raises ValueError or msgspec.MsgspecError where the data is not of that kind."""
     return msgspec.json.decode(data, type=kind, dec_hook=_unpack)
+
+
+def recast(value: object, kind: type[T]) -> T:
+    """Copy the fields that `kind` has, by name and at any depth. Arrays are shared."""
+    return msgspec.convert(value, kind, from_attributes=True, dec_hook=lambda _kind, array: array)

@@ -15,6 +15,7 @@ from PIL import Image
 from core import metrics
 from core.errors import UserError
 from core.models.model_file import save_model
+from core.models.papers import OUTLIER_IF
 from core.models.settings import Settings
 from core.models.training import train
 from core.report.exhibits.base import Material, NotApplicable
@@ -114,7 +115,8 @@ def test_p_outlier_finds_flipped_labels_in_the_colon_study(real_data):
         flipped = np.random.default_rng(seed).permutation(440) < 22
         given = labels ^ flipped
         scores = train(replace(study, grades=given), Settings(seed=seed)).scores
-        areas.append(metrics.auc(scores.outlier[np.arange(440), given], flipped))
+        if_healthy, if_tumor = (scores.measures[name] for name in OUTLIER_IF)
+        areas.append(metrics.auc(np.where(given, if_tumor, if_healthy), flipped))
     print(f"AUC of p_outlier for flipped labels: {np.mean(areas):.3f}")
     assert np.mean(areas) >= 0.83
 
@@ -141,7 +143,7 @@ def test_a_saved_model_scores_other_mice_alike_in_a_new_process_and_alone(cli, r
     )
     expected = {
         e.target: (p, fp)
-        for e, p, fp in zip(entries, before.headline, before.means[:, 0], strict=True)
+        for e, p, fp in zip(entries, before.headline, before.mean("FP"), strict=True)
     }
     save_model(model, tmp_path / "model.json")
     for name, size in (("others", len(others)), ("one", 1)):
@@ -244,7 +246,8 @@ def test_a_cosmic_ray_in_a_real_spectrum_moves_no_probability(real_data, studies
     before, after = (
         model.score(process_all(own, Recipe.current(model.grid))) for own in (spectra, hit)
     )
-    assert np.nanmax(np.abs(before.means - after.means)) <= 0.05
+    for name in model.panel:
+        assert np.nanmax(np.abs(before.mean(name) - after.mean(name))) <= 0.05
     assert np.abs(before.p_spectrum - after.p_spectrum).max() <= 0.05
 
 

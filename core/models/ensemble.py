@@ -1,95 +1,52 @@
-"""Trained networks, and what they say about spectra."""
+"""Fitted classifiers: those that learned from everything, and those of each fold."""
 
-from dataclasses import dataclass
+from collections.abc import Container
+from dataclasses import dataclass, replace
+from typing import Any
 
-import numpy as np
-
-from core.arrays import BoolArray, FloatArray, IntArray
-from core.models.panel import NAMES, REPEATS, BandNetwork
-from core.models.spectrum_network import STARTS, SpectrumNetwork
-from core.spectra import quality
-from core.spectra.bands import band_values
-from core.spectra.preprocess import Batch
+from core.arrays import FloatArray
+from core.models.panel import NAMES, BandNetwork
+from core.models.papers import SPECTRUM
+from core.models.spectrum_network import SpectrumNetwork
+from core.models.validation import Fold
 
 Panel = dict[str, BandNetwork]
-FINAL = -1
-"""The fold number of the networks that were trained on everything."""
+Fitted = dict[str, Any]
+"""Each classifier's state, by its name."""
 
 
 @dataclass(frozen=True, eq=False)
-class Whole:
-    """What reads the whole spectrum: the spectrum network, and the test for likeness."""
+class Ensemble:
+    """All that was fitted to one set of training spectra."""
 
-    network: SpectrumNetwork
+    fitted: Fitted
     stand_ins: FloatArray
+    """Means of groups of them. A spectrum unlike all of these gets no call."""
+    threshold: float
+
+    @property
+    def panel(self) -> Panel:
+        return {name: self.fitted[name] for name in NAMES if name in self.fitted}
+
+    @property
+    def spectrum_network(self) -> SpectrumNetwork:
+        network: SpectrumNetwork = self.fitted[SPECTRUM]
+        return network
+
+    def only(self, names: Container[str]) -> "Ensemble":
+        return replace(self, fitted={n: state for n, state in self.fitted.items() if n in names})
 
 
 @dataclass(frozen=True, eq=False)
-class Networks:
-    """The networks of every fold, with those trained on everything last."""
+class HeldOut:
+    """What was fitted without each fold."""
 
-    panels: tuple[Panel, ...]
-    wholes: tuple[Whole, ...]
+    groups: tuple[Ensemble, ...]
+    singles: tuple[Fitted, ...] = ()
+    """The band networks, where they leave out one spectrum at a time and not a group."""
 
-
-@dataclass(frozen=True, eq=False)
-class Scores:
-    """A row per spectrum. NaN marks a no-call, or a network that was left out."""
-
-    repeats: FloatArray  # (spectra, FP HW FPHW, repeats)
-    starts: FloatArray  # (spectra, starts)
-    outlier: FloatArray  # (spectra, 2): if labeled healthy, if labeled tumor
-    problems: tuple[str, ...]
-    folds: IntArray  # (spectra, 2): which panel and which spectrum network scored it
-
-    @property
-    def means(self) -> FloatArray:
-        return np.asarray(self.repeats.mean(axis=2))
-
-    @property
-    def v_ra(self) -> FloatArray:
-        """Variance within each network."""
-        return np.asarray(self.repeats.var(axis=2, ddof=1))
-
-    @property
-    def v_er(self) -> FloatArray:
-        """Disagreement between the three networks (Kothari et al. 2021)."""
-        return np.asarray(self.means.var(axis=1, ddof=1))
-
-    @property
-    def p_spectrum(self) -> FloatArray:
-        return np.asarray(self.starts.mean(axis=1))
-
-    @property
-    def headline(self) -> FloatArray:
-        """The panel's highest mean or, without a full panel, the spectrum network's."""
-        highest = self.means.max(axis=1)
-        return np.where(np.isnan(highest), self.p_spectrum, highest)
-
-
-def score(
-    networks: Networks, batch: Batch, folds: IntArray, kept: BoolArray, min_likeness: float
-) -> Scores:
-    size = len(batch.values)
-    repeats = np.full((size, len(NAMES), REPEATS), np.nan)
-    starts, outlier = np.full((size, STARTS), np.nan), np.full((size, 2), np.nan)
-    problems = list(batch.problems)
-    usable = np.array([not problem for problem in problems], bool)
-
-    for fold in np.unique(folds[usable, 1]):
-        whole, rows = networks.wholes[fold], np.flatnonzero(usable & (folds[:, 1] == fold))
-        alike = quality.is_alike(
-            batch.values[rows], whole.stand_ins, batch.grid, kept, min_likeness
-        )
-        for row in rows[~alike]:
-            problems[row], usable[row] = quality.UNLIKE, False
-        rows = rows[alike]
-        starts[rows] = whole.network.predict(batch.values[rows])
-        outlier[rows] = whole.network.outlier(batch.values[rows])
-
-    for fold in np.unique(folds[usable, 0]):
-        rows = np.flatnonzero(usable & (folds[:, 0] == fold))
-        for name, network in networks.panels[fold].items():
-            bands = band_values(batch.values[rows], batch.grid, network.bands_cm)
-            repeats[rows, NAMES.index(name)] = network.predict(bands)
-    return Scores(repeats, starts, outlier, tuple(problems), folds)
+    def ensemble(self, fold: Fold) -> Ensemble:
+        group = self.groups[fold.group]
+        if fold.single is None:
+            return group
+        return replace(group, fitted=self.singles[fold.single] | group.fitted)

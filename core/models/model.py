@@ -1,18 +1,27 @@
-"""A model: all that a new study needs for review. Its fields are the model file's format."""
+"""A model: all that a new study needs for review."""
 
+import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from functools import cached_property
+from typing import Any, Literal
 
 import numpy as np
 
-from core.arrays import FloatArray, IntArray
+from core.arrays import FloatArray
 from core.metrics import Accuracy
-from core.models.ensemble import FINAL, Networks, Panel, Scores, Whole, score
+from core.models import classifiers
+from core.models.classifier import Classifier
+from core.models.ensemble import Ensemble, HeldOut, Panel
 from core.models.panel import NAMES
+from core.models.scoring import Rules, Scores, score
 from core.models.sensitivity import Reproducibility, Sensitivity
 from core.models.settings import Settings
+from core.models.validation import Fold
 from core.spectra.grid import Grid
 from core.spectra.preprocess import Batch
+from core.spectra.recipe import Recipe
+from core.words import listing
 
 Verdict = Literal["calls", "too-little-signal", "clusters-only"]
 MIN_SIGMA = 0.001
@@ -33,7 +42,7 @@ class Thresholds:
         full = np.isfinite(scores.v_er)
         if full.sum() < 2:
             return None
-        v_ra = scores.v_ra[full]
+        v_ra = np.column_stack([scores.v_ra(name) for name in NAMES])[full]
         return cls(
             max(float(scores.v_er[full].std(ddof=1)), MIN_SIGMA),
             tuple(v_ra.mean(axis=0).tolist()),
@@ -60,11 +69,14 @@ class ClassMean:
 
 @dataclass(frozen=True, eq=False)
 class Model:
+    name: str
     settings: Settings
-    grid: Grid
+    recipe: Recipe
     lasers_nm: tuple[float, ...]
-    panel: Panel
-    whole: Whole
+    ensemble: Ensemble
+    """Fitted on all the training spectra."""
+    headline: tuple[str, ...]
+    """The classifiers whose highest score is the model's one number."""
     min_likeness: float
     thresholds: Thresholds | None
     healthy: ClassMean
@@ -80,9 +92,37 @@ class Model:
     simulated: bool = False
     reproducibility: Reproducibility | None = None
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """Eight characters that tell models apart, the same in a study and in a saved file."""
+        rules = f"{self.recipe.key} {self.headline} {self.threshold!r} {self.verdict}"
+        digest = hashlib.sha256(rules.encode())
+        for name, state in sorted(self.ensemble.fitted.items()):
+            for _, array in sorted(classifiers.named(name).pack(state).items()):
+                digest.update(array.astype("<f8").tobytes())
+        return digest.hexdigest()[:8]
+
     @property
-    def full_panel(self) -> bool:
-        return len(self.panel) == len(NAMES)
+    def title(self) -> str:
+        """How every report names it."""
+        return f"{self.name} ({self.fingerprint})"
+
+    @property
+    def grid(self) -> Grid:
+        return self.recipe.grid
+
+    @property
+    def classifiers(self) -> list[Classifier[Any]]:
+        return classifiers.among(self.ensemble.fitted)
+
+    @property
+    def panel(self) -> Panel:
+        return self.ensemble.panel
+
+    @property
+    def threshold(self) -> float:
+        """For new patients. A held-out target has its own fold's, in its opinion."""
+        return self.ensemble.threshold
 
     @property
     def classes(self) -> tuple[str, str]:
@@ -93,14 +133,23 @@ class Model:
 
     @property
     def p_tumor_source(self) -> str:
-        return "highest of FP, HW and FPHW" if self.full_panel else "spectrum network"
+        if len(self.headline) > 1:
+            return f"highest of {listing(self.headline)}"
+        return classifiers.named(self.headline[0]).title.lower()
+
+    @property
+    def _rules(self) -> Rules:
+        return Rules(self.headline, self.grid.outside(self.settings.excluded_cm), self.min_likeness)
 
     def score(
-        self, batch: Batch, networks: Networks | None = None, folds: IntArray | None = None
+        self,
+        batch: Batch,
+        held_out: HeldOut | None = None,
+        folds: Sequence[Fold | None] | None = None,
     ) -> Scores:
-        """With the networks trained on everything, unless given those of the folds."""
-        if networks is None or folds is None:
-            networks = Networks((self.panel,), (self.whole,))
-            folds = np.full((len(batch.values), 2), FINAL)
-        kept = self.grid.outside(self.settings.excluded_cm)
-        return score(networks, batch, folds, kept, self.min_likeness)
+        """By every classifier: as trained on everything, or for a row with a fold, as in that."""
+        return score(batch, self._rules, self.ensemble, held_out, folds)
+
+    def score_headline(self, batch: Batch, ensemble: Ensemble | None = None) -> Scores:
+        """Only what the call needs, for many spectra. `ensemble` may be one fold's."""
+        return score(batch, self._rules, (ensemble or self.ensemble).only(self.headline))

@@ -10,13 +10,13 @@ from core import __version__, codec
 from core.errors import UserError
 from core.files import reading, replacing
 from core.limits import MAX_MODEL_BYTES
+from core.models import format1, records, stored
 from core.models.model import Model
 from core.spectra.preprocess import Batch
-from core.spectra.recipe import Recipe
 from core.tables.size import first_bytes
 
 FORMAT = "raman-review-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = records.VERSION
 
 
 def _checksum(content: object) -> str:
@@ -36,7 +36,7 @@ def check_model_path(path: Path) -> None:
 
 def save_model(model: Model, path: Path) -> None:
     check_model_path(path)
-    content = msgspec.json.decode(codec.encode(model))
+    content = msgspec.json.decode(codec.encode(stored.model_record(model)))
     document = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
@@ -63,10 +63,12 @@ def load_model(path: Path) -> Model:
             )
         if document["sha256"] != _checksum(document["model"]):
             raise ValueError("its checksum does not match")
-        model = codec.decode(codec.encode(document["model"]), Model)
-        model.score(
-            Batch(Recipe.format_1(model.grid), np.array([model.healthy.mean]), ("",), ("",))
-        )
+        content = codec.encode(document["model"])
+        if document["format_version"] == 1:
+            model = stored.model_from(format1.model_record(content))
+        else:
+            model = stored.model_from(codec.decode(content, records.Model))
+        model.score(Batch(model.recipe, np.array([model.healthy.mean]), ("",), ("",)))
     except (msgspec.MsgspecError, ValueError, LookupError, TypeError, RecursionError) as error:
         raise UserError(
             f"The model {path} is damaged ({error}). Copy it again, or save it again from the "

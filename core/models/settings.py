@@ -5,7 +5,7 @@ from typing import Literal
 
 from core.errors import UserError
 from core.spectra.bands import DEFAULT_BANDS_CM
-from core.spectra.grid import DEFAULT_END_CM, START_CM, Range
+from core.spectra.grid import DEFAULT_END_CM, MIN_SPAN_CM, START_CM, Range
 
 MAX_SHIFT_CM = 4000
 MAX_COMPONENTS = 30
@@ -25,9 +25,23 @@ class Settings:
     excluded_cm: tuple[Range, ...] = ()
     components: int = 5
     hidden_units: int = 8
+    headline: Literal["combined", "papers"] = "papers"
+    """Which score is P(tumor). K-means labels always take the papers'."""
+    wanted_sensitivity: float | None = None
+    """A share. With it, each fold chooses its own threshold and `threshold` is not used."""
 
     def check(self) -> None:
-        """Raise a UserError for settings that contradict each other."""
+        """Raise a UserError for settings that are out of range or contradict each other."""
+        if not 0 < self.threshold < 1:
+            raise UserError(f"The threshold must lie between 0 and 1, not {self.threshold:g}.")
+        for what, value, least, most in (
+            ("seed", self.seed, 0, MAX_SEED),
+            ("end of the range", self.grid_end_cm, START_CM + MIN_SPAN_CM, MAX_SHIFT_CM),
+            ("number of principal components", self.components, 1, MAX_COMPONENTS),
+            ("number of hidden units", self.hidden_units, 1, MAX_HIDDEN_UNITS),
+        ):
+            if not least <= value <= most:
+                raise UserError(f"The {what} must be from {least} to {most}, not {value}.")
         for low, high in self.excluded_cm:
             if not low < high:
                 raise UserError(f"The excluded range {low:g}–{high:g} must run from low to high.")

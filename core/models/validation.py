@@ -7,7 +7,6 @@ import numpy as np
 from core.arrays import BoolArray, IntArray
 from core.errors import UserError
 from core.limits import MAX_LEAVE_ONE_OUT
-from core.models.ensemble import FINAL
 from core.words import count
 
 GROUPS = 10
@@ -19,19 +18,18 @@ OTHER_OPTION = (
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Folds:
-    """For each spectrum, the fold that scores it. `twins` numbers identical spectra alike."""
+@dataclass(frozen=True)
+class Fold:
+    """Which classifiers held a spectrum out. One that none held out has no fold: None."""
 
-    of_panel: IntArray
-    of_whole: IntArray
-    twins: IntArray
+    group: int
+    single: int | None = None
+    """Where the band networks leave out one spectrum at a time, which of those sets it is."""
 
-    def allowed(self, assigned: IntArray, fold: int) -> BoolArray:
-        """The spectra that a fold may learn from: not its own, and no copy of its own."""
-        if fold == FINAL:
-            return np.ones(len(assigned), bool)
-        return ~np.isin(self.twins, self.twins[assigned == fold])
+
+def held_out_with(held: BoolArray, twins: IntArray) -> BoolArray:
+    """These spectra and their copies. `twins` numbers identical spectra alike."""
+    return np.isin(twins, twins[held])
 
 
 def _dealt(units: IntArray, seed: int) -> IntArray:
@@ -41,7 +39,7 @@ def _dealt(units: IntArray, seed: int) -> IntArray:
     return np.asarray(order[inverse] % GROUPS)
 
 
-def by_patient(patients: IntArray, twins: IntArray, labeled: BoolArray, seed: int) -> Folds:
+def by_patient(patients: IntArray, labeled: BoolArray, seed: int) -> list[Fold | None]:
     """The folds do not depend on the labels, so no grade can reach its own patient's networks."""
     known = patients != NO_PATIENT
     found = len(np.unique(patients[labeled & known]))
@@ -55,19 +53,17 @@ def by_patient(patients: IntArray, twins: IntArray, labeled: BoolArray, seed: in
             f"The patient is unknown for {count(strays, 'training target')}, so patients cannot "
             f"be held out. Give each a patient. {OTHER_OPTION}"
         )
-    folds = np.full(len(patients), FINAL)
-    folds[known] = _dealt(patients[known], seed)
-    return Folds(folds, folds, twins)
+    groups = iter(_dealt(patients[known], seed).tolist())
+    return [Fold(next(groups)) if has_patient else None for has_patient in known]
 
 
-def by_spectrum(twins: IntArray, labeled: BoolArray, seed: int) -> Folds:
-    """Leave one out for the panel, and ten folds for the spectrum network."""
+def by_spectrum(twins: IntArray, labeled: BoolArray, seed: int) -> list[Fold | None]:
+    """Leave one out for the panel, and ten folds for the other classifiers."""
     check_leave_one_out(int(labeled.sum()))
-    held = np.isin(twins, twins[labeled])
-    of_panel, of_whole = np.full((2, len(twins)), FINAL)
-    of_panel[held] = np.unique(twins[held], return_inverse=True)[1]
-    of_whole[held] = _dealt(twins[held], seed)
-    return Folds(of_panel, of_whole, twins)
+    held = held_out_with(labeled, twins)
+    singles = np.unique(twins[held], return_inverse=True)[1]
+    folds = map(Fold, _dealt(twins[held], seed).tolist(), singles.tolist())
+    return [next(folds) if is_held else None for is_held in held]
 
 
 def check_leave_one_out(spectra: int) -> None:

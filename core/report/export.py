@@ -9,12 +9,12 @@ from typing import Any
 from core.errors import UserError
 from core.files import replacing
 from core.models.panel import NAMES
+from core.models.papers import SPECTRUM
 from core.progress import Progress, silent
 from core.report import colors
 from core.report.coding import patient_code, target_code
 from core.report.spreadsheet import Cell, write_csv, write_xlsx
 from core.report.summary import summary_lines
-from core.review.opinion import SPECTRUM
 from core.review.worklist import Row
 from core.slides.fingerprint import slide_code
 from core.slides.qupath import FIELD_MARK

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from enum import StrEnum
 
+from core.models import classifiers
 from core.models.model import Model
 from core.models.panel import NAMES
-from core.review.opinion import NETWORK_NAMES, Opinion
+from core.models.papers import SPECTRUM
+from core.review.opinion import Opinion
 from core.review.standing import Standing
 from core.study.records import grade_in_words
 from core.words import listing
@@ -60,20 +62,20 @@ def flags(standing: Standing, opinion: Opinion | None, model: Model | None) -> d
 
 
 def _between_networks(opinion: Opinion, model: Model) -> Iterator[tuple[Flag, str]]:
-    limits, means = model.thresholds, opinion.means
+    limits = model.thresholds
     if limits is None or opinion.v_er is None:
         return
+    means = {name: opinion.means[name] for name in (*NAMES, SPECTRUM)}
     if opinion.v_er > limits.v_er_sigma:
         numbers = f"V_ER is {opinion.v_er:.3f}; the threshold is {limits.v_er_sigma:.3f}."
-        panel = {name: means[name] for name in NAMES}
-        yield Flag.DISAGREEMENT, f"{_contrast(panel, model)} {numbers}"
+        yield Flag.DISAGREEMENT, f"{_contrast(opinion, model)} {numbers}"
     if max(means.values()) > 0.6 and min(means.values()) < 0.4:
         high = listing(f"{name} {p:.2f}" for name, p in means.items() if p > 0.6)
         low = listing(f"{name} {p:.2f}" for name, p in means.items() if p < 0.4)
         lean = f"{high} toward {model.classes[1]}; {low} toward {model.classes[0]}"
         yield Flag.SPLIT, f"The networks lean opposite ways: {lean}."
     unsteady = [
-        f"The {NETWORK_NAMES[name]} network's repeats vary widely "
+        f"The {_title(name)}'s repeats vary widely "
         f"(V_RA {opinion.v_ra[name]:.3f}, above {limits.v_ra_limit(index):.3f})."
         for index, name in enumerate(NAMES)
         if opinion.v_ra[name] > limits.v_ra_limit(index)
@@ -82,12 +84,16 @@ def _between_networks(opinion: Opinion, model: Model) -> Iterator[tuple[Flag, st
         yield Flag.UNCERTAIN, " ".join(unsteady)
 
 
-def _contrast(means: dict[str, float], model: Model) -> str:
-    low, *_, high = sorted(means, key=lambda name: means[name])
-    most, least, kind = NETWORK_NAMES[high], NETWORK_NAMES[low], model.classes[1]
-    if means[low] <= model.settings.threshold < means[high]:
-        return f"The {most} network says {kind}, the {least} network does not."
-    return f"The {most} network leans much more toward {kind} than the {least} network."
+def _title(name: str) -> str:
+    return classifiers.named(name).title.lower()
+
+
+def _contrast(opinion: Opinion, model: Model) -> str:
+    low, _, high = sorted(NAMES, key=lambda name: opinion.means[name])
+    kind = model.classes[1]
+    if opinion.means[low] <= model.settings.threshold < opinion.means[high]:
+        return f"The {_title(high)} says {kind}, the {_title(low)} does not."
+    return f"The {_title(high)} leans much more toward {kind} than the {_title(low)}."
 
 
 def _against_grade(opinion: Opinion, grade: int | None) -> Iterator[tuple[Flag, str]]:

@@ -1,21 +1,20 @@
 """What the model says about one target."""
 
 from bisect import bisect_right
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
+import numpy as np
+
 from core.arrays import FloatArray
+from core.models import classifiers
+from core.models.classifier import Role
+from core.models.panel import NAMES
+from core.models.validation import Fold
 
 BIN_EDGES = (0.2, 0.4, 0.6, 0.8)
 BINS = (1, 2, 3, 4, 5)
 BIN_RANGES = {1: "0–0.2", 2: "0.2–0.4", 3: "0.4–0.6", 4: "0.6–0.8", 5: "0.8–1.0"}
-SPECTRUM = "Spectrum"
-NETWORK_NAMES = {
-    "FP": "fingerprint",
-    "HW": "high-wavenumber",
-    "FPHW": "combined",
-    SPECTRUM: "spectrum",
-}
 
 
 class Source(StrEnum):
@@ -30,15 +29,15 @@ def bin_of(p: float) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Opinion:
-    """With a `problem` it is a no-call, and holds no numbers."""
+    """With a `problem` it is a no-call, and holds no probabilities."""
 
     source: Source
-    folds: tuple[int, int]
-    problem: str
-    means: dict[str, float]
-    """By network: those of the panel that exist, then the spectrum network."""
-    repeats: dict[str, FloatArray]
-    v_ra: dict[str, float]
+    fold: Fold | None
+    problem: str = ""
+    means: dict[str, float] = field(default_factory=dict)
+    """By name, for every classifier that gave a number."""
+    repeats: dict[str, FloatArray] = field(default_factory=dict)
+    v_ra: dict[str, float] = field(default_factory=dict)
     v_er: float | None = None
     headline: float | None = None
     """The model's one number, whether or not it may be presented as tumor."""
@@ -46,6 +45,15 @@ class Opinion:
     call: bool | None = None
     outlier_if: tuple[float, float] | None = None
     """The chance that a grade of 0%, and of 100%, would be wrong."""
+    threshold: float = 0.5
+    """Of the fold that scored it."""
+    measures: dict[str, float] = field(default_factory=dict)
+    """What else the classifiers found, which a no-call may have too."""
+
+    @property
+    def p_panel(self) -> float | None:
+        """The highest of the three band networks (Kothari et al. 2021)."""
+        return None if self.v_er is None else max(self.means[name] for name in NAMES)
 
     @property
     def bin(self) -> int | None:
@@ -53,3 +61,27 @@ class Opinion:
 
     def p_outlier(self, grade: int | None) -> float | None:
         return self.outlier_if[grade == 100] if self.outlier_if and grade in (0, 100) else None
+
+
+@dataclass(frozen=True, eq=False)
+class Voice:
+    """One line of the evidence shown for a target."""
+
+    title: str
+    mean: float
+    repeats: FloatArray
+    v_ra: float | None = None
+
+
+def voices(opinion: Opinion) -> dict[str, list[Voice]]:
+    """Under their headings: the members of each score that has any, then the papers' networks."""
+    groups = {}
+    for classifier in classifiers.among(opinion.means, Role.COMBINED):
+        members = zip(classifier.members, opinion.repeats[classifier.name], strict=True)
+        heading = f"{classifier.title} {opinion.means[classifier.name]:.2f}, the mean of"
+        groups[heading] = [Voice(title, float(p), np.array([p])) for title, p in members]
+    groups["The papers' networks"] = [
+        Voice(c.title, opinion.means[c.name], opinion.repeats[c.name], opinion.v_ra.get(c.name))
+        for c in classifiers.among(opinion.means, Role.PANEL, Role.SPECTRUM)
+    ]
+    return {heading: group for heading, group in groups.items() if group}

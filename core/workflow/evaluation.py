@@ -8,9 +8,8 @@ import numpy as np
 
 from core import metrics
 from core.metrics import Accuracy, Estimate
-from core.models.training import BASELINES
 from core.models.validation import NO_PATIENT
-from core.review.opinion import BINS, SPECTRUM, Opinion, Source
+from core.review.opinion import BINS, Opinion, Source
 from core.review.worklist import Row
 from core.study.records import QUINTILES
 from core.workflow.results import Results
@@ -71,18 +70,9 @@ def held_out_scores(results: Results) -> dict[str, list[tuple[Row, float]]]:
     judged = [(r, o) for r, o in countable(results.rows.values()) if reference(r) in (0, 100)]
     if not judged or results.run is None:
         return {}
-    names = [*results.run.model.panel, SPECTRUM]
-    found = {name: [(row, opinion.means[name]) for row, opinion in judged] for name in names}
-    own = results.run.outcomes[0]
-    linear = dict(
-        zip(zip(own.targets.tolist(), own.digests, strict=True), own.baselines, strict=True)
-    )
-    keyed = [(r, (r.key, r.target.spectrum.digest)) for r, _ in judged if r.target.spectrum]
-    # The linear methods score only at training, and a comparison needs the same targets.
-    if results.run.trained and all(key in linear for _, key in keyed):
-        for index, name in enumerate(BASELINES):
-            found[name] = [(row, float(linear[key][index])) for row, key in keyed]
-    return found
+    # A comparison needs the same targets.
+    names = [name for name in judged[0][1].means if all(name in o.means for _, o in judged)]
+    return {name: [(row, opinion.means[name]) for row, opinion in judged] for name in names}
 
 
 def network_aucs(results: Results) -> dict[str, float]:

@@ -31,46 +31,50 @@ class Evidence:
     """Good for as long as the study's spectra and model stay the same."""
 
     def __init__(self, study: Study, results: Results) -> None:
-        self._study, self._run = study, results.run
+        self._study = study
+        self._run = results.run
         self._snapshot = results.study
         self._usable: dict[int, FloatArray] | None = None
 
     @cached_property
-    def grid(self) -> Grid | None:
-        """None where the study has no usable spectra."""
+    def recipe(self) -> Recipe | None:
+        """The model's own. None where the study has no usable spectra."""
+        if self._run:
+            return self._run.model.recipe
         try:
-            return self._run.model.grid if self._run else grid_of(self._snapshot)
+            return Recipe.current(grid_of(self._snapshot))
         except UserError:
             return None
 
+    @property
+    def grid(self) -> Grid | None:
+        return self.recipe.grid if self.recipe else None
+
     def processed(self, record: SpectrumRecord) -> Processed | None:
-        if self.grid is None:
+        if self.recipe is None:
             return None
-        batch, _ = processed_batch(self._study, [record], Recipe.current(self.grid))
+        batch, _ = processed_batch(self._study, [record], self.recipe)
         return Processed(batch.values[0], batch.problems[0])
 
     def raw(self, record: SpectrumRecord) -> Raw:
         spectrum, processed = net_spectrum(self._study, record), self.processed(record)
-        if self.grid is None or processed is None or np.isnan(processed.values).any():
+        if self.recipe is None or processed is None or np.isnan(processed.values).any():
             return Raw(spectrum, None)
-        return Raw(spectrum, baseline_of(spectrum, Recipe.current(self.grid)))
+        return Raw(spectrum, baseline_of(spectrum, self.recipe))
 
     def explanation(self, row: Row) -> Explanation | None:
         """From the very networks that scored the target."""
         processed = self.processed(row.target.spectrum) if row.target.spectrum else None
         if not (self._run and processed and row.opinion) or row.opinion.problem:
             return None
-        networks, (panel, whole) = self._run.networks, row.opinion.folds
-        network = networks.wholes[whole].network
-        return explain(network, networks.panels[panel], processed.values, self._run.model.grid)
+        fitted, grid = self._run.ensemble(row.opinion.fold), self._run.model.grid
+        return explain(fitted.spectrum_network, fitted.panel, processed.values, grid)
 
     def usable(self, progress: Progress = silent) -> dict[int, FloatArray]:
         """By target, every processed spectrum that passed the quality checks."""
-        if self._usable is None and self.grid:
+        if self._usable is None and self.recipe:
             records = spectra_of(self._snapshot)
-            batch, _ = processed_batch(
-                self._study, list(records.values()), Recipe.current(self.grid), progress
-            )
+            batch, _ = processed_batch(self._study, list(records.values()), self.recipe, progress)
             rows = zip(records, batch.values, batch.problems, strict=True)
             self._usable = {key: values for key, values, problem in rows if not problem}
         return self._usable or {}

@@ -15,7 +15,6 @@ from core.study.store import Study
 from core.words import count, listing
 from core.workflow.runs import Run, all_runs
 
-NO_REFERENCE = -2
 _SAME_LASER_NM = 5
 _FEW_SPECTRA = 50
 
@@ -120,19 +119,16 @@ class Results:
             return self.whole.out_of_date
         if not self.run or not self.run.trained:
             return ""
-        own = self.run.outcomes[0]
-        inputs = zip(own.digests, own.patients.tolist(), own.references.tolist(), strict=True)
-        then = dict(zip(own.targets.tolist(), inputs, strict=True))
+        then = dict(self.run.entries)
         grades = spectra = patients = 0
         for key, row in self.rows.items():
             if row.target.spectrum:
-                digest, patient, reference = then.pop(key, ("", None, None))
-                if digest != row.target.spectrum.digest:
+                entry = then.pop(key, None)
+                if entry is None or entry.digest != row.target.spectrum.digest:
                     spectra += 1
                     continue
-                patients += patient != (row.target.patient or -1)
-                now = row.standing.reference
-                grades += reference != (NO_REFERENCE if now is None else now)
+                patients += entry.patient != row.target.patient
+                grades += entry.reference != row.standing.reference
         changes = [
             (grades, "changed blind grade", ""),
             (spectra, "new spectrum", "new spectra"),

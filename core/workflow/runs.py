@@ -1,113 +1,116 @@
-"""Training and scoring runs, as a study stores them. Their fields are part of its format."""
+"""A model in a study, and what it has said about each target."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from enum import StrEnum
 from functools import cached_property
 from typing import TypeVar
 
 import msgspec
-import numpy as np
 
-from core import codec
-from core.arrays import FloatArray, IntArray
 from core.errors import UserError
-from core.models.ensemble import FINAL, Networks, Scores
+from core.models import classifiers
+from core.models.ensemble import Ensemble, HeldOut
 from core.models.model import Model
-from core.models.panel import NAMES
-from core.models.sensitivity import Reproducibility
-from core.review.opinion import SPECTRUM, Opinion, Source
+from core.models.papers import OUTLIER_IF
+from core.models.validation import Fold
+from core.review.opinion import Opinion
 from core.study.records import RunRecord, Target
 from core.study.store import Study
+from core.workflow import run_parts
+from core.workflow.run_parts import Entry, Outcome
 
 T = TypeVar("T")
-TRAINED, LOADED, EXTENDED = "trained model", "loaded model", "scored new targets"
-RESAMPLED = "resampled map"
 
 
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    """What went into a run and what came out, a row per target. -1 stands for none."""
-
-    targets: IntArray
-    digests: tuple[str, ...]
-    patients: IntArray
-    references: IntArray
-    """The reference quintile at the time; -2 for none, since -1 is not assessable."""
-    labels: IntArray
-    sources: tuple[Source, ...]
-    scores: Scores
-    baselines: FloatArray
-    program_version: str
+class RunKind(StrEnum):
+    TRAINED = "trained model"
+    LOADED = "loaded model"
+    EXTENDED = "scored new targets"
+    RESAMPLED = "resampled map"
 
 
 class Run:
     """A model in a study, with every target that it has scored. Parts are read on first use."""
 
     def __init__(self, study: Study, record: RunRecord, extensions: tuple[RunRecord, ...]) -> None:
-        self._study, self.record, self.extensions = study, record, extensions
-        self.seq, self.trained = record.stamp.seq, record.kind == TRAINED
+        self._study = study
+        self.record = record
+        self.extensions = extensions
+        self.seq = record.stamp.seq
+        self.trained = record.kind == RunKind.TRAINED
 
-    def _part(self, seq: int, name: str, kind: type[T]) -> T:
+    def _part(self, seq: int, name: str, read: Callable[[bytes], T]) -> T:
         try:
-            return codec.decode(self._study.run_part(seq, name) or b"", kind)
-        except (msgspec.MsgspecError, ValueError) as error:
+            return read(self._study.run_part(seq, name) or b"")
+        except (msgspec.MsgspecError, ValueError, LookupError) as error:
             raise UserError(
                 f"A stored model in {self._study.path} is damaged. Open a backup of the study."
             ) from error
 
     @cached_property
     def model(self) -> Model:
-        model = self._part(self.seq, "model", Model)
-        if self._study.run_part(self.seq, "reproducibility"):
-            resampled = self._part(self.seq, "reproducibility", Reproducibility)
-            return replace(model, reproducibility=resampled)
+        model = self._part(self.seq, run_parts.MODEL, run_parts.read_model)
+        if any(record.kind == RunKind.RESAMPLED for record in self.extensions):
+            halves = self._part(self.seq, run_parts.REPRODUCIBILITY, run_parts.read_reproducibility)
+            return replace(model, reproducibility=halves)
         return model
 
     @cached_property
-    def networks(self) -> Networks:
-        if self.trained:
-            return self._part(self.seq, "networks", Networks)
-        return Networks((self.model.panel,), (self.model.whole,))
+    def held_out(self) -> HeldOut:
+        if not self.trained:
+            return HeldOut(groups=())
+        return self._part(
+            self.seq, run_parts.HELD_OUT, lambda data: run_parts.read_held_out(data, self.model)
+        )
+
+    def ensemble(self, fold: Fold | None) -> Ensemble:
+        return self.held_out.ensemble(fold) if fold else self.model.ensemble
 
     @cached_property
     def outcomes(self) -> list[Outcome]:
         """The run's own first."""
-        records = [self.record, *(r for r in self.extensions if r.kind == EXTENDED)]
-        return [self._part(record.stamp.seq, "outcome", Outcome) for record in records]
+        records = [self.record, *(r for r in self.extensions if r.kind == RunKind.EXTENDED)]
+        model = self.model
+        return [
+            self._part(r.stamp.seq, run_parts.OUTCOME, lambda d: run_parts.read_outcome(d, model))
+            for r in records
+        ]
+
+    @cached_property
+    def entries(self) -> dict[int, Entry]:
+        """By target, how each stood when the model was trained or loaded."""
+        return {entry.target: entry for entry in self.outcomes[0].entries}
 
     @cached_property
     def opinions(self) -> dict[tuple[int, str], Opinion]:
         """By target and the digest of the spectrum that was scored."""
         found: dict[tuple[int, str], Opinion] = {}
         for outcome in self.outcomes:
-            keys = zip(outcome.targets.tolist(), outcome.digests, strict=True)
+            keys = [(entry.target, entry.digest) for entry in outcome.entries]
             found.update(zip(keys, _opinions(outcome, self.model), strict=True))
         return found
 
     def opinion_of(self, target: Target) -> Opinion | None:
-        """None unless the target's present spectrum was scored, and by the right networks."""
+        """None unless the target's present spectrum was scored, and by the right fold."""
         found = self.opinions.get((target.key, target.spectrum.digest)) if target.spectrum else None
-        got_a_patient = found and found.folds[0] == FINAL and target.patient in self.fold_of_patient
+        got_a_patient = found and not found.fold and self.fold_of_patient(target.patient)
         return None if got_a_patient else found
 
-    def folds_for(self, target: Target) -> tuple[int, int]:
-        """The networks that learned from neither this target nor its patient."""
-        folds = self._folds_of_target.get(target.key)
-        return folds or (self.fold_of_patient.get(target.patient or 0, FINAL),) * 2
+    def fold_of(self, target: Target) -> Fold | None:
+        """The one that learned from neither this target nor its patient, if the model did."""
+        entry = self.entries.get(target.key)
+        return entry.fold if entry and entry.fold else self.fold_of_patient(target.patient)
+
+    def fold_of_patient(self, patient: int | None) -> Fold | None:
+        return self._patient_folds.get(patient)
 
     @cached_property
-    def _folds_of_target(self) -> dict[int, tuple[int, int]]:
-        own = self.outcomes[0]
-        pairs = zip(own.targets.tolist(), own.scores.folds.tolist(), strict=True)
-        return {key: (panel, whole) for key, (panel, whole) in pairs if panel != FINAL}
-
-    @cached_property
-    def fold_of_patient(self) -> dict[int, int]:
-        if not self.trained or self.model.settings.validation != "patient":
+    def _patient_folds(self) -> dict[int | None, Fold]:
+        if self.model.settings.validation != "patient":
             return {}
-        own = self.outcomes[0]
-        pairs = zip(own.patients.tolist(), own.scores.folds[:, 0].tolist(), strict=True)
-        return {patient: fold for patient, fold in pairs if fold != FINAL}
+        return {entry.patient: entry.fold for entry in self.entries.values() if entry.fold}
 
 
 def all_runs(study: Study) -> list[Run]:
@@ -120,30 +123,40 @@ def all_runs(study: Study) -> list[Run]:
     ]
 
 
-def _opinions(outcome: Outcome, model: Model) -> list[Opinion]:
-    scores, calls = outcome.scores, model.verdict == "calls"
-    present = [(NAMES.index(name), name) for name in NAMES if name in model.panel]
-    doubts_grades = calls and model.settings.labels == "grades"
-    columns = np.column_stack([scores.p_spectrum, scores.v_er, scores.headline, scores.outlier])
-    means, v_ra, folds = scores.means.tolist(), scores.v_ra.tolist(), scores.folds.tolist()
-    opinions = []
-    for row, (p_spectrum, v_er, headline, *outlier_if) in enumerate(columns.tolist()):
-        origin = outcome.sources[row], (folds[row][0], folds[row][1]), scores.problems[row]
+def _at(row: int, columns: dict[str, list[float]]) -> dict[str, float]:
+    return {name: column[row] for name, column in columns.items() if not math.isnan(column[row])}
+
+
+def _opinions(outcome: Outcome, model: Model) -> Iterator[Opinion]:
+    scores = outcome.scores
+    makes_calls = model.verdict == "calls"
+    doubts_grades = makes_calls and model.settings.labels == "grades"
+    # As lists, since taking single numbers from arrays is slow.
+    means = {c.name: scores.mean(c.name).tolist() for c in classifiers.among(scores.repeats)}
+    v_ra = {name: scores.v_ra(name).tolist() for name in model.panel}
+    measures = {name: numbers.tolist() for name, numbers in scores.measures.items()}
+    v_er = scores.v_er.tolist()
+    headline = scores.headline.tolist()
+    threshold = scores.threshold.tolist()
+    above_threshold = scores.above_threshold.tolist()
+    for row, entry in enumerate(outcome.entries):
+        measured = _at(row, measures)
+        if_healthy, if_tumor = (measured.pop(name, 0.0) for name in OUTLIER_IF)
         if scores.problems[row]:
-            opinions.append(Opinion(*origin, {}, {}, {}))
+            yield Opinion(entry.source, entry.fold, scores.problems[row], measures=measured)
             continue
-        opinions.append(
-            Opinion(
-                *origin,
-                means={name: means[row][i] for i, name in present} | {SPECTRUM: p_spectrum},
-                repeats={name: scores.repeats[row, i] for i, name in present}
-                | {SPECTRUM: scores.starts[row]},
-                v_ra={name: v_ra[row][i] for i, name in present},
-                v_er=None if math.isnan(v_er) else v_er,
-                headline=headline,
-                p_tumor=headline if calls else None,
-                call=headline > model.settings.threshold if calls else None,
-                outlier_if=(outlier_if[0], outlier_if[1]) if doubts_grades else None,
-            )
+        own_means = _at(row, means)
+        yield Opinion(
+            entry.source,
+            entry.fold,
+            means=own_means,
+            repeats={name: scores.repeats[name][row] for name in own_means},
+            v_ra=_at(row, v_ra),
+            v_er=None if math.isnan(v_er[row]) else v_er[row],
+            headline=headline[row],
+            p_tumor=headline[row] if makes_calls else None,
+            call=above_threshold[row] if makes_calls else None,
+            outlier_if=(if_healthy, if_tumor) if doubts_grades else None,
+            threshold=threshold[row],
+            measures=measured,
         )
-    return opinions

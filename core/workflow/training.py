@@ -1,20 +1,20 @@
 """Training on a study, and scoring it. Each stores its run in one transaction at its end."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from datetime import date
 
 import numpy as np
 
-from core import __version__, codec
-from core.arrays import FloatArray, IntArray
+from core import __version__
+from core.arrays import IntArray
 from core.errors import UserError
 from core.models import sensitivity, training, validation
-from core.models.ensemble import FINAL, Scores
 from core.models.model import Model
 from core.models.panel import UNLABELED
-from core.models.sensitivity import Reproducibility
+from core.models.scoring import Scores
 from core.models.settings import Settings
-from core.models.validation import NO_PATIENT
+from core.models.validation import NO_PATIENT, Fold
 from core.progress import Progress, silent, stage
 from core.review.opinion import Source
 from core.review.standing import standing
@@ -24,9 +24,13 @@ from core.spectra.recipe import Recipe
 from core.study.records import Snapshot, SpectrumRecord
 from core.study.store import Study
 from core.words import count
-from core.workflow.results import NO_REFERENCE, Results
-from core.workflow.runs import EXTENDED, LOADED, RESAMPLED, TRAINED, Outcome, all_runs
+from core.workflow import run_parts
+from core.workflow.results import Results
+from core.workflow.run_parts import Entry, Outcome
+from core.workflow.runs import RunKind, all_runs
 from core.workflow.spectra import grid_of, processed_batch
+
+MAX_NAME_LENGTH = 60
 
 
 def _with_spectra(rows: Iterable[Row]) -> tuple[list[Row], list[SpectrumRecord]]:
@@ -46,33 +50,45 @@ def _outcome(
     rows: list[Row],
     batch: Batch,
     scores: Scores,
-    seen: Iterable[str] = (),
+    folds: Sequence[Fold | None],
+    seen: Sequence[bool],
     labels: IntArray | None = None,
-    baselines: FloatArray | None = None,
 ) -> bytes:
-    known = set(seen)
-    references = (row.standing.reference for row in rows)
-    outcome = Outcome(
-        targets=np.array([row.key for row in rows], int),
-        digests=batch.digests,
-        patients=patients_of(rows),
-        references=np.array([NO_REFERENCE if r is None else r for r in references], int),
-        labels=np.full(len(rows), UNLABELED) if labels is None else labels,
-        sources=tuple(
-            Source.SEEN if digest in known else Source.NEW if fold == FINAL else Source.HELD_OUT
-            for digest, fold in zip(batch.digests, scores.folds[:, 0], strict=True)
-        ),
-        scores=scores,
-        baselines=np.full((len(rows), 2), np.nan) if baselines is None else baselines,
-        program_version=__version__,
-    )
-    return codec.encode(outcome)
+    """`seen` says which spectra were scored by classifiers that had learned from them."""
+    entries = []
+    for index, row in enumerate(rows):
+        label = UNLABELED if labels is None else labels[index]
+        unseen = Source.HELD_OUT if folds[index] else Source.NEW
+        entries.append(
+            Entry(
+                target=row.key,
+                digest=batch.digests[index],
+                patient=row.target.patient,
+                reference=row.standing.reference,
+                taught_as_tumor=None if label == UNLABELED else bool(label),
+                fold=folds[index],
+                source=Source.SEEN if seen[index] else unseen,
+            )
+        )
+    return run_parts.write_outcome(Outcome(tuple(entries), scores, __version__))
 
 
 def last_settings(study: Study) -> Settings:
     """Those of the latest training here, so that edited bands outlast it."""
     trained = [run for run in all_runs(study) if run.trained]
     return trained[-1].model.settings if trained else Settings()
+
+
+def default_name(study: Study) -> str:
+    """Not the study's own name, which may identify somebody and would travel with the model."""
+    return f"Model {len(all_runs(study)) + 1} of {date.today().isoformat()}"
+
+
+def checked_name(name: str) -> str:
+    name = " ".join(name.split())
+    if len(name) > MAX_NAME_LENGTH or not name.isprintable():
+        raise UserError(f"A model's name is plain text of at most {MAX_NAME_LENGTH} characters.")
+    return name
 
 
 def _teachable(study: Snapshot, settings: Settings) -> int:
@@ -90,45 +106,53 @@ def train_study(
     settings: Settings,
     splits: int = 0,
     progress: Progress = silent,
+    name: str = "",
 ) -> Model:
     study.require_writable()
     settings.check()
+    name = checked_name(name) or default_name(study)
     if settings.validation == "spectrum":
         validation.check_leave_one_out(_teachable(study.snapshot, settings))
     results = Results.of(study)
-    grid = grid_of(results.study, settings.grid_end_cm)
+    recipe = Recipe.current(grid_of(results.study, settings.grid_end_cm))
     rows, records = _with_spectra(results.rows.values())
     grades = classes_of(row.standing.settled for row in rows)
     if settings.labels == "grades":
         training.check_classes(grades)
 
     end = 0.3 if splits else 1
-    batch, fresh = processed_batch(
-        study, records, Recipe.current(grid), stage(progress, 0, 0.3 * end)
-    )
+    batch, fresh = processed_batch(study, records, recipe, stage(progress, 0, 0.3 * end))
     reference = classes_of(row.standing.reference for row in rows)
     excluded = np.array([row.standing.excluded for row in rows], bool)
     cohort = training.Cohort(batch, patients_of(rows), grades, reference, excluded)
     lasers_nm = tuple(sorted({float(round(r.laser_nm)) for r in records if r.laser_nm}))
     done = training.train(cohort, settings, lasers_nm, stage(progress, 0.3 * end, end))
-    model = replace(done.model, simulated=results.simulated)
+    model = replace(done.model, name=name, simulated=results.simulated)
     if splits:
-        rest = stage(progress, end, 1)
-        halves = _resample(batch, done.labels, cohort.patients, settings, splits, rest)
+        taught = done.labels != UNLABELED
+        halves = sensitivity.reproducibility(
+            batch.values[taught],
+            batch.grid,
+            done.labels[taught] == 1,
+            cohort.patients[taught],
+            settings,
+            splits,
+            stage(progress, end, 1),
+        )
         model = replace(model, reproducibility=halves)
 
     progress(1, "Saving")
-    # A copy of a training spectrum that has no patient is scored by the final networks.
-    unheld = {d for d, f in zip(batch.digests, done.scores.folds[:, 0], strict=True) if f == FINAL}
-    seen = unheld & set(model.trained_on)
-    detail = f"on {settings.labels_in_words}, {settings.validation_in_words}, seed {settings.seed}"
+    # A copy of a training spectrum that has no patient is scored by the final classifiers.
+    known = set(model.trained_on)
+    seen = [not f and digest in known for digest, f in zip(batch.digests, done.folds, strict=True)]
+    outcome = _outcome(rows, batch, done.scores, done.folds, seen, done.labels)
+    how = f"on {settings.labels_in_words}, {settings.validation_in_words}, seed {settings.seed}"
     with study.edit(reader) as edit:
-        run = edit.add_run(TRAINED, detail)
-        edit.add_run_part(run, "model", codec.encode(model))
-        edit.add_run_part(run, "networks", codec.encode(done.networks))
-        outcome = _outcome(rows, batch, done.scores, seen, done.labels, done.baselines)
-        edit.add_run_part(run, "outcome", outcome)
-        edit.keep_processed(grid, fresh)
+        run = edit.add_run(RunKind.TRAINED, f"{model.title}, {how}")
+        edit.add_run_part(run, run_parts.MODEL, run_parts.write_model(model))
+        edit.add_run_part(run, run_parts.HELD_OUT, run_parts.write_held_out(done.held_out))
+        edit.add_run_part(run, run_parts.OUTCOME, outcome)
+        edit.keep_processed(recipe.grid, fresh)
     return model
 
 
@@ -136,13 +160,15 @@ def score_study(study: Study, reader: int | str, model: Model, progress: Progres
     """Make a loaded model the study's current one."""
     study.require_writable()
     rows, records = _with_spectra(Results.of(study).rows.values())
-    batch, fresh = processed_batch(study, records, Recipe.format_1(model.grid), progress)
-    outcome = _outcome(rows, batch, model.score(batch), model.trained_on)
+    batch, fresh = processed_batch(study, records, model.recipe, progress)
+    known = set(model.trained_on)
+    seen = [digest in known for digest in batch.digests]
+    outcome = _outcome(rows, batch, model.score(batch), [None] * len(rows), seen)
     progress(1, "Saving")
     with study.edit(reader) as edit:
-        run = edit.add_run(LOADED, f"scored {count(len(rows), 'target')}")
-        edit.add_run_part(run, "model", codec.encode(model))
-        edit.add_run_part(run, "outcome", outcome)
+        run = edit.add_run(RunKind.LOADED, f"{model.title}, scored {count(len(rows), 'target')}")
+        edit.add_run_part(run, run_parts.MODEL, run_parts.write_model(model))
+        edit.add_run_part(run, run_parts.OUTCOME, outcome)
         edit.keep_processed(model.grid, fresh)
 
 
@@ -153,29 +179,16 @@ def score_new_targets(study: Study, reader: int | str, progress: Progress = sile
     if results.run is None or not rows:
         return 0
     run, model = results.run, results.run.model
-    batch, fresh = processed_batch(study, records, Recipe.format_1(model.grid), progress)
-    folds = np.array([run.folds_for(row.target) for row in rows])
-    outcome = _outcome(rows, batch, model.score(batch, run.networks, folds), model.trained_on)
+    batch, fresh = processed_batch(study, records, model.recipe, progress)
+    folds = [run.fold_of(row.target) for row in rows]
+    known = set(model.trained_on)
+    seen = [digest in known for digest in batch.digests]
+    outcome = _outcome(rows, batch, model.score(batch, run.held_out, folds), folds, seen)
     with study.edit(reader) as edit:
-        extension = edit.add_run(EXTENDED, count(len(rows), "target"), parent=run.seq)
-        edit.add_run_part(extension, "outcome", outcome)
+        extension = edit.add_run(RunKind.EXTENDED, count(len(rows), "target"), parent=run.seq)
+        edit.add_run_part(extension, run_parts.OUTCOME, outcome)
         edit.keep_processed(model.grid, fresh)
     return len(rows)
-
-
-def _resample(
-    batch: Batch,
-    labels: IntArray,
-    patients: IntArray,
-    settings: Settings,
-    splits: int,
-    progress: Progress,
-) -> Reproducibility:
-    taught = labels != UNLABELED
-    values, tumor = batch.values[taught], labels[taught] == 1
-    return sensitivity.reproducibility(
-        values, batch.grid, tumor, patients[taught], settings, splits, progress
-    )
 
 
 def resample_study(
@@ -187,16 +200,17 @@ def resample_study(
     run = results.run
     if run is None or not run.trained:
         raise UserError("Reproducibility needs the training spectra. Train on this study first.")
-    own = run.outcomes[0]
     now = {record.digest: record for record in _with_spectra(results.rows.values())[1]}
-    taught = np.flatnonzero(own.labels != UNLABELED)
-    if any(own.digests[row] not in now for row in taught):
+    taught = [entry for entry in run.entries.values() if entry.taught_as_tumor is not None]
+    if any(entry.digest not in now for entry in taught):
         raise UserError("Some training spectra were since replaced or removed. Train again first.")
-    batch, _ = processed_batch(
-        study, [now[own.digests[row]] for row in taught], Recipe.format_1(run.model.grid)
+    batch, _ = processed_batch(study, [now[entry.digest] for entry in taught], run.model.recipe)
+    tumor = np.array([entry.taught_as_tumor for entry in taught], bool)
+    patients = np.array([entry.patient or NO_PATIENT for entry in taught], int)
+    halves = sensitivity.reproducibility(
+        batch.values, batch.grid, tumor, patients, run.model.settings, splits, progress
     )
-    labels, patients = own.labels[taught], own.patients[taught]
-    halves = _resample(batch, labels, patients, run.model.settings, splits, progress)
     with study.edit(reader) as edit:
-        edit.add_run(RESAMPLED, count(splits, "split"), parent=run.seq)
-        edit.add_run_part(run.seq, "reproducibility", codec.encode(halves))
+        edit.add_run(RunKind.RESAMPLED, count(splits, "split"), parent=run.seq)
+        part = run_parts.write_reproducibility(halves)
+        edit.add_run_part(run.seq, run_parts.REPRODUCIBILITY, part)

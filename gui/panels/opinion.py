@@ -1,19 +1,17 @@
 """What the networks say about a target, and why it is flagged."""
 
-from PyQt6.QtCore import QLineF, QPointF, QRectF, QSize, Qt
-from PyQt6.QtGui import QColor, QIcon, QPainter, QPaintEvent, QPen, QPixmap
+from PyQt6.QtCore import QRectF, QSize, Qt
+from PyQt6.QtGui import QColor, QIcon, QPainter, QPaintEvent, QPixmap
 from PyQt6.QtWidgets import QFrame, QScrollArea, QWidget
 
-from core.models.model import Model
 from core.report import colors
 from core.review.opinion import BIN_RANGES, BINS, Opinion
 from core.review.worklist import Row
 from core.study.records import grade_in_words
 from core.words import decimal
 from core.workflow.results import Results
+from gui.panels.spreads import Spreads
 from gui.widgets import STRETCH, boxed, column, label, row
-
-_LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 
 
 def bin_swatch(beside: QWidget, number: int) -> QIcon:
@@ -47,64 +45,6 @@ class BinStrip(QWidget):
                 painter.drawText(box, Qt.AlignmentFlag.AlignCenter, str(number) if chosen else "")
 
 
-class Spreads(QWidget):
-    """A line from 0 to 1 per network: its repeats as ticks, and their mean as a dot."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._opinion: Opinion | None = None
-        self._threshold = 0.5
-        self.setToolTip(
-            "Each tick is one training of the network, and the dot is their mean. V_RA is their "
-            "variance."
-        )
-
-    def show_opinion(self, opinion: Opinion | None, model: Model | None) -> None:
-        self._opinion, self._threshold = opinion, model.settings.threshold if model else 0.5
-        means = opinion.means if opinion else {}
-        self.setAccessibleName(", ".join(f"{name} {p:.2f}" for name, p in means.items()))
-        self.setFixedHeight(len(means) * (self.fontMetrics().height() + 4))
-        self.update()
-
-    def paintEvent(self, event: QPaintEvent | None) -> None:
-        if self._opinion is None:
-            return
-        step, measure = self.fontMetrics().height() + 4, self.fontMetrics().horizontalAdvance
-        left, right = measure("Spectrum") + 12, self.width() - measure("0.00   V_RA 0.000") - 14
-        ink, faint = self.palette().text().color(), self.palette().placeholderText().color()
-        with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            for index, (name, mean) in enumerate(self._opinion.means.items()):
-                y, line = (index + 0.5) * step, QRectF(0, index * step, self.width(), step)
-
-                def tick(p: float, half: float, y: float = y) -> QLineF:
-                    return QLineF(
-                        left + p * (right - left), y - half, left + p * (right - left), y + half
-                    )
-
-                painter.setPen(QPen(faint, 0.7))
-                painter.drawLines(
-                    [
-                        QLineF(left, y, right, y),
-                        *(tick(p, 3) for p in (0, 1)),
-                        tick(self._threshold, step / 2),
-                    ]
-                )
-                if name in self._opinion.v_ra:
-                    painter.drawText(
-                        line.adjusted(right + 10 + measure("0.00   "), 0, 0, 0),
-                        _LEFT,
-                        f"V_RA {self._opinion.v_ra[name]:.3f}",
-                    )
-                painter.setPen(QPen(self.palette().link().color(), 1.2))
-                painter.drawLines([tick(p, 5) for p in self._opinion.repeats[name].tolist()])
-                painter.setPen(ink)
-                painter.setBrush(ink)
-                painter.drawEllipse(QPointF(tick(mean, 0).x1(), y), 3.5, 3.5)
-                painter.drawText(line, _LEFT, name)
-                painter.drawText(line.adjusted(right + 10, 0, 0, 0), _LEFT, f"{mean:.2f}")
-
-
 class OpinionPanel(QScrollArea):
     def __init__(self) -> None:
         super().__init__()
@@ -128,7 +68,7 @@ class OpinionPanel(QScrollArea):
         self.bins.setVisible(bool(self.bins.bin))
         self.bins.update()
         meaningful = opinion if model and model.verdict != "too-little-signal" else None
-        self.spreads.show_opinion(meaningful, model)
+        self.spreads.show_opinion(meaningful)
         numbers = []
         if meaningful and meaningful.v_er is not None and model and model.thresholds:
             numbers.append(

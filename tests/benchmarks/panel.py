@@ -6,9 +6,9 @@ import warnings
 import numpy as np
 from sklearn.neural_network import MLPClassifier
 
-from core.models.ensemble import FINAL
-from core.models.fitting import Fitter
+from core.models.fitting import Lesson, Pool
 from core.models.panel import REPEATS, bands_per_network
+from core.models.papers import PANEL
 from core.models.settings import Settings
 from core.progress import silent
 from core.spectra.bands import DEFAULT_BANDS_CM, band_values
@@ -22,12 +22,14 @@ BANDS = bands_per_network(DEFAULT_BANDS_CM, GRID)
 
 def ours(values, labels):
     rows = np.arange(SIZE)
-    folds = {fold: rows[rows != fold] for fold in [*rows.tolist(), FINAL]}
-    panels = Fitter(values, GRID, labels, Settings(validation="spectrum")).panels(folds, silent)
-    inputs = {name: band_values(values, GRID, bands) for name, bands in BANDS.items()}
-    return [
-        [panels[row][name].predict(inputs[name][[row]]).mean() for name in BANDS] for row in rows
-    ]
+    pool, settings = Pool(values, labels, rows), Settings(validation="spectrum")
+    lessons = [Lesson(pool, rows[rows != fold], GRID, settings, fold) for fold in range(SIZE)]
+    lessons.append(Lesson(pool, rows, GRID, settings))
+    means = np.zeros((SIZE, len(PANEL)))
+    for index, classifier in enumerate(PANEL):
+        for row, network in enumerate(classifier.fit_folds(lessons, silent)[:SIZE]):
+            means[row, index] = classifier.predict(network, values[[row]], GRID).repeats.mean()
+    return means
 
 
 def theirs(values, labels):

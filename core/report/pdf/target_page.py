@@ -9,7 +9,7 @@ from core.report.pdf.plots import Plots
 from core.report.pdf.text import say, side_by_side, tables
 from core.report.spectrum_plot import SpectrumPlot
 from core.report.style import new_figure
-from core.review.opinion import BIN_RANGES
+from core.review.opinion import BIN_RANGES, voices
 from core.review.standing import same_size
 from core.review.worklist import Row
 from core.slides.slide import Slide
@@ -71,12 +71,13 @@ class TargetPages:
                 story.append(say(f"Probability of {model.classes[1]}; no call is made", "heading"))
             rows = [
                 [
-                    name,
-                    pictures.spread(opinion.repeats[name], model.settings.threshold),
-                    decimal(p),
-                    decimal(opinion.v_ra.get(name)),
+                    voice.title,
+                    pictures.spread(voice.repeats, opinion.threshold),
+                    decimal(voice.mean),
+                    decimal(voice.v_ra),
                 ]
-                for name, p in opinion.means.items()
+                for group in voices(opinion).values()
+                for voice in group
             ]
             story += tables(["Network", "Repeats, 0 to 1", "Mean", "V_RA"], rows, width)
             if opinion.v_er is not None and model.thresholds:

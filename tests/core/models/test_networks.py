@@ -5,15 +5,15 @@ import pytest
 
 from core.demo.spectra import peaks
 from core.models import clusters, panel, scg
-from core.models.ensemble import Scores
+from core.models.scoring import Scores
 from core.models.sensitivity import explain, mean_magnitude, reproducibility, sensitivity
 from core.models.settings import Settings
 from core.models.spectrum_network import Components, Posterior, SpectrumNetwork
 from core.progress import silent
 from core.spectra.grid import Grid
 from core.spectra.preprocess import process_all
+from core.spectra.recipe import Recipe
 from core.spectra.spectrum import Spectrum
-from tests.simulated import RECIPE
 
 RNG = np.random.default_rng
 
@@ -37,11 +37,10 @@ def finite_differences(function, at, step=1e-6):
     ],
 )
 def test_kothari_table_6(means, v_er):
-    repeats = np.array(means)[None, :, None] + np.tile([-0.03, 0.03], 5)
-    scores = Scores(repeats, np.zeros((1, 5)), np.zeros((1, 2)), ("",), np.zeros((1, 2), int))
+    repeats = np.array(means)[:, None, None] + np.tile([-0.03, 0.03], 5)
+    scores = Scores(dict(zip(panel.NAMES, repeats, strict=True)), {}, ("",), *np.zeros((3, 1)))
     assert scores.v_er[0] == pytest.approx(v_er, abs=0.001)
-    assert scores.v_ra[0] == pytest.approx([0.001] * 3)
-    assert scores.headline[0] == pytest.approx(max(means))
+    assert [scores.v_ra(name)[0] for name in panel.NAMES] == pytest.approx([0.001] * 3)
 
 
 def test_the_panel_loss_is_softmax_cross_entropy_and_its_gradient_is_right():
@@ -150,7 +149,7 @@ def planted(request):
                 peaks(*shapes, (1300, 12, 0.4), shift_cm=shift) + rng.normal(0, 0.005, len(shift)),
             )
         )
-    values = process_all(spectra, RECIPE).values
+    values = process_all(spectra, Recipe.current(GRID)).values
     network = SpectrumNetwork.fit(Components.fit(values, GRID.outside([]), 5), values, tumor, 8, 0)
     return network, values, tumor, np.arange(200) // 20
 

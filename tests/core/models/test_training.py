@@ -7,6 +7,7 @@ import pytest
 from core import metrics
 from core.demo.spectra import SHIFT_CM, peaks
 from core.errors import Cancelled, UserError
+from core.models.classifiers import CLASSIFIERS
 from core.models.model_file import load_model, save_model
 from core.models.settings import Settings
 from core.models.training import train
@@ -29,12 +30,12 @@ def done(study):
 
 
 def outputs(scores, rows=slice(None)):
-    return np.column_stack([scores.repeats.reshape(-1, 30), scores.starts, scores.outlier])[rows]
+    return np.column_stack([scores.repeats[name] for name in sorted(scores.repeats)])[rows]
 
 
 def test_every_network_tells_tumor_from_healthy_in_held_out_patients(done):
-    for p in [*done.scores.means.T, done.scores.p_spectrum, *done.baselines.T]:
-        assert metrics.auc(p, LABELS == 1) > 0.9
+    for classifier in CLASSIFIERS:
+        assert metrics.auc(done.scores.mean(classifier.name), LABELS == 1) > 0.9
     assert done.model.verdict == "calls" and done.model.thresholds.v_er_sigma >= 0.001
 
 
@@ -71,8 +72,8 @@ def test_a_copy_under_another_patient_is_held_out_with_the_original():
 
 def test_more_than_ten_patients_make_ten_groups():
     spectra, patients, labels = tissue(13, 2)
-    folds = train(cohort(spectra, patients, labels), Settings()).scores.folds[:, 0]
-    assert set(folds) == set(range(10)) and np.array_equal(folds[::2], folds[1::2])
+    folds = train(cohort(spectra, patients, labels), Settings()).folds
+    assert {fold.group for fold in folds} == set(range(10)) and folds[::2] == folds[1::2]
 
 
 def test_failed_and_foreign_spectra_are_no_calls_and_stay_out_of_training():
@@ -117,7 +118,7 @@ def test_without_the_high_wavenumber_region_the_spectrum_network_is_the_headline
     done = train(cohort(SPECTRA, PATIENTS, LABELS, Grid(600, 1800)), Settings())
     assert list(done.model.panel) == ["FP"] and done.model.thresholds is None
     assert np.isnan(done.scores.v_er).all() and np.array_equal(
-        done.scores.headline, done.scores.p_spectrum
+        done.scores.headline, done.scores.mean("Spectrum")
     )
 
 
@@ -151,8 +152,8 @@ def test_a_cosmic_ray_moves_no_probability(done, width):
         ray = np.roll(np.arange(1500) < width, np.searchsorted(SHIFT_CM, band_cm))
         hit = [Spectrum.of(SHIFT_CM, s.intensity + 3 * np.ptp(s.intensity) * ray) for s in spectra]
         scores = done.model.score(process_all(hit, RECIPE))
-        assert np.abs(scores.means - clean.means).max() < 0.05
-        assert np.abs(scores.p_spectrum - clean.p_spectrum).max() < 0.05
+        for name in clean.repeats:
+            assert np.abs(scores.mean(name) - clean.mean(name)).max() < 0.05
 
 
 def test_a_saved_model_scores_the_same_and_holds_no_single_spectrum(study, done, tmp_path):
@@ -162,7 +163,7 @@ def test_a_saved_model_scores_the_same_and_holds_no_single_spectrum(study, done,
     assert np.array_equal(
         outputs(loaded.score(study.batch)), outputs(done.model.score(study.batch))
     )
-    distances = np.linalg.norm(study.batch.values[:, None] - loaded.whole.stand_ins, axis=2)
+    distances = np.linalg.norm(study.batch.values[:, None] - loaded.ensemble.stand_ins, axis=2)
     assert distances.min() > 0.02
 
 
@@ -171,7 +172,7 @@ def test_a_saved_model_scores_the_same_and_holds_no_single_spectrum(study, done,
     [
         (lambda text: text[:5000], "damaged"),
         (lambda text: text.replace('"threshold": 0.5', '"threshold": 0.6'), "damaged"),
-        (lambda text: text.replace('"format_version": 1', '"format_version": 2'), "newer version"),
+        (lambda text: text.replace('"format_version": 2', '"format_version": 3'), "newer version"),
         (lambda text: '["raman-review-model"]', "damaged"),
         (lambda text: "target,label", "not a Raman Review model"),
     ],
@@ -195,13 +196,14 @@ def test_a_few_plastics_among_the_training_spectra_do_not_vouch_for_each_other()
 
 def test_copies_of_a_spectrum_do_not_put_it_into_the_model():
     copies = cohort(SPECTRA * 3, np.tile(PATIENTS, 3), np.tile(LABELS, 3))
-    kept = train(copies, Settings()).model.whole.stand_ins
+    kept = train(copies, Settings()).model.ensemble.stand_ins
     assert np.abs(kept[:, None] - copies.batch.values).max(axis=2).min() > 1e-3
 
 
 def test_a_network_that_stays_at_one_half_makes_no_calls():
     found = train(cohort(*tissue(patients=3, each=4), Grid(600, 1800)), Settings())
-    assert np.ptp(found.scores.p_spectrum) < 0.1 and found.model.verdict == "too-little-signal"
+    assert np.ptp(found.scores.mean("Spectrum")) < 0.1
+    assert found.model.verdict == "too-little-signal"
 
 
 def test_a_model_replaces_only_a_model(done, tmp_path):

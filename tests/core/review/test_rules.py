@@ -111,7 +111,7 @@ def opinion(fp, hw, fphw, spectrum, v_ra=0.0, v_er=0.0, outlier=0.0):
     means, p = {"FP": fp, "HW": hw, "FPHW": fphw, "Spectrum": spectrum}, max(fp, hw, fphw)
     spread = {"FP": v_ra, "HW": 0, "FPHW": 0}
     return Opinion(
-        Source.HELD_OUT, (0, 0), "", means, {}, spread, v_er, p, p, p > 0.5, (outlier, outlier)
+        Source.HELD_OUT, None, "", means, {}, spread, v_er, p, p, p > 0.5, (outlier, outlier)
     )
 
 
@@ -157,7 +157,7 @@ def test_kothari_table_7(trained):
         (opinion(0.9, 0.9, 0.9, 0.9, v_ra=0.031), 100, "uncertain"),
         (opinion(0.9, 0.9, 0.9, 0.9, outlier=0.6), 100, "outlier"),
         (opinion(0.9, 0.9, 0.9, 0.9, outlier=0.6), 75, ""),
-        (Opinion(Source.NEW, (0, 0), "No signal.", {}, {}, {}), 100, "no-call"),
+        (Opinion(Source.NEW, None, "No signal."), 100, "no-call"),
     ],
 )
 def test_each_flag_follows_its_rule(trained, said, grade, expected):

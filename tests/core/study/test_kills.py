@@ -80,7 +80,7 @@ def test_a_killed_process_loses_nothing_confirmed_and_leaves_nothing_half_done(t
 
         with Study(trained_path, write=bool(kill % 2)) as study:
             results = Results.of(study)
-            assert results.run.networks.panels
+            assert results.run.held_out.groups
         rows = results.rows.values()
         present = {("grade", (r.key, g.stamp.seq, g.value)) for r in rows for g in r.target.grades}
         present |= {("import", row.patient) for row in rows}

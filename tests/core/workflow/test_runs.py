@@ -29,7 +29,7 @@ def test_a_known_patients_later_target_is_scored_by_that_patients_fold(trained):
     known, stranger = add(trained, fresh[0], "later", 2), add(trained, fresh[1], "other")
     assert [training.score_new_targets(trained, "AB") for _ in range(2)] == [2, 0]
     results = Results.of(trained)
-    assert results.rows[known].opinion.folds == results.rows[13].opinion.folds
+    assert results.rows[known].opinion.fold == results.rows[13].opinion.fold
     assert [results.rows[key].opinion.source for key in (known, stranger)] == [
         Source.HELD_OUT,
         Source.NEW,
@@ -120,7 +120,7 @@ def test_a_target_that_gets_its_patient_later_is_scored_again_by_that_fold(train
     targets.edit_target(trained, "AB", key, Details("later", 2))
     assert training.score_new_targets(trained, "AB") == 1
     results = Results.of(trained)
-    assert results.rows[key].opinion.folds == results.rows[13].opinion.folds
+    assert results.rows[key].opinion.fold == results.rows[13].opinion.fold
 
 
 def test_a_spectrum_exported_again_is_not_scored_by_networks_that_learned_its_grade(trained):
@@ -130,5 +130,5 @@ def test_a_spectrum_exported_again_is_not_scored_by_networks_that_learned_its_gr
     training.score_new_targets(trained, "AB")
     after = Results.of(trained)
     assert after.rows[6].p_tumor == pytest.approx(before.p_tumor, abs=0.01)
-    assert after.rows[6].opinion.folds == before.opinion.folds
-    assert "PCA-LDA" not in evaluation.network_aucs(after)  # it has not scored the same targets
+    assert after.rows[6].opinion.fold == before.opinion.fold
+    assert after.rows[6].opinion.means.keys() == before.opinion.means.keys()

@@ -1,0 +1,137 @@
+"""What fitted classifiers say about spectra."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from core.arrays import BoolArray, FloatArray, IntArray
+from core.models import classifiers
+from core.models.ensemble import Ensemble, Fitted, HeldOut
+from core.models.panel import NAMES
+from core.models.validation import Fold
+from core.spectra import quality
+from core.spectra.preprocess import Batch
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """A row per spectrum. NaN stands where there is no number, as for a no-call."""
+
+    repeats: dict[str, FloatArray]
+    """By classifier, shape (spectra, repeats or members)."""
+    measures: dict[str, FloatArray]
+    """What else the classifiers found. A no-call keeps these, since they may be its cause."""
+    problems: tuple[str, ...]
+    headline: FloatArray
+    threshold: FloatArray
+    above_threshold: BoolArray
+
+    def mean(self, name: str) -> FloatArray:
+        return np.asarray(self._repeats(name).mean(axis=1))
+
+    def v_ra(self, name: str) -> FloatArray:
+        """Variance within one band network."""
+        return np.asarray(self._repeats(name).var(axis=1, ddof=1))
+
+    @property
+    def v_er(self) -> FloatArray:
+        """Disagreement between the three band networks (Kothari et al. 2021)."""
+        return np.asarray(np.column_stack([self.mean(name) for name in NAMES]).var(axis=1, ddof=1))
+
+    def _repeats(self, name: str) -> FloatArray:
+        return self.repeats.get(name, np.full((len(self.problems), 2), np.nan))
+
+
+@dataclass(frozen=True, eq=False)
+class Rules:
+    """What is the same for every fold of a model."""
+
+    headline: tuple[str, ...]
+    kept: BoolArray
+    min_likeness: float
+
+
+def score(
+    batch: Batch,
+    rules: Rules,
+    final: Ensemble,
+    held_out: HeldOut | None = None,
+    folds: Sequence[Fold | None] | None = None,
+) -> Scores:
+    """`final` scores the spectra that have no fold."""
+    by_group: dict[Ensemble, list[int]] = defaultdict(list)
+    by_single: dict[int, list[int]] = defaultdict(list)
+    for row in (row for row, problem in enumerate(batch.problems) if not problem):
+        fold = folds[row] if folds else None
+        by_group[held_out.groups[fold.group] if held_out and fold else final].append(row)
+        if fold and fold.single is not None:
+            by_single[fold.single].append(row)
+
+    sheet = _ScoreSheet(batch, rules)
+    for ensemble, rows in by_group.items():
+        sheet.screen(ensemble, np.array(rows))
+        sheet.predict(ensemble.fitted, np.array(rows))
+    for single, rows in by_single.items():
+        sheet.predict(held_out.singles[single] if held_out else {}, np.array(rows))
+    return sheet.finished()
+
+
+class _ScoreSheet:
+    """Scores while they are filled in, a fold at a time."""
+
+    def __init__(self, batch: Batch, rules: Rules) -> None:
+        self._batch = batch
+        self._rules = rules
+        self._size = len(batch.problems)
+        self._problems = list(batch.problems)
+        self._threshold = np.full(self._size, np.nan)
+        self._repeats: dict[str, FloatArray] = {}
+        self._measures: dict[str, FloatArray] = {}
+
+    def screen(self, ensemble: Ensemble, rows: IntArray) -> None:
+        values, rules = self._batch.values[rows], self._rules
+        alike = quality.is_alike(
+            values, ensemble.stand_ins, self._batch.grid, rules.kept, rules.min_likeness
+        )
+        for row in rows[~alike]:
+            self._problems[row] = quality.UNLIKE
+        self._threshold[rows] = ensemble.threshold
+
+    def predict(self, fitted: Fitted, rows: IntArray) -> None:
+        values = self._batch.values[rows]
+        for name, state in fitted.items():
+            said = classifiers.named(name).predict(state, values, self._batch.grid)
+            self._enter(self._repeats, name, rows, said.repeats)
+            for measure, numbers in said.measures.items():
+                self._enter(self._measures, measure, rows, numbers)
+            for row, problem in zip(rows, said.problems, strict=False):
+                if problem:
+                    self._repeats[name][row] = np.nan
+                    if name in self._rules.headline:
+                        self._problems[row] = problem  # says more than that it is unlike tissue
+
+    def _enter(
+        self, table: dict[str, FloatArray], name: str, rows: IntArray, numbers: FloatArray
+    ) -> None:
+        if name not in table:
+            table[name] = np.full((self._size, *numbers.shape[1:]), np.nan)
+        table[name][rows] = numbers
+
+    def finished(self) -> Scores:
+        no_call = np.array([bool(problem) for problem in self._problems], bool)
+        for repeats in self._repeats.values():
+            repeats[no_call] = np.nan
+        headline = np.full(self._size, np.nan)
+        if self._repeats:
+            means = [self._repeats[name].mean(axis=1) for name in self._rules.headline]
+            headline = np.max(means, axis=0)
+        return Scores(
+            repeats=self._repeats,
+            measures=self._measures,
+            problems=tuple(self._problems),
+            headline=headline,
+            threshold=self._threshold,
+            above_threshold=headline > self._threshold,
+        )
