@@ -4,7 +4,7 @@ import io
 import json
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -88,9 +88,10 @@ def commands(context: click.Context) -> None:
 @study_argument
 def open_study(path: Path) -> None:
     """Open a study in the window."""
-    from core.study.store import check_is_study
+    from core.study.faults import DamagedStudy, check_is_study
 
-    check_is_study(path)
+    with suppress(DamagedStudy):  # the window offers a backup
+        check_is_study(path)
     start_window(path)
 
 

@@ -3,13 +3,16 @@
 import json
 import os
 import sqlite3
+import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 
+from core.spectra.spectrum import Spectrum
 from core.study.records import (
     Adjudication,
     Details,
@@ -72,6 +75,15 @@ def patients(db: sqlite3.Connection, removed: bool = False) -> dict[int, str]:
 def _slides(db: sqlite3.Connection, folder: Path, removed: bool = False) -> dict[int, SlideRecord]:
     rows = db.execute("SELECT * FROM slides WHERE removed = ?", [removed])
     return {row["key"]: slide(row, folder) for row in rows}
+
+
+def spectrum_from(points: sqlite3.Row, laser_nm: float | None = None) -> Spectrum:
+    return Spectrum(
+        np.frombuffer(points["shift_cm"], "<f8"),
+        np.frombuffer(points["intensity"], "<f8"),
+        np.frombuffer(zlib.decompress(points["saturated"]), bool),
+        laser_nm,
+    )
 
 
 def stamp(row: sqlite3.Row) -> Stamp:

@@ -2,11 +2,10 @@
 
 import sqlite3
 from contextlib import closing
-from itertools import count
 from pathlib import Path
 
-from core.files import replacing
-from core.study import schema
+from core.files import free_name
+from core.study import checksums, database, schema
 
 _FORBIDDEN = [(table, verb) for table in schema.APPEND_ONLY for verb in ("update", "delete")]
 
@@ -16,7 +15,7 @@ def format_of(db: sqlite3.Connection) -> int:
 
 
 def empty_study() -> bytes:
-    with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
+    with closing(database.connect(":memory:")) as db:
         db.execute(f"PRAGMA application_id = {schema.APPLICATION_ID}")
         db.executescript(schema.FORMAT_1)
         migrate(db)
@@ -25,10 +24,8 @@ def empty_study() -> bytes:
 
 def keep_original(db: sqlite3.Connection, study: Path) -> None:
     """Copy the study beside itself, for the version of the program that made it."""
-    endings = (f" {number}" if number > 1 else "" for number in count(1))
-    paths = (study.with_stem(f"{study.stem} (format 1 backup{ending})") for ending in endings)
-    free = next(path for path in paths if not path.exists())
-    with replacing(free) as draft, closing(sqlite3.connect(draft)) as copy:
+    path = free_name(study.parent, study.stem, "format 1 backup", study.suffix)
+    with database.new_copy(study, path) as copy:
         db.backup(copy)
 
 
@@ -42,6 +39,7 @@ def migrate(db: sqlite3.Connection) -> None:
                 f"CREATE TRIGGER {table}_no_{verb} BEFORE {verb} ON {table} "
                 "BEGIN SELECT RAISE(ABORT, 'the audit trail is only ever added to'); END"
             )
+        checksums.seal(db)
         db.execute(f"PRAGMA user_version = {schema.FORMAT_VERSION}")
         db.execute("COMMIT")
     except BaseException:

@@ -83,6 +83,13 @@ CREATE INDEX adjudications_by_target ON adjudications (target);
 # New studies and migrated ones both run this, in one transaction. It may update any table.
 FORMAT_2 = """
 DELETE FROM processed;
+ALTER TABLE processed RENAME grid TO recipe;
+
+-- See checksums.py.
+CREATE TABLE checksums (name TEXT PRIMARY KEY, total INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE digests (digest INTEGER PRIMARY KEY);
+-- The targets that each of the last commits touched, so that a read-only window reads only those.
+CREATE TABLE commits (key INTEGER PRIMARY KEY, targets TEXT NOT NULL);
 
 ALTER TABLE targets ADD specimen TEXT NOT NULL DEFAULT '';
 ALTER TABLE targets ADD margin TEXT NOT NULL DEFAULT '';
@@ -127,6 +134,10 @@ LEFT JOIN slides s ON s.key = (
 LEFT JOIN patients p ON p.key = ifnull(t.patient, s.patient)
 WHERE e.action IN ('removed target', 'removed slide');
 """
+
+BULKY = ("patients", "points", "run_parts")
+"""Their blobs are checked only as they are read, so read them whole, with `Study._rows`."""
+CACHES = ("processed",)
 
 APPEND_ONLY = (
     "adjudications",

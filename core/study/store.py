@@ -5,7 +5,7 @@ import os
 import sqlite3
 import stat
 import threading
-import zlib
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -14,35 +14,26 @@ from typing import Any, Self
 import numpy as np
 
 from core.errors import UserError
-from core.files import reading, replacing
+from core.files import reading
 from core.spectra.grid import Grid
 from core.spectra.preprocess import Processed
 from core.spectra.spectrum import Spectrum
-from core.study import loading, migration, schema
+from core.study import (
+    backups,
+    checksums,
+    commits,
+    database,
+    faults,
+    format_1,
+    loading,
+    migration,
+    schema,
+)
 from core.study.edit import Edit, stored_path
 from core.study.lock import WriterLock
 from core.study.records import Event, Snapshot, SpectrumRecord
 
-_FAULTS = {
-    "FULL": "the disk is full. Free some space, then try again",
-    "READONLY": "the file or its folder is read-only. Copy the study to a folder of your own",
-    "BUSY": "another program has locked it. Close that program, then try again",
-    "LOCKED": "another program has locked it. Close that program, then try again",
-    "CORRUPT": "the file is damaged. Open a backup of it",
-    "NOTADB": "the file is damaged. Open a backup of it",
-    "IOERR": "its drive failed or is full. Check the drive and its connection, then try again",
-    "CANTOPEN": "its folder cannot be reached or written to. Check the drive, then try again",
-}
-
-
-def check_is_study(path: Path) -> None:
-    with reading(path), path.open("rb") as file:
-        header = file.read(100)
-    if header[68:72] != schema.APPLICATION_ID.to_bytes(4, "big"):
-        raise UserError(
-            f"{path} is not a Raman Review study. Choose a study that this program made; tables, "
-            "spectra and slides are imported into one."
-        )
+_PAGES_A_STEP = 128
 
 
 class Study:
@@ -51,9 +42,14 @@ class Study:
     def __init__(self, path: Path, write: bool = True) -> None:
         """Opens read-only, with the cause in `read_only`, where it cannot be written."""
         self.path = path.resolve()
-        check_is_study(path)
+        faults.check_is_study(path)
+        self._is_backup = backups.Backup.named(self.path) is not None
+        self._folder = self.path.parents[1] if self._is_backup else self.path.parent
+        """What the slides' paths are relative to."""
         self._guard, self._lock = threading.RLock(), WriterLock(self.path)
-        self._seen_version = 0
+        self._seen_commit: int | None = None
+        self._is_damaged = False
+        self._backups: backups.Keeper | None = None
         self._open_edit: Edit | None = None
         self.read_only = self._claim() if write else "it was opened for reading"
         try:
@@ -63,39 +59,47 @@ class Study:
             raise
 
     def _claim(self) -> str:
+        if self._is_backup:  # work done in it would go when it is rotated out
+            return "it is an automatic backup. Copy it into the folder above to work on it"
         if not (os.access(self.path, os.W_OK) and self.path.stat().st_mode & stat.S_IWUSR):
             return "the file is write-protected"
         return self._lock.acquire()
 
     def _connect(self) -> None:
-        with self._faults("read"):
+        with self._faults("read"), reading(self.path):
             # Readers connect as writers do, so that they too can roll back after a crash.
-            self._db = sqlite3.connect(self.path, 3, isolation_level=None, check_same_thread=False)
+            self._db = database.connect(self.path)
             try:
-                version = migration.format_of(self._db)
-                if version > schema.FORMAT_VERSION:
-                    raise UserError(
-                        f"{self.path} was saved by a newer version of Raman Review. Update the "
-                        "program to open it."
-                    )
-                self._db.execute("PRAGMA synchronous = EXTRA")
-                if version < schema.FORMAT_VERSION:
-                    self._migrate()
-                self._db.row_factory = sqlite3.Row
+                self._check_and_migrate()
                 self._db.execute("PRAGMA foreign_keys = ON")
+                if not self.read_only:
+                    checksums.keep_up(self._db)
                 self._db.execute(f"PRAGMA query_only = {bool(self.read_only)}")
                 self.snapshot = Snapshot()
                 self.refresh()
+                if not self.read_only:
+                    is_empty = not self.snapshot.readers
+                    self._backups = backups.Keeper(self.path, self._keep_copy, is_empty)
             except BaseException:
                 self._db.close()
                 raise
 
-    def _migrate(self) -> None:
+    def _check_and_migrate(self) -> None:
+        with faults.checking():
+            version = migration.format_of(self._db)
+            if version > schema.FORMAT_VERSION:
+                raise UserError(
+                    f"{self.path} was saved by a newer version of Raman Review. Update the "
+                    "program to open it."
+                )
+            self._db.executescript("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON")
+            if version == schema.FORMAT_VERSION:
+                checksums.check_tables(self._db)
+                return
+            format_1.check(self._db)
         if self.read_only:
             with closing(self._db) as file:
-                self._db = sqlite3.connect(
-                    ":memory:", isolation_level=None, check_same_thread=False
-                )
+                self._db = database.connect(":memory:")
                 file.backup(self._db)
         else:
             migration.keep_original(self._db, self.path)
@@ -105,14 +109,19 @@ class Study:
     def create(cls, path: Path) -> Self:
         if path.exists():
             raise UserError(f"{path} already exists. Open it, or choose another name.")
-        with replacing(path) as draft:
+        with database.replacing_study(path) as draft:
             draft.write_bytes(migration.empty_study())
+            backups.set_aside(path)
         return cls(path)
 
     def close(self) -> None:
-        with self._guard:
-            self._db.close()
-            self._lock.release()
+        try:
+            if self._backups:
+                self._backups.close()
+        finally:
+            with self._guard:
+                self._db.close()
+                self._lock.release()
 
     def __enter__(self) -> Self:
         return self
@@ -122,34 +131,32 @@ class Study:
 
     @contextmanager
     def _faults(self, verb: str) -> Iterator[None]:
-        with self._guard:
-            try:
-                yield
-            except sqlite3.Error as error:
-                code = (getattr(error, "sqlite_errorname", "") + "__").split("_")[1]
-                if code not in _FAULTS:
-                    raise
-                raise UserError(f"Could not {verb} {self.path}: {_FAULTS[code]}.") from error
+        with self._guard, faults.explained(verb, self.path):
+            yield
 
     def _rows(self, query: str, *values: object) -> list[sqlite3.Row]:
+        """Any blob in them is checked for damage."""
         with self._faults("read"):
-            return self._db.execute(query, values).fetchall()
+            rows = self._db.execute(query, values).fetchall()
+            for blob in (value for row in rows for value in row if isinstance(value, bytes)):
+                checksums.check_blob(self._db, blob)
+            return rows
 
     def refresh(self) -> bool:
         """Take up what another program has committed. True if there was anything."""
-        with self._faults("read"):
-            self._db.execute("BEGIN")
-            try:
-                version = self._db.execute("PRAGMA data_version").fetchone()[0]
-                if version == self._seen_version:
-                    return False
-                self.snapshot = loading.load(self._db, self.path.parent, None, ())
-                self._seen_version = version
-                return True
-            finally:
-                self._db.rollback()
+        with self._faults("read"), database.one_moment(self._db):
+            latest = commits.latest(self._db)
+            if latest == self._seen_commit:
+                return False
+            touched = commits.touched_since(self._db, self._seen_commit)
+            before = None if touched is None else self.snapshot
+            self.snapshot = loading.load(self._db, self._folder, before, touched or ())
+            self._seen_commit = latest
+            return True
 
     def require_writable(self) -> None:
+        if self._is_damaged:  # whatever is added now would be lost in going back to a backup
+            raise faults.DamagedStudy(self.path)
         if self.read_only:
             raise UserError(f"{self.path.name} is read-only here, because {self.read_only}.")
 
@@ -170,6 +177,7 @@ class Study:
                 edit = self._open_edit = Edit(self._db, self.path.parent, self.snapshot, reader)
                 yield edit
                 after = loading.load(self._db, self.path.parent, self.snapshot, edit.touched)
+                commit = commits.add(self._db, edit.touched)
                 self._db.execute("COMMIT")
             except BaseException:
                 self._db.rollback()
@@ -177,32 +185,27 @@ class Study:
             finally:
                 self._open_edit = None
             self.snapshot = after
+            self._seen_commit = commit
+            if self._backups:
+                self._backups.is_behind = True
 
     def name_holder(self, name: str) -> None:
         self._lock.name_holder(name)
 
     def raw(self, record: SpectrumRecord) -> tuple[Spectrum, Spectrum | None]:
         """The spectrum as imported, and its background."""
-        found = [
-            Spectrum(
-                np.frombuffer(row["shift_cm"], "<f8"),
-                np.frombuffer(row["intensity"], "<f8"),
-                np.frombuffer(zlib.decompress(row["saturated"]), bool),
-                record.laser_nm,
-            )
-            for row in self._rows(
-                "SELECT * FROM points WHERE seq = ? ORDER BY is_background", record.seq
-            )
-        ]
+        rows = self._rows("SELECT * FROM points WHERE seq = ? ORDER BY is_background", record.seq)
+        found = [loading.spectrum_from(row, record.laser_nm) for row in rows]
         return found[0], found[1] if len(found) > 1 else None
 
     def processed(self, records: Sequence[SpectrumRecord], grid: Grid) -> dict[int, Processed]:
-        """Those that are stored for this grid, by their record's seq."""
-        rows = self._rows(
-            "SELECT * FROM processed WHERE grid = ? AND seq IN (SELECT value FROM json_each(?))",
-            str(grid),
-            json.dumps([record.seq for record in records]),
-        )
+        """Those that are stored for this recipe and undamaged, by their record's seq."""
+        with self._faults("read"):
+            rows = self._db.execute(
+                "SELECT * FROM processed WHERE seq IN (SELECT value FROM json_each(?)) "
+                f"AND recipe = ? AND {checksums.is_intact(self._db, 'processed')}",
+                (json.dumps([record.seq for record in records]), str(grid)),
+            ).fetchall()
         return {r["seq"]: Processed(np.frombuffer(r["points"], "<f4"), r["problem"]) for r in rows}
 
     def run_part(self, run: int, name: str) -> bytes | None:
@@ -247,15 +250,34 @@ class Study:
         if refusal := theirs.acquire():
             raise UserError(f"Could not write {path}: {refusal}. Choose another name or folder.")
         try:
-            with (
-                replacing(path) as draft,
-                self._faults("back up"),
-                closing(sqlite3.connect(draft)) as copy,
-            ):
-                self._db.backup(copy)
-                for slide in self.snapshot.slides.values():
-                    stored = stored_path(slide.path, path.resolve().parent)
-                    copy.execute("UPDATE slides SET path = ? WHERE key = ?", (stored, slide.key))
-                copy.commit()
+            with self._checked_copy(path) as copy:
+                checksums.keep_up(copy)
+                for key, stored in copy.execute("SELECT key, path FROM slides").fetchall():
+                    moved = stored_path(self._folder / stored, path.resolve().parent)
+                    copy.execute("UPDATE slides SET path = ? WHERE key = ?", (moved, key))
         finally:
             theirs.release()
+
+    def _keep_copy(self, path: Path) -> None:
+        with self._checked_copy(path):
+            pass  # its slides' paths stay as they are, ready for it to take the study's place
+
+    @contextmanager
+    def _checked_copy(self, path: Path) -> Iterator[sqlite3.Connection]:
+        """It is the copy that is checked, so that the study is free meanwhile."""
+
+        def let_others_in(*_: int) -> None:
+            self._guard.release()
+            time.sleep(0.001)
+            self._guard.acquire()
+
+        try:
+            with faults.explained("back up", self.path), database.new_copy(self.path, path) as copy:
+                with self._guard:
+                    self._db.backup(copy, pages=_PAGES_A_STEP, progress=let_others_in)
+                with faults.checking():
+                    checksums.check_everything(copy)
+                yield copy
+        except faults.DamagedStudy:
+            self._is_damaged = True
+            raise

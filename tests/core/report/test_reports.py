@@ -2,8 +2,6 @@ import csv
 import json
 import re
 import shutil
-import sqlite3
-from contextlib import closing
 
 import numpy as np
 import openpyxl
@@ -177,8 +175,8 @@ def test_a_cancelled_export_leaves_the_old_file_and_no_other(reviewed, tmp_path,
 
 
 def test_positions_survive_geojson_on_a_slide_with_nonzero_bounds(cli, trained_path, tmp_path):
-    with closing(sqlite3.connect(trained_path)) as db, db:
-        db.execute("UPDATE slides SET left_px = 120, top_px = 80")
+    with Study(trained_path) as study:
+        study._db.execute("UPDATE slides SET left_px = 120, top_px = 80")
     assert cli("export", trained_path, tmp_path / "fields.geojson").count("Wrote") == 4
     first = json.loads((tmp_path / "fields-slide-1.geojson").read_text())["features"][0]
     corners = np.array(first["geometry"]["coordinates"][0][:4])

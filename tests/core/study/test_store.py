@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 
 from core.errors import UserError
+from core.study import backups
 from core.study.records import Details
 from core.study.store import Study
 from core.workflow import grading, patients, readers, targets
@@ -116,6 +117,7 @@ def test_a_study_deleted_while_open_does_not_seem_to_save(trained):
 
 def test_foreign_newer_and_damaged_files_are_refused_unchanged(trained_path):
     whole = trained_path.read_bytes()
+    shutil.rmtree(backups.folder_of(trained_path))  # with them, anything under that name is damage
     newer = whole[:60] + (99).to_bytes(4, "big") + whole[64:]
     for content, cause in (
         (b"", "not a Raman Review study"),

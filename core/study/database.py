@@ -1,0 +1,58 @@
+"""SQLite's side of a study file: connecting to it, copying it, and putting one in place."""
+
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from msgspec.msgpack import encode
+
+from core.files import replacing, share_like
+
+WAIT_S = 20
+"""For another program to finish reading or writing. A late grade is better than a failed one."""
+
+
+def blob_digest(blob: bytes | None) -> int:
+    return len(blob) << 32 | zlib.crc32(blob) if isinstance(blob, bytes) else 0
+
+
+def _row_checksum(*values: object) -> int:
+    return zlib.crc32(encode(values))
+
+
+def connect(path: Path | str) -> sqlite3.Connection:
+    db = sqlite3.connect(path, WAIT_S, isolation_level=None, check_same_thread=False)
+    db.row_factory = sqlite3.Row
+    db.create_function("checksum", -1, _row_checksum, deterministic=True)
+    db.create_function("digest", 1, blob_digest, deterministic=True)
+    return db
+
+
+@contextmanager
+def one_moment(db: sqlite3.Connection) -> Iterator[None]:
+    """No other program commits between the queries in the block."""
+    db.execute("BEGIN")
+    try:
+        yield
+    finally:
+        db.rollback()
+
+
+@contextmanager
+def replacing_study(path: Path) -> Iterator[Path]:
+    """As `replacing`. SQLite would play a journal left under that name into the new file."""
+    with replacing(path) as draft:
+        yield draft
+        path.with_name(f"{path.name}-journal").unlink(missing_ok=True)
+
+
+@contextmanager
+def new_copy(study: Path, path: Path) -> Iterator[sqlite3.Connection]:
+    """An empty database to copy `study` into. It becomes `path` if the block succeeds."""
+    with replacing_study(path) as draft, closing(connect(draft)) as copy:
+        share_like(study, draft)
+        # A draft is thrown away after a failure, and is synced once, when it is complete.
+        copy.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+        yield copy

@@ -1,0 +1,110 @@
+import shutil
+import threading
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from core.errors import UserError
+from core.study import backups, store
+from core.study.faults import DamagedStudy
+from core.study.recovery import restore
+from core.study.store import Study
+from core.workflow.grading import grade
+from core.workflow.slides import open_slide
+from tests.damage import zero_sector, zero_within
+
+
+def work_on(path, value=75):
+    with Study(path) as study:
+        grade(study, "CD", 1, value)
+
+
+def last_grade(path):
+    with Study(path, write=False) as study:
+        return study.snapshot.targets[1].grades[-1].value
+
+
+def test_a_changed_study_is_backed_up_as_it_closes_and_an_unchanged_one_is_not(trained_path):
+    work_on(trained_path)
+    made = [(one, one.path.stat().st_mtime_ns) for one in backups.of(trained_path)]
+    Study(trained_path).close()
+    assert [(one, one.path.stat().st_mtime_ns) for one in backups.of(trained_path)] == made
+    assert last_grade(made[0][0].path) == 75
+
+
+def test_an_open_study_is_backed_up_while_grading_goes_on(trained_path, monkeypatch):
+    shutil.rmtree(backups.folder_of(trained_path))
+    monkeypatch.setattr(backups, "_FIRST_AFTER_S", 0)
+    monkeypatch.setattr(store, "_PAGES_A_STEP", 8)
+    with Study(trained_path) as study:
+        for _ in range(5000):
+            grade(study, "CD", 1, 25)
+            if backups.of(trained_path):
+                break
+        assert last_grade(backups.of(trained_path)[0].path) == 25
+    assert "backups" not in [thread.name for thread in threading.enumerate()]
+
+
+def test_the_last_two_are_kept_and_one_for_each_of_two_days_before(trained_path):
+    folder = backups.folder_of(trained_path)
+    for old in folder.iterdir():
+        old.unlink()
+    noon = datetime(2020, 3, 10, 12, tzinfo=UTC)
+    times = [noon - timedelta(hours=hours) for hours in (0, 1, 24, 25, 72, 96)]
+    for time in times:
+        (folder / f"trial {time:%Y-%m-%d %H.%M.%S} UTC.study").touch()
+    (folder / "mine.study").touch()
+    work_on(trained_path)
+    assert [one.made for one in backups.of(trained_path)[1:]] == [times[0], times[2], times[4]]
+    assert (folder / "mine.study").exists()
+
+
+def test_a_damaged_study_never_replaces_a_backup(trained_path):
+    with Study(trained_path) as study:
+        stored = study.raw(study.snapshot.targets[5].spectrum)[0].intensity.tobytes()
+    before = {one: one.path.read_bytes() for one in backups.of(trained_path)}
+    zero_within(trained_path, stored[-200:-100])
+    work_on(trained_path)
+    assert {one: one.path.read_bytes() for one in backups.of(trained_path)} == before
+
+
+def test_a_command_names_the_backup_and_restoring_keeps_the_damaged_file(trained_path, cli):
+    work_on(trained_path)
+    latest = backups.of(trained_path)[0]
+    zero_sector(trained_path, 0)
+    damaged = trained_path.read_bytes()
+    said = cli("summary", trained_path, status=1)
+    assert "is damaged" in said and str(latest.path) in said
+    latest.path.with_name("trial 2999-01-01 00.00.00 UTC.study").write_bytes(damaged)
+    used, kept = restore(trained_path)
+    assert used == latest and kept.read_bytes() == damaged and last_grade(trained_path) == 75
+
+
+def test_a_backup_opened_where_it_lies_is_read_only_and_finds_the_slides(trained_path):
+    with Study(backups.of(trained_path)[0].path) as backup:
+        assert open_slide(backup.snapshot.slides[1]).width == 2048
+        with pytest.raises(UserError, match="automatic backup"):
+            grade(backup, "CD", 1, 0)
+
+
+def test_a_new_study_does_not_inherit_the_backups_of_one_that_had_its_name(trained_path):
+    trained_path.unlink()
+    Study.create(trained_path).close()
+    zero_sector(trained_path, 0)
+    with pytest.raises(DamagedStudy, match="no automatic backup"):
+        Study(trained_path)
+    assert list(trained_path.parent.glob("*earlier study*/*.study"))
+
+
+def test_a_journal_left_under_a_name_does_not_spoil_a_new_file_there(trained, tmp_path):
+    trained._db.execute("PRAGMA cache_size = 5")
+    with trained.edit("AB") as edit:
+        for number in range(3000):
+            edit.log("a test", str(number), 1)
+        for name in ("new", "copy"):
+            shutil.copyfile(f"{trained.path}-journal", tmp_path / f"{name}.study-journal")
+    with Study.create(tmp_path / "new.study") as new:
+        assert new.audit_trail() == []
+    trained.back_up(tmp_path / "copy.study")
+    with Study(tmp_path / "copy.study") as copy:
+        assert copy.audit_trail() == trained.audit_trail()

@@ -1,0 +1,15 @@
+"""What a failing drive does to a file."""
+
+SECTOR = 512
+
+
+def zero_sector(path, number):
+    with path.open("r+b") as file:
+        file.seek(number * SECTOR)
+        file.write(bytes(SECTOR))
+
+
+def zero_within(path, content):
+    whole = path.read_bytes()
+    assert content in whole
+    path.write_bytes(whole.replace(content, bytes(len(content))))

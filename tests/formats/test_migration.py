@@ -1,0 +1,84 @@
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from core.study import database, migration, schema
+from core.study.faults import DamagedStudy
+from core.study.store import Study
+from tests.damage import zero_within
+from tests.formats.test_formats import assert_still_shows
+
+
+@pytest.fixture
+def old(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("v1.zip"), tmp_path)
+    return tmp_path / "trial.study"
+
+
+def query(path, sql):
+    with closing(sqlite3.connect(path)) as db, db:
+        return db.execute(sql).fetchall()
+
+
+def dump(path):
+    with closing(sqlite3.connect(path)) as db:
+        return list(db.iterdump())
+
+
+@pytest.mark.parametrize("read_only", [False, True])
+def test_a_format_1_study_without_its_cache_shows_the_same(old, cli, read_only):
+    query(old, "DELETE FROM processed")
+    before, rows = old.read_bytes(), dump(old)
+    old.chmod(0o444 if read_only else 0o644)
+    with Study(old) as study:
+        assert bool(study.read_only) == read_only
+    cli("export", old, old.with_name("now.xlsx"))
+    assert_still_shows(old.with_name("shown.xlsx"), old.with_name("now.xlsx"), "Targets")
+    original = old.with_name("trial (format 1 backup).study")
+    if read_only:
+        assert old.read_bytes() == before and not original.exists()
+    else:
+        assert query(old, "PRAGMA user_version") == [(schema.FORMAT_VERSION,)]
+        assert query(original, "PRAGMA user_version") == [(1,)] and dump(original) == rows
+
+
+def test_a_migrated_study_has_the_tables_of_a_new_one(old):
+    Study(old).close()
+    Study.create(new := old.with_name("new.study")).close()
+    shape = "SELECT name, sql FROM sqlite_schema ORDER BY name"
+    assert query(old, shape) == query(new, shape)
+
+
+def test_what_a_kill_leaves_at_any_step_of_the_migration_opens_whole(old):
+    with Study(old, write=False) as study:
+        right = study.audit_trail()
+    journal, moments = Path(f"{old}-journal"), set()
+
+    def look(_statement):
+        moments.add((old.read_bytes(), journal.read_bytes() if journal.exists() else b""))
+
+    with closing(database.connect(old)) as db:
+        db.execute("PRAGMA cache_size = 10")  # to write before the commit, as a large one does
+        db.set_trace_callback(look)
+        migration.migrate(db)
+    assert len({file for file, _ in moments}) > 3
+    for file, log in moments:
+        old.write_bytes(file)
+        journal.write_bytes(log)
+        with Study(old, write=False) as study:
+            assert study.audit_trail() == right
+
+
+@pytest.mark.parametrize(
+    "stored", ["SELECT intensity FROM points WHERE seq > 50", "SELECT json FROM run_parts"]
+)
+def test_a_damaged_format_1_study_is_not_sealed_as_whole(old, stored):
+    zero_within(old, query(old, stored)[0][0][-140:-100])
+    assert query(old, "PRAGMA integrity_check") == [("ok",)]
+    before = old.read_bytes()
+    with pytest.raises(DamagedStudy):
+        Study(old)
+    assert old.read_bytes() == before and list(old.parent.glob("*.study")) == [old]
