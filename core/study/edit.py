@@ -13,8 +13,8 @@ from typing import Any, Literal
 
 from core.errors import UserError
 from core.slides.source import Box, Scale
-from core.spectra.grid import Grid
 from core.spectra.preprocess import Processed, subtract_background
+from core.spectra.recipe import Recipe
 from core.spectra.spectrum import Spectrum
 from core.study import loading
 from core.study.records import (
@@ -406,9 +406,9 @@ class Edit:
     def add_run_part(self, run: int, name: str, content: bytes) -> None:
         self.insert("run_parts", run=run, name=name, json=content)
 
-    def keep_processed(self, grid: Grid, spectra: Mapping[int, Processed]) -> None:
+    def keep_processed(self, recipe: Recipe, spectra: Mapping[int, Processed]) -> None:
         rows = (
-            (seq, str(grid), p.problem, p.values.astype("<f4").tobytes())
+            (seq, recipe.key, p.problem, p.values.astype("<f4").tobytes())
             for seq, p in spectra.items()
         )
         self._db.executemany("REPLACE INTO processed VALUES (?, ?, ?, ?)", rows)

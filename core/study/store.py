@@ -15,8 +15,8 @@ import numpy as np
 
 from core.errors import UserError
 from core.files import reading
-from core.spectra.grid import Grid
 from core.spectra.preprocess import Processed
+from core.spectra.recipe import Recipe
 from core.spectra.spectrum import Spectrum
 from core.study import (
     backups,
@@ -198,13 +198,13 @@ class Study:
         found = [loading.spectrum_from(row, record.laser_nm) for row in rows]
         return found[0], found[1] if len(found) > 1 else None
 
-    def processed(self, records: Sequence[SpectrumRecord], grid: Grid) -> dict[int, Processed]:
+    def processed(self, records: Sequence[SpectrumRecord], recipe: Recipe) -> dict[int, Processed]:
         """Those that are stored for this recipe and undamaged, by their record's seq."""
         with self._faults("read"):
             rows = self._db.execute(
                 "SELECT * FROM processed WHERE seq IN (SELECT value FROM json_each(?)) "
                 f"AND recipe = ? AND {checksums.is_intact(self._db, 'processed')}",
-                (json.dumps([record.seq for record in records]), str(grid)),
+                (json.dumps([record.seq for record in records]), recipe.key),
             ).fetchall()
         return {r["seq"]: Processed(np.frombuffer(r["points"], "<f4"), r["problem"]) for r in rows}
 

@@ -40,7 +40,7 @@ def processed_batch(
     study: Study, records: Sequence[SpectrumRecord], recipe: Recipe, progress: Progress = silent
 ) -> tuple[Batch, dict[int, Processed]]:
     """The batch, and those of its spectra that were not stored yet and are worth keeping."""
-    stored = study.processed(records, recipe.grid)
+    stored = study.processed(records, recipe)
     fresh: dict[int, Processed] = {}
     missing = [record for record in records if record.seq not in stored]
     for start in range(0, len(missing), _RAW_AT_ONCE):

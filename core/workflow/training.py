@@ -152,7 +152,7 @@ def train_study(
         edit.add_run_part(run, run_parts.MODEL, run_parts.write_model(model))
         edit.add_run_part(run, run_parts.HELD_OUT, run_parts.write_held_out(done.held_out))
         edit.add_run_part(run, run_parts.OUTCOME, outcome)
-        edit.keep_processed(recipe.grid, fresh)
+        edit.keep_processed(recipe, fresh)
     return model
 
 
@@ -169,7 +169,7 @@ def score_study(study: Study, reader: int | str, model: Model, progress: Progres
         run = edit.add_run(RunKind.LOADED, f"{model.title}, scored {count(len(rows), 'target')}")
         edit.add_run_part(run, run_parts.MODEL, run_parts.write_model(model))
         edit.add_run_part(run, run_parts.OUTCOME, outcome)
-        edit.keep_processed(model.grid, fresh)
+        edit.keep_processed(model.recipe, fresh)
 
 
 def score_new_targets(study: Study, reader: int | str, progress: Progress = silent) -> int:
@@ -187,7 +187,7 @@ def score_new_targets(study: Study, reader: int | str, progress: Progress = sile
     with study.edit(reader) as edit:
         extension = edit.add_run(RunKind.EXTENDED, count(len(rows), "target"), parent=run.seq)
         edit.add_run_part(extension, run_parts.OUTCOME, outcome)
-        edit.keep_processed(model.grid, fresh)
+        edit.keep_processed(model.recipe, fresh)
     return len(rows)
 
 

@@ -4,6 +4,7 @@ import random
 import shutil
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -14,14 +15,13 @@ from core.study.store import Study
 from core.workflow.results import Results
 from core.workflow.spectra import processed_batch, spectra_of
 from tests.damage import SECTOR, zero_sector, zero_within
-from tests.simulated import RECIPE
 
 
 def everything(path):
     with Study(path, write=False) as study:
         results = Results.of(study)
         records = list(spectra_of(study.snapshot).values())
-        batch, _ = processed_batch(study, records, RECIPE)
+        batch, _ = processed_batch(study, records, results.model.recipe)
         return (
             summary_data(results),
             study.audit_trail(),
@@ -108,3 +108,9 @@ def test_a_table_added_later_is_covered_through_every_kind_of_change(tmp_path, m
     path.write_bytes(path.read_bytes().replace(b"marker", b"market"))
     with pytest.raises(DamagedStudy):
         Study(path)
+
+
+def test_the_cache_answers_only_for_the_recipe_that_filled_it(trained):
+    recipe, records = Results.of(trained).model.recipe, list(spectra_of(trained.snapshot).values())
+    softer = replace(recipe, baseline=replace(recipe.baseline, stiffness=1e4))
+    assert len(trained.processed(records, recipe)) == 48 and not trained.processed(records, softer)
