@@ -1,0 +1,175 @@
+"""The combined score: align and level a spectrum, then average three members' probabilities."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from core.arrays import BoolArray, FloatArray, IntArray
+from core.models.alignment import (
+    MAX_OFFSET_CM,
+    Reference,
+    derivative,
+    lengths,
+    response,
+    shifted,
+    through_derivative,
+    unit,
+)
+from core.models.members import COMPONENTS, Examples, Logistic, Network, Projection
+from core.models.validation import NO_PATIENT
+
+MEMBERS = ("Spectrum", "Derivative", "Linear")
+COPIES = 4
+COPY_OFFSET_CM = 8
+COPY_SLOPE = 0.3
+MAX_PATIENT_WEIGHT = 50
+"""However many spectra a patient has, they count as no more than this."""
+_ENOUGH_COPIES = 4000
+"""A study of thousands has variety of its own, and gets fewer copies of each spectrum."""
+_TRAINING_CHUNK = 600
+"""The components come from the first chunk, which is a random sample."""
+_SCORING_CHUNK = 256
+_PATH_STEPS = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A row per spectrum. Where the axis is too far off, all but the offset is NaN."""
+
+    members: FloatArray  # (spectra, members)
+    offset_cm: FloatArray
+    slope: FloatArray
+
+
+def _chunks(rows: int, size: int) -> Iterator[slice]:
+    return (slice(start, start + size) for start in range(0, rows, size))
+
+
+def _drifted(rows: FloatArray, rng: np.random.Generator) -> FloatArray:
+    moved = shifted(rows, rng.uniform(-COPY_OFFSET_CM, COPY_OFFSET_CM, len(rows)))
+    slopes = rng.uniform(-COPY_SLOPE, COPY_SLOPE, len(rows)).astype(rows.dtype)
+    return unit(moved * response(slopes, rows.shape[1]))
+
+
+def _weights(tumor: BoolArray, patients: IntArray) -> FloatArray:
+    """Each class gets half of the whole."""
+    _, index, sizes = np.unique(patients, return_inverse=True, return_counts=True)
+    weights = np.where(patients == NO_PATIENT, 1, (MAX_PATIENT_WEIGHT / sizes[index]).clip(max=1))
+    of_class = np.where(tumor, weights[tumor].sum(), weights[~tumor].sum())
+    return np.asarray(weights * weights.sum() / 2 / of_class)
+
+
+def _sigmoid(log_odds: FloatArray) -> FloatArray:
+    return np.asarray((1 + np.tanh(log_odds / 2)) / 2)
+
+
+@dataclass(frozen=True, eq=False)
+class CombinedScore:
+    """Holds means, components and weights, and no single spectrum."""
+
+    reference: Reference
+    of_spectrum: Projection
+    of_derivative: Projection
+    spectrum_network: Network
+    derivative_network: Network
+    logistic: Logistic
+
+    @classmethod
+    def fit(
+        cls,
+        values: FloatArray,
+        tumor: BoolArray,
+        kept: BoolArray,
+        patients: IntArray,
+        seed: int,
+    ) -> "CombinedScore":
+        rng, reference = np.random.default_rng(seed), Reference.fit(values, tumor, kept)
+        copies = int(np.clip(_ENOUGH_COPIES // len(values), 1, COPIES))
+        # Fewer components than spectra, so that no spectrum can be rebuilt from them.
+        count = min(COMPONENTS, max(2, len(values) // 2), int(kept.sum()))
+        order = rng.permutation(len(values))
+        projections: list[Projection] = []
+        scores, sources, off_axis = [], [], np.zeros(len(values), bool)
+        for chunk in _chunks(len(values), _TRAINING_CHUNK):
+            leveled = reference.level(values[order[chunk]])
+            off_axis[order[chunk]] = leveled.off_axis
+            own = leveled.values.astype(np.float32)
+            rows = np.vstack([own, *(_drifted(own, rng) for _ in range(copies))])
+            views = rows, unit(derivative(rows))
+            projections = projections or [Projection.fit(view, count) for view in views]
+            scores.append([p.scores(view) for p, view in zip(projections, views, strict=True)])
+            sources.append(np.tile(order[chunk], 1 + copies))
+
+        taught = ~off_axis
+        if len(np.unique(tumor[taught])) < 2:
+            taught[:] = True
+        weights, source = np.zeros(len(values)), np.concatenate(sources)
+        weights[taught] = _weights(tumor[taught], patients[taught]) / (1 + copies)
+        plain, derived = (
+            Examples(np.vstack(view), tumor[source], weights[source])
+            for view in zip(*scores, strict=True)
+        )
+        networks = [Network.fit(view, int(rng.integers(2**32))) for view in (plain, derived)]
+        return cls(
+            reference=reference,
+            of_spectrum=projections[0],
+            of_derivative=projections[1],
+            spectrum_network=networks[0],
+            derivative_network=networks[1],
+            logistic=Logistic.fit(plain),
+        )
+
+    def _members(self, plain: FloatArray, derived: FloatArray) -> FloatArray:
+        log_odds = [
+            self.spectrum_network.log_odds(plain),
+            self.derivative_network.log_odds(derived),
+            self.logistic.log_odds(plain),
+        ]
+        return _sigmoid(np.column_stack(log_odds))
+
+    def predict_leveled(self, rows: FloatArray) -> FloatArray:
+        """Each member's probability, for spectra that are already aligned and leveled."""
+        derived = self.of_derivative.scores(unit(derivative(rows)))
+        return self._members(self.of_spectrum.scores(rows), derived)
+
+    def read(self, values: FloatArray) -> Reading:
+        members = np.empty((len(values), len(MEMBERS)))
+        offset_cm, slope = np.empty((2, len(values)))
+        for chunk in _chunks(len(values), _SCORING_CHUNK):
+            leveled = self.reference.level(values[chunk])
+            members[chunk] = self.predict_leveled(leveled.values)
+            offset_cm[chunk], slope[chunk] = leveled.offset_cm, leveled.slope
+        off_axis = np.abs(offset_cm) > MAX_OFFSET_CM
+        members[off_axis] = slope[off_axis] = np.nan
+        return Reading(members, offset_cm, slope)
+
+    def gradient_leveled(self, rows: FloatArray) -> FloatArray:
+        """The score's derivative by each point of an aligned and leveled spectrum."""
+        slopes = derivative(rows)
+        shapes = unit(slopes)
+        plain, derived = self.of_spectrum.scores(rows), self.of_derivative.scores(shapes)
+        p = self._members(plain, derived)
+        first, second, third = (p * (1 - p) / len(MEMBERS)).T[:, :, None]
+        by_plain = first * self.spectrum_network.gradient(plain) + third * self.logistic.weights
+        by_shape = second * self.derivative_network.gradient(derived) @ self.of_derivative.axes
+        by_shape -= shapes * (by_shape * shapes).sum(axis=1, keepdims=True)
+        by_point = by_plain @ self.of_spectrum.axes + through_derivative(by_shape / lengths(slopes))
+        return np.asarray(by_point)
+
+    def gradient(self, values: FloatArray) -> FloatArray:
+        leveled = self.reference.level(values)
+        by_input = leveled.by_input(self.gradient_leveled(leveled.values))
+        return np.asarray(by_input * self.reference.kept)
+
+    def pushes(self, spectrum: FloatArray) -> FloatArray:
+        """Each point's part in moving the score from the mean spectrum's to this one's.
+
+        Gradients are averaged along the way (Sundararajan et al. 2017), since the gradient at a
+        confident call is nearly 0. The result lies on the spectrum's own axis.
+        """
+        leveled, start = self.reference.level(spectrum[None]), self.of_spectrum.mean
+        change = leveled.values - start
+        path = start + (np.arange(_PATH_STEPS)[:, None] + 0.5) / _PATH_STEPS * change
+        pushes = self.gradient_leveled(path).mean(axis=0) * change
+        return np.asarray(leveled.to_own_axis(pushes)[0] * self.reference.kept)

@@ -1,0 +1,87 @@
+"""The combined score as a classifier: its no-calls, its measures and its stored form."""
+
+import numpy as np
+
+from core.arrays import FloatArray
+from core.models.alignment import MAX_OFFSET_CM, Reference
+from core.models.classifier import Arrays, Classifier, Prediction, Role
+from core.models.combined import MEMBERS, CombinedScore
+from core.models.fitting import Lesson
+from core.models.members import Logistic, Network, Projection
+from core.spectra.grid import Grid
+
+COMBINED = "Combined"
+OFFSET_CM = "offset_cm"
+SLOPE = "slope"
+
+
+def axis_problem(offset_cm: float) -> str:
+    if abs(offset_cm) <= MAX_OFFSET_CM:
+        return ""
+    return (
+        f"The spectrum's axis is about {abs(offset_cm):.0f} cm⁻¹ "
+        f"{'higher' if offset_cm > 0 else 'lower'} than the model's. The axis needs calibrating."
+    )
+
+
+class CombinedClassifier(Classifier[CombinedScore]):
+    name = COMBINED
+    title = "Combined score"
+    column = "p_combined"
+    role = Role.COMBINED
+    members = MEMBERS
+
+    def fit(self, lesson: Lesson) -> CombinedScore:
+        seed = lesson.seed("combined")
+        return CombinedScore.fit(lesson.values, lesson.tumor, lesson.kept, lesson.patients, seed)
+
+    def predict(self, state: CombinedScore, values: FloatArray, grid: Grid) -> Prediction:
+        reading = state.read(values)
+        problems = [axis_problem(offset_cm) for offset_cm in reading.offset_cm.tolist()]
+        measures = {OFFSET_CM: reading.offset_cm, SLOPE: reading.slope}
+        return Prediction(reading.members, problems, measures)
+
+    def gradient(self, state: CombinedScore, values: FloatArray, grid: Grid) -> FloatArray:
+        return state.gradient(values)
+
+    def pack(self, state: CombinedScore) -> Arrays:
+        reference = state.reference
+        return {
+            "means": reference.means,
+            "kept": reference.kept,
+            "usual_matches": np.array([reference.usual_match, reference.usual_far_match]),
+            **_packed("spectrum", state.of_spectrum, state.spectrum_network),
+            **_packed("derivative", state.of_derivative, state.derivative_network),
+            "logistic_weights": state.logistic.weights,
+            "logistic_bias": np.array(state.logistic.bias),
+        }
+
+    def unpack(self, arrays: Arrays) -> CombinedScore:
+        return CombinedScore(
+            reference=Reference(arrays["means"], arrays["kept"], *arrays["usual_matches"].tolist()),
+            of_spectrum=Projection(arrays["spectrum_mean"], arrays["spectrum_axes"]),
+            of_derivative=Projection(arrays["derivative_mean"], arrays["derivative_axes"]),
+            spectrum_network=_network("spectrum", arrays),
+            derivative_network=_network("derivative", arrays),
+            logistic=Logistic(arrays["logistic_weights"], float(arrays["logistic_bias"])),
+        )
+
+
+def _packed(view: str, projection: Projection, network: Network) -> Arrays:
+    return {
+        f"{view}_mean": projection.mean,
+        f"{view}_axes": projection.axes,
+        f"{view}_hidden": network.hidden,
+        f"{view}_hidden_bias": network.hidden_bias,
+        f"{view}_output": network.output,
+        f"{view}_bias": np.array(network.bias),
+    }
+
+
+def _network(view: str, arrays: Arrays) -> Network:
+    return Network(
+        hidden=arrays[f"{view}_hidden"],
+        hidden_bias=arrays[f"{view}_hidden_bias"],
+        output=arrays[f"{view}_output"],
+        bias=float(arrays[f"{view}_bias"]),
+    )
