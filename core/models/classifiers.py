@@ -4,10 +4,12 @@ from collections.abc import Container
 from typing import Any
 
 from core.models.classifier import Classifier, Role
+from core.models.combined_classifier import CombinedClassifier
 from core.models.linear import LinearDiscriminant, Logistic
 from core.models.papers import PANEL, SpectrumClassifier
 
 CLASSIFIERS: list[Classifier[Any]] = [
+    CombinedClassifier(),
     *PANEL,
     SpectrumClassifier(),
     Logistic(),

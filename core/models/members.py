@@ -32,7 +32,7 @@ class Projection:
         mean = rows.mean(axis=0)
         _, spread, axes = randomized_svd(rows - mean, count, n_iter=1, random_state=0)
         size = max(float(np.sqrt(np.mean(spread**2) / len(rows))), 1e-6)
-        return cls(mean, np.asarray(axes / size, np.float32))
+        return cls(mean, np.ascontiguousarray(axes / size, np.float32))
 
     def scores(self, rows: FloatArray) -> FloatArray:
         axes = self.axes.astype(rows.dtype)
@@ -71,7 +71,7 @@ class Network:
             random_state=seed,
         ).fit(examples.scores, examples.tumor, sample_weight=examples.weights)
         (hidden, output), (hidden_bias, bias) = fitted.coefs_, fitted.intercepts_
-        return cls(hidden, hidden_bias, output[:, 0], float(bias[0]))
+        return cls(hidden.copy(), hidden_bias.copy(), output[:, 0].copy(), float(bias[0]))
 
     def log_odds(self, scores: FloatArray) -> FloatArray:
         active = np.maximum(scores @ self.hidden + self.hidden_bias, 0)
