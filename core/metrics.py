@@ -12,7 +12,7 @@ RESAMPLES = 1000
 
 @dataclass(frozen=True)
 class Estimate:
-    """A share between 0 and 1, with its 95% interval."""
+    """A share, an AUC or a kappa, with its 95% interval."""
 
     value: float
     low: float
@@ -35,6 +35,27 @@ class Accuracy:
     sensitivity: Estimate | None
     specificity: Estimate | None
     auc: Estimate | None
+
+
+@dataclass(frozen=True)
+class PredictiveValues:
+    """How far a call can be trusted, which holds only where tumor is as common as here."""
+
+    prevalence: float | None
+    ppv: Estimate | None
+    npv: Estimate | None
+
+
+@dataclass(frozen=True)
+class Difference:
+    """With its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    def decimal(self) -> str:
+        return f"{self.value:+.3f} ({self.low:+.3f} to {self.high:+.3f})".replace("-", "−")
 
 
 def wilson(right: int, total: int) -> Estimate | None:
@@ -64,15 +85,70 @@ def _ranked_auc(ranks: IntArray, tumor: BoolArray, weights: FloatArray) -> float
     return float(tumors @ (healthy.cumsum() - healthy / 2) / pairs) if pairs else np.nan
 
 
-def _auc_interval(value: float, tumor: int, healthy: int) -> Estimate | None:
+def _auc_interval(value: float, tumor: int, healthy: int) -> Estimate:
     """Wilson's construction, with the variance of an AUC (Newcombe 2006)."""
-    if not tumor or not healthy:
-        return None
     true = np.linspace(0, 1, 2001)
     shape = 1 + ((tumor + healthy) / 2 - 1) * ((1 - true) / (2 - true) + true / (1 + true))
     variance = true * (1 - true) * shape / (tumor * healthy)
     inside = np.append(true[np.abs(true - value) <= Z_95 * np.sqrt(variance)], value)
     return Estimate(value, float(inside.min()), float(inside.max()))
+
+
+def _resampled(patients: IntArray | None) -> tuple[IntArray, FloatArray] | None:
+    """Each target's patient, counted from 0, and how often each resample draws each patient."""
+    if patients is None or len(set(patients.tolist())) < 2:
+        return None
+    keys, patient = np.unique(patients, return_inverse=True)
+    chance = np.full(len(keys), 1 / len(keys))
+    return patient, np.random.default_rng(0).multinomial(len(keys), chance, RESAMPLES).astype(float)
+
+
+def _widened(estimate: Estimate, draws: FloatArray) -> Estimate:
+    low, high = np.nanpercentile(draws, [2.5, 97.5])
+    return Estimate(estimate.value, min(estimate.low, float(low)), max(estimate.high, float(high)))
+
+
+def share(hits: BoolArray, among: BoolArray, patients: IntArray | None = None) -> Estimate | None:
+    """The interval is a bootstrap over patients, and never narrower than Wilson's.
+
+    A bootstrap alone would report 100% to 100% for a handful of patients with no mistakes.
+    """
+    estimate, resampled = wilson(int((hits & among).sum()), int(among.sum())), _resampled(patients)
+    if estimate is None or resampled is None:
+        return estimate
+    patient, times = resampled
+    with np.errstate(invalid="ignore"):
+        draws = times @ np.bincount(patient, hits & among) / (times @ np.bincount(patient, among))
+    return _widened(estimate, draws)
+
+
+def auc_estimate(
+    scores: FloatArray, tumor: BoolArray, patients: IntArray | None = None
+) -> Estimate | None:
+    """The interval is a bootstrap over patients, and never narrower than Newcombe's."""
+    if tumor.all() or not tumor.any():
+        return None
+    estimate = _auc_interval(auc(scores, tumor), int(tumor.sum()), int((~tumor).sum()))
+    if (resampled := _resampled(patients)) is None:
+        return estimate
+    patient, times = resampled
+    ranks = np.unique(scores, return_inverse=True)[1]
+    return _widened(estimate, np.array([_ranked_auc(ranks, tumor, t[patient]) for t in times]))
+
+
+def measure_calls(
+    scores: FloatArray, calls: BoolArray, tumor: BoolArray, patients: IntArray | None = None
+) -> Accuracy:
+    """The calls are taken as given, since each fold may have had its own threshold."""
+    right = calls == tumor
+    return Accuracy(
+        tumor=int(tumor.sum()),
+        healthy=int((~tumor).sum()),
+        accuracy=share(right, np.ones_like(tumor), patients),
+        sensitivity=share(right, tumor, patients),
+        specificity=share(right, ~tumor, patients),
+        auc=auc_estimate(scores, tumor, patients),
+    )
 
 
 def measure(
@@ -81,47 +157,78 @@ def measure(
     threshold: float | FloatArray,
     patients: IntArray | None = None,
 ) -> Accuracy:
-    """Intervals are a bootstrap over patients, and never narrower than Wilson's.
-
-    A bootstrap alone would report 100% to 100% for a handful of patients with no mistakes.
-    """
-    right = (scores > threshold) == tumor
-    subsets = [np.ones_like(tumor), tumor, ~tumor]
-    counts = int(tumor.sum()), int((~tumor).sum())
-    estimates = [wilson(int(right[rows].sum()), int(rows.sum())) for rows in subsets]
-    estimates.append(_auc_interval(auc(scores, tumor), *counts) if len(tumor) else None)
-    if patients is not None and len(set(patients.tolist())) > 1:
-        draws = _bootstrap(scores, tumor, right, subsets, patients)
-        estimates = [e and _widened(e, d) for e, d in zip(estimates, draws.T, strict=True)]
-    return Accuracy(*counts, *estimates)
+    return measure_calls(scores, scores > threshold, tumor, patients)
 
 
-def _bootstrap(
-    scores: FloatArray,
-    tumor: BoolArray,
-    right: BoolArray,
-    subsets: list[BoolArray],
-    patients: IntArray,
-) -> FloatArray:
+def predictive_values(
+    calls: BoolArray, tumor: BoolArray, patients: IntArray | None = None
+) -> PredictiveValues:
+    return PredictiveValues(
+        prevalence=float(tumor.mean()) if len(tumor) else None,
+        ppv=share(tumor, calls, patients),
+        npv=share(~tumor, ~calls, patients),
+    )
+
+
+def _pulls(scores: FloatArray, tumor: BoolArray) -> FloatArray:
+    """How far each target pulls the AUC up or down: DeLong's components, centered."""
     ranks = np.unique(scores, return_inverse=True)[1]
-    keys, patient = np.unique(patients, return_inverse=True)
-    chance = np.full(len(keys), 1 / len(keys))
-    times = np.random.default_rng(0).multinomial(len(keys), chance, RESAMPLES).astype(float)
+    tumors, healthy = (np.bincount(ranks, kind) / kind.sum() for kind in (tumor, ~tumor))
+    outscores, outscored = healthy.cumsum() - healthy / 2, 1 - tumors.cumsum() + tumors / 2
+    pulls = np.where(tumor, outscores[ranks], outscored[ranks]) - tumors @ outscores
+    return np.asarray(pulls / np.where(tumor, tumor.sum(), (~tumor).sum()))
+
+
+def auc_difference(
+    first: FloatArray, second: FloatArray, tumor: BoolArray, patients: IntArray | None = None
+) -> Difference | None:
+    """The first score's AUC less the second's, on the same targets.
+
+    DeLong's paired variance, summed by patient as in Obuchowski 1997, with Student's t.
+    """
+    from scipy.special import stdtrit
+
+    if min(tumor.sum(), (~tumor).sum()) < 2:
+        return None
+    pulls = _pulls(first, tumor) - _pulls(second, tumor)
+    if patients is not None and len(set(patients.tolist())) > 1:
+        pulls = np.bincount(np.unique(patients, return_inverse=True)[1], pulls).astype(float)
+    units = len(pulls)
+    half = float(stdtrit(units - 1, 0.975) * np.sqrt(pulls @ pulls * units / (units - 1)))
+    value = auc(first, tumor) - auc(second, tumor)
+    return Difference(value, value - half, value + half)
+
+
+def quadratic_kappa(
+    first: IntArray, second: IntArray, patients: IntArray | None = None
+) -> Estimate | None:
+    """Quadratic-weighted kappa on an evenly spaced scale; None where nothing varies.
+
+    The interval is the wider of bootstraps over targets and over patients. It also allows for
+    the share of chance grades that Wilson's interval cannot rule out, or flawless agreement on a
+    few targets would give 1 to 1.
+    """
+    pairs, pair, counts = np.unique(
+        np.column_stack([first, second]), axis=0, return_inverse=True, return_counts=True
+    )
+    value, total = float(_kappas(pairs, counts[None].astype(float))[0]), len(first)
+    if np.isnan(value):
+        return None
+    estimate = Estimate(value, min(value, value * total / (total + Z_95**2)), value)
+    times = np.random.default_rng(0).multinomial(total, counts / total, RESAMPLES).astype(float)
+    estimate = _widened(estimate, _kappas(pairs, times))
+    if (resampled := _resampled(patients)) is None:
+        return estimate
+    patient, times = resampled
+    per_patient = np.zeros((times.shape[1], len(pairs)))
+    np.add.at(per_patient, (patient, pair.ravel()), 1)
+    return _widened(estimate, _kappas(pairs, times @ per_patient))
+
+
+def _kappas(pairs: IntArray, counts: FloatArray) -> FloatArray:
+    """A kappa for each row of `counts`, which says how often each pair of grades was given."""
+    first, second = pairs.T
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    by_chance = ((shares @ (first[:, None] - second) ** 2) * shares).sum(axis=1)
     with np.errstate(invalid="ignore"):
-        shares = [
-            times @ np.bincount(patient, rows & right) / (times @ np.bincount(patient, rows))
-            for rows in subsets
-        ]
-    areas = [_ranked_auc(ranks, tumor, drawn[patient]) for drawn in times]
-    return np.column_stack([*shares, areas])
-
-
-def _widened(estimate: Estimate, draws: FloatArray) -> Estimate:
-    low, high = np.nanpercentile(draws, [2.5, 97.5])
-    return Estimate(estimate.value, min(estimate.low, float(low)), max(estimate.high, float(high)))
-
-
-def quadratic_kappa(first: IntArray, second: IntArray) -> float | None:
-    """Quadratic-weighted kappa on an evenly spaced scale; None where nothing varies."""
-    by_chance = first.var() + second.var() + (first.mean() - second.mean()) ** 2
-    return float(1 - np.mean((first - second) ** 2) / by_chance) if by_chance else None
+        return np.asarray(1 - shares @ (first - second) ** 2 / by_chance)

@@ -102,7 +102,9 @@ class StudyCommands(QObject):
         )
         before_writing_results(self._view, session, "An export")
         written = wait_for(
-            self._view, "Exporting", partial(export, session.study, session.shown(), path)
+            self._view,
+            "Exporting",
+            partial(export, session.study, session.shown(), path, replace=[path]),
         )
         self.said.emit(f"Saved {listing(file.name for file in written)}.")
 

@@ -19,7 +19,7 @@ from core.models.papers import OUTLIER_IF
 from core.models.settings import Settings
 from core.models.training import train
 from core.report.exhibits.base import Material, NotApplicable
-from core.report.exhibits.catalog import EXHIBITS
+from core.report.exhibits.catalog import offered
 from core.report.style import new_figure
 from core.slides.slide import Slide
 from core.spectra.grid import choose_grid
@@ -168,9 +168,9 @@ def test_each_exhibit_draws_or_says_why_not(studies, name, drawn):
     with Study(studies[name], write=False) as study:
         results, reasons = Results.of(study), []
         material = Material(results, Evidence(study, results), all_runs(study))
-        for build in EXHIBITS.values():
+        for entry in offered(results):
             try:
-                exhibit = build(material)
+                exhibit = entry.build(material)
             except NotApplicable as reason:
                 reasons.append(str(reason))
                 continue
@@ -178,7 +178,9 @@ def test_each_exhibit_draws_or_says_why_not(studies, name, drawn):
             if exhibit.draw:
                 exhibit.draw(figure := new_figure())
                 figure.draw_without_rendering()
-    assert len(EXHIBITS) - len(reasons) >= drawn and all(reason.endswith(".") for reason in reasons)
+    assert len(offered(results)) - len(reasons) >= drawn and all(
+        reason.endswith(".") for reason in reasons
+    )
 
 
 def test_inspect_agrees_with_the_expected_values(cli, real_data):

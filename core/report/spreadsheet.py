@@ -1,15 +1,27 @@
 """Writing tables in which users' text stays text."""
 
+from __future__ import annotations
+
 import csv
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from core.files import replacing
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 Cell = str | int | float | None
 _FORMULA = re.compile(r"\s*['=+\-@]")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def cells_of(table: DataFrame) -> list[list[Cell]]:
+    """Plain Python values, with None for what is missing."""
+    rows: list[list[Cell]] = table.astype(object).where(table.notna(), None).to_numpy().tolist()
+    return rows
 
 
 def _defused(cell: Cell) -> Cell:

@@ -3,10 +3,13 @@
 from dataclasses import asdict
 from typing import Any
 
-from core.metrics import Accuracy
-from core.review.flags import Flag
+from core.metrics import Accuracy, Estimate
+from core.report import wording
+from core.review.opinion import BIN_RANGES
 from core.words import count, listing
 from core.workflow import evaluation
+from core.workflow.columns import PAPERS
+from core.workflow.evaluation import Fields
 from core.workflow.results import Counts, Results
 
 
@@ -18,35 +21,80 @@ def contents(counts: Counts) -> str:
     )
 
 
+def _threshold_in_words(results: Results) -> str:
+    assert results.model
+    new = results.model.threshold
+    opinions = (row.opinion for row in results.rows.values())
+    used = {opinion.threshold for opinion in opinions if opinion and opinion.call is not None}
+    if used <= {new}:
+        return f"above {new:.3g} is called tumor"
+    return (
+        f"above {new:.3g} is called tumor in new patients, and held-out targets have their own "
+        f"fold's threshold, from {min(used):.3g} to {max(used):.3g}"
+    )
+
+
 def model_in_words(results: Results) -> str:
     if results.run is None:
         return "No model has been trained or loaded."
     model, stamp = results.run.model, results.run.record.stamp
     chosen = model.settings
-    origin = "Trained" if results.run.trained else "Loaded"
+    origin = "trained" if results.run.trained else "loaded"
     ranges = listing(f"{low:g}–{high:g}" for low, high in chosen.excluded_cm)
     without = f" without {ranges}" if ranges else ""
     words = (
-        f"{origin} {stamp.when}; labels from {chosen.labels_in_words}, "
+        f"Model {model.title}, {origin} {stamp.when}; labels from {chosen.labels_in_words}, "
         f"{chosen.validation_in_words}, seed {chosen.seed}, {model.grid}{without}."
     )
     if model.verdict == "calls":
-        words += f" P(tumor) is from the {model.p_tumor_source};"
-        words += f" above {chosen.threshold:g} is called tumor."
+        words += f" P(tumor) is from the {model.p_tumor_source}; {_threshold_in_words(results)}."
     return words
 
 
+def _shares_in_words(shares: dict[str, Estimate | None]) -> list[str]:
+    return [f"{name} {share.percent()}" for name, share in shares.items() if share]
+
+
 def accuracy_in_words(found: Accuracy) -> str:
-    shares = {
-        "accuracy": found.accuracy,
-        "sensitivity": found.sensitivity,
-        "specificity": found.specificity,
-    }
-    parts = [f"{name} {share.percent()}" for name, share in shares.items() if share]
+    if not found.accuracy:
+        return "not measured, for lack of held-out targets with such grades"
+    parts = _shares_in_words(
+        {
+            "sensitivity": found.sensitivity,
+            "specificity": found.specificity,
+            "accuracy": found.accuracy,
+        }
+    )
     parts += [f"AUC {found.auc.decimal()}"] if found.auc else []
-    if not parts:
-        return "not measured, for lack of held-out targets graded 0% or 100%"
-    return f"{', '.join(parts)}; on {found.tumor} tumor and {found.healthy} healthy targets"
+    return f"{', '.join(parts)}; on {found.tumor:,} tumor and {found.healthy:,} healthy targets"
+
+
+def accuracy_lines(results: Results) -> list[str]:
+    """Against the blind reference: any tumor, the pure fields, and what became of every target."""
+    table, lines = results.table, []
+    for fields in evaluation.fields_in(table):
+        found = accuracy_in_words(evaluation.accuracy(table, fields))
+        lines.append(f"{wording.FIELDS_DEFINED[fields]}: {found}.")
+        values = evaluation.predictive_values(table, fields)
+        if fields == Fields.ANY_TUMOR and values.prevalence is not None:
+            shares = {"tumor calls right (PPV)": values.ppv, "other calls right (NPV)": values.npv}
+            lines.append(
+                f"With tumor in {values.prevalence:.0%} of these fields: "
+                f"{', '.join(_shares_in_words(shares))}."
+            )
+    if Fields.PURE in evaluation.fields_in(table):
+        lines.append(wording.MIXED_FIELDS)
+    return [*lines, wording.flow_in_words(results)]
+
+
+def _comparison_lines(results: Results) -> list[str]:
+    compared = evaluation.comparison(results.table, Fields.ANY_TUMOR)
+    lines = ["Held-out AUC for any tumor, and its difference from the model's:"] if compared else []
+    for name in wording.scores_in_order(compared):
+        one = compared[name]
+        beside = "" if one.is_headline or not one.difference else f", {one.difference.decimal()}"
+        lines.append(f"  {wording.score_title(name)}: {one.auc:.3f}{beside}")
+    return lines
 
 
 def _makes_calls(results: Results) -> bool:
@@ -55,49 +103,82 @@ def _makes_calls(results: Results) -> bool:
 
 def summary_lines(results: Results) -> list[str]:
     counts = results.counts
-    lines = [f"{results.name}{' (simulated)' * results.simulated}: {contents(counts)}"]
-    lines += [model_in_words(results), *results.warnings]
+    name = f"{results.name} (simulated)" if results.simulated else results.name
+    lines = [f"{name}: {contents(counts)}", model_in_words(results), *results.warnings]
     if _makes_calls(results):
-        lines.append("Targets in bins 1 to 5: " + ", ".join(map(str, counts.bins.values())))
+        bins = (f"{size:,} at {BIN_RANGES[number]}" for number, size in counts.bins.items())
+        lines.append(f"Targets by P(tumor): {', '.join(bins)}")
     flagged = ", ".join(f"{flag} {number}" for flag, number in counts.flags.items() if number)
     lines.append(f"Flags: {flagged or 'none'}")
     lines.append(f"Adjudicated: {counts.adjudicated}; still to decide: {counts.waiting}")
     if _makes_calls(results):
-        lines.append("Held-out accuracy, with 95% intervals, against:")
-        for name, found in evaluation.accuracies(results).items():
-            lines.append(f"  {name}: {accuracy_in_words(found)}")
-        lines.append(
-            f"  Left out: {count(counts.flags[Flag.NO_CALL], 'no-call')}, and "
-            f"{count(counts.flags[Flag.READERS_DIFFER], 'target')} on which readers differ"
-        )
-    if areas := evaluation.network_aucs(results):
-        lines.append("Held-out AUC: " + ", ".join(f"{n} {area:.3f}" for n, area in areas.items()))
+        lines.append("Held-out accuracy against the blind reference, with 95% intervals:")
+        lines += [f"  {line}" for line in accuracy_lines(results)]
+        for column, title in wording.other_standards(results).items():
+            found = evaluation.accuracy(results.table, Fields.ANY_TUMOR, column)
+            lines.append(f"{title}, for any tumor: {accuracy_in_words(found)}.")
+    if results.model:
+        lines += _comparison_lines(results)
     return lines + results.remarks
 
 
+def _model_data(results: Results) -> dict[str, Any] | None:
+    model = results.model
+    if model is None:
+        return None
+    return {
+        **asdict(model.settings),
+        "name": model.name,
+        "fingerprint": model.fingerprint,
+        "threshold": model.threshold,
+        "grid_cm": [model.grid.start_cm, model.grid.end_cm],
+        "verdict": model.verdict,
+        "label_auc": None if results.left_out else model.label_auc,
+        "p_tumor_from": model.p_tumor_source if _makes_calls(results) else None,
+        "v_er_threshold": model.thresholds and model.thresholds.v_er_sigma,
+    }
+
+
+def _accuracy_data(results: Results, fields: Fields) -> dict[str, Any] | None:
+    if not _makes_calls(results):
+        return None
+    found = evaluation.accuracy(results.table, fields)
+    return asdict(found) | asdict(evaluation.predictive_values(results.table, fields))
+
+
+def _kappa_data(results: Results) -> list[dict[str, Any]]:
+    return [
+        {
+            "readers": [results.study.readers[key] for key in pair.readers],
+            "kappa": pair.kappa and pair.kappa.value,
+            "low": pair.kappa and pair.kappa.low,
+            "high": pair.kappa and pair.kappa.high,
+        }
+        for pair in evaluation.reader_pairs(results.table)
+    ]
+
+
 def summary_data(results: Results) -> dict[str, Any]:
-    model, calls = results.model, _makes_calls(results)
-    measured = {n: asdict(a) for n, a in evaluation.accuracies(results).items()} if calls else {}
-    table = evaluation.quintile_by_bin(results.rows.values()) if calls else {}
-    rates = {grade: evaluation.detection_rate(bins) for grade, bins in table.items()}
+    table, calls = results.table, _makes_calls(results)
+    others = wording.other_standards(results) if calls else {}
+    rates = evaluation.detection_rates(table) if calls else {}
+    compared = evaluation.comparison(table, Fields.ANY_TUMOR)
     return {
         "study": results.name,
         "simulated": results.simulated,
         **asdict(results.counts),
-        "model": model
-        and {
-            **asdict(model.settings),
-            "grid_cm": [model.grid.start_cm, model.grid.end_cm],
-            "verdict": model.verdict,
-            "label_auc": model.label_auc,
-            "p_tumor_from": model.p_tumor_source if calls else None,
-            "v_er_threshold": model.thresholds and model.thresholds.v_er_sigma,
+        "model": _model_data(results),
+        "any_tumor": _accuracy_data(results, Fields.ANY_TUMOR),
+        "accuracy": _accuracy_data(results, Fields.PURE),
+        "flow": {fate: len(keys) for fate, keys in evaluation.flow(table).items()},
+        "other_accuracy": {
+            title: asdict(evaluation.accuracy(table, Fields.PURE, column))
+            for column, title in others.items()
         },
-        "accuracy": measured.pop(evaluation.HEADLINE, None),
-        "other_accuracy": measured,
-        "network_auc": evaluation.network_aucs(results),
+        "network_auc": {n: area for n, area in evaluation.aucs(table).items() if n != PAPERS},
+        "comparison": {name: asdict(one) for name, one in compared.items()},
         "detection_rate": {grade: rate and asdict(rate) for grade, rate in rates.items()},
-        "kappa": [{"readers": p.names, "kappa": p.kappa} for p in evaluation.reader_pairs(results)],
+        "kappa": _kappa_data(results),
         "out_of_date": bool(results.out_of_date),
         "decisions_since_training": results.decisions_since_training,
         "warnings": results.warnings + results.remarks,

@@ -1,126 +1,160 @@
-"""How well a study's model and readers did."""
+"""How well a study's model and readers did. Each function takes `Results.table`, or part of it."""
 
-from collections.abc import Callable, Iterable
+from __future__ import annotations
+
 from dataclasses import dataclass
+from enum import Enum, auto
 from itertools import combinations
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from core import metrics
-from core.metrics import Accuracy, Estimate
-from core.models.validation import NO_PATIENT
-from core.review.opinion import BINS, Opinion, Source
-from core.review.worklist import Row
+from core.arrays import BoolArray, FloatArray, IntArray
+from core.metrics import Accuracy, Difference, Estimate, PredictiveValues
+from core.review.opinion import BINS
 from core.study.records import QUINTILES
-from core.workflow.results import Results
-from core.workflow.training import patients_of
+from core.workflow.columns import Fate, classifiers_in, grade_column, readers_in, score_column
 
-GradeOf = Callable[[Row], int | None]
-HEADLINE = "Blind reference"
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
-
-def reference(row: Row) -> int | None:
-    return row.standing.reference
+REFERENCE, SETTLED = "reference", "settled"
 
 
-def countable(rows: Iterable[Row]) -> list[tuple[Row, Opinion]]:
-    """Targets with a probability from networks that never saw their spectrum."""
-    return [
-        (row, row.opinion)
-        for row in rows
-        if row.opinion and not row.opinion.problem and row.opinion.source != Source.SEEN
-    ]
+class Fields(Enum):
+    """Which fields are counted, and which of them as tumor."""
+
+    ANY_TUMOR = auto()
+    """Above 0% against 0%."""
+    PURE = auto()
+    """100% against 0%."""
 
 
-def is_miscalled(row: Row) -> bool:
-    judged = reference(row) in (0, 100)
-    return judged and any(o.call != (reference(row) == 100) for _, o in countable([row]))
+def judged(table: DataFrame, fields: Fields, against: str = REFERENCE) -> DataFrame:
+    """The held-out targets that the grades in column `against` settle, with a column `tumor`."""
+    held_out = table[table["held_out"]]
+    if fields == Fields.ANY_TUMOR and against == REFERENCE:
+        counted = held_out[held_out["has_tumor"].notna()]
+        return counted.assign(tumor=counted["has_tumor"].astype(bool))
+    counted = held_out[held_out[against].isin((0, 100) if fields == Fields.PURE else QUINTILES)]
+    return counted.assign(tumor=(counted[against] > 0).astype(bool))
 
 
-def accuracy(results: Results, rows: Iterable[Row], grade_of: GradeOf = reference) -> Accuracy:
-    """Of the model's one number, on the targets graded 0% or 100%."""
-    judged = [(row, opinion) for row, opinion in countable(rows) if grade_of(row) in (0, 100)]
-    patients = patients_of(row for row, _ in judged)
-    return metrics.measure(
-        np.array([opinion.headline for _, opinion in judged], float),
-        np.array([grade_of(row) == 100 for row, _ in judged], bool),
-        results.model.settings.threshold if results.model else 0.5,
-        None if NO_PATIENT in patients else patients,
-    )
+def called(table: DataFrame, fields: Fields, against: str = REFERENCE) -> DataFrame:
+    """Those of the judged targets that have a call, with a column `wrong`."""
+    counted = judged(table[table["call"].notna()], fields, against).astype({"call": bool})
+    return counted.assign(wrong=counted["call"] != counted["tumor"])
 
 
-def accuracies(results: Results) -> dict[str, Accuracy]:
-    """The headline first, then against final grades, then against each of several readers."""
-    rows = list(results.rows.values())
-    found = {HEADLINE: accuracy(results, rows)}
-    if any(row.standing.settled != row.standing.reference for row in rows):
-        found["Final grades, after review"] = accuracy(results, rows, lambda r: r.standing.settled)
-    readers = sorted({reader for row in rows for reader in row.standing.blind})
-    for reader in readers if len(readers) > 1 else ():
+def fields_in(table: DataFrame) -> list[Fields]:
+    """Any tumor, and then the pure fields unless they are the very same ones."""
+    is_same = len(judged(table, Fields.ANY_TUMOR)) == len(judged(table, Fields.PURE))
+    return [Fields.ANY_TUMOR] if is_same else list(Fields)
 
-        def theirs(row: Row, reader: int = reader) -> int | None:
-            return row.standing.blind.get(reader)
 
-        found[f"Grades of {results.study.readers[reader]}"] = accuracy(results, rows, theirs)
+def patients_of(table: DataFrame) -> IntArray | None:
+    """None unless every target has one. Intervals then treat targets as independent."""
+    patients = table["patient_key"]
+    return None if patients.isna().any() else patients.to_numpy(int)
+
+
+def _calls(counted: DataFrame) -> tuple[BoolArray, BoolArray, IntArray | None]:
+    return counted["call"].to_numpy(bool), counted["tumor"].to_numpy(bool), patients_of(counted)
+
+
+def accuracy(table: DataFrame, fields: Fields = Fields.PURE, against: str = REFERENCE) -> Accuracy:
+    counted = called(table, fields, against)
+    return metrics.measure_calls(counted["headline"].to_numpy(float), *_calls(counted))
+
+
+def predictive_values(table: DataFrame, fields: Fields) -> PredictiveValues:
+    return metrics.predictive_values(*_calls(called(table, fields)))
+
+
+def flow(table: DataFrame) -> dict[Fate, list[int]]:
+    """Every target's key, under what became of it."""
+    return {fate: table.index[table["fate"] == fate].tolist() for fate in Fate}
+
+
+def held_out_scores(table: DataFrame, fields: Fields) -> dict[str, FloatArray]:
+    """By classifier, for the judged targets. One that has not scored them all is left out."""
+    counted = judged(table, fields)
+    scores = {name: counted[score_column(name)] for name in classifiers_in(table)}
+    if counted["tumor"].nunique() < 2:
+        return {}
+    return {name: own.to_numpy(float) for name, own in scores.items() if own.notna().all()}
+
+
+def aucs(table: DataFrame, fields: Fields = Fields.PURE) -> dict[str, float]:
+    tumor = judged(table, fields)["tumor"].to_numpy(bool)
+    return {name: metrics.auc(own, tumor) for name, own in held_out_scores(table, fields).items()}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    auc: float
+    is_headline: bool
+    difference: Difference | None
+    """This score's AUC less that of the model's own probability."""
+
+
+def comparison(table: DataFrame, fields: Fields) -> dict[str, Comparison]:
+    """Every classifier beside the model's own probability, on the same targets."""
+    counted, found = judged(table, fields), {}
+    headline, tumor = counted["headline"].to_numpy(float), counted["tumor"].to_numpy(bool)
+    for name, own in held_out_scores(table, fields).items():
+        difference = metrics.auc_difference(own, headline, tumor, patients_of(counted))
+        is_headline = bool(abs(own - headline).max() < 1e-9)
+        found[name] = Comparison(metrics.auc(own, tumor), is_headline, difference)
     return found
 
 
-def held_out_scores(results: Results) -> dict[str, list[tuple[Row, float]]]:
-    """For each network and linear method, its output on the targets at 0% or 100%."""
-    judged = [(r, o) for r, o in countable(results.rows.values()) if reference(r) in (0, 100)]
-    if not judged or results.run is None:
-        return {}
-    # A comparison needs the same targets.
-    names = [name for name in judged[0][1].means if all(name in o.means for _, o in judged)]
-    return {name: [(row, opinion.means[name]) for row, opinion in judged] for name in names}
-
-
-def network_aucs(results: Results) -> dict[str, float]:
-    areas = {
-        name: metrics.auc(
-            np.array([p for _, p in scored]), np.array([reference(r) == 100 for r, _ in scored])
-        )
-        for name, scored in held_out_scores(results).items()
-        if scored
+def cross_table(
+    table: DataFrame, down: str, across: str, values: tuple[int, ...]
+) -> dict[int, dict[int, list[int]]]:
+    """The keys of the targets at each quintile in column `down` and each value in `across`."""
+    cells = table.dropna(subset=[down, across]).groupby([down, across]).groups
+    return {
+        grade: {value: list(cells.get((grade, value), ())) for value in values}
+        for grade in QUINTILES
     }
-    return {name: area for name, area in areas.items() if np.isfinite(area)}
 
 
-def quintile_by_bin(rows: Iterable[Row]) -> dict[int, dict[int, list[Row]]]:
-    table: dict[int, dict[int, list[Row]]] = {q: {b: [] for b in BINS} for q in QUINTILES}
-    for row, opinion in countable(rows):
-        if (grade := reference(row)) in table and opinion.bin:
-            table[grade][opinion.bin].append(row)
-    return table
+def quintile_by_bin(table: DataFrame) -> dict[int, dict[int, list[int]]]:
+    return cross_table(table[table["held_out"]], REFERENCE, "bin", BINS)
 
 
-def detection_rate(bins: dict[int, list[Row]]) -> Estimate | None:
-    """The share of one quintile's targets that are called tumor."""
-    calls = [bool(row.opinion and row.opinion.call) for rows in bins.values() for row in rows]
-    return metrics.wilson(sum(calls), len(calls))
+def detection_rates(table: DataFrame) -> dict[int, Estimate | None]:
+    """The share of each quintile's targets that are called tumor."""
+    by_grade = called(table, Fields.ANY_TUMOR).groupby(REFERENCE)["call"]
+    hits, totals = by_grade.sum().to_dict(), by_grade.size().to_dict()
+    return {q: metrics.wilson(int(hits.get(q, 0)), int(totals.get(q, 0))) for q in QUINTILES}
 
 
 @dataclass(frozen=True)
 class ReaderPair:
-    names: tuple[str, str]
-    both: list[Row]
-    differing: list[Row]
-    kappa: float | None
+    """Readers and targets are given by key."""
+
+    readers: tuple[int, int]
+    both: list[int]
+    differing: list[int]
+    kappa: Estimate | None
 
 
-def reader_pairs(results: Results) -> list[ReaderPair]:
+def reader_pairs(table: DataFrame) -> list[ReaderPair]:
     """Agreement on the targets to which both readers gave a blind quintile."""
     pairs = []
-    for (a, first), (b, second) in combinations(results.study.readers.items(), 2):
-        both = [
-            row
-            for row in results.rows.values()
-            if row.standing.blind.get(a) in QUINTILES and row.standing.blind.get(b) in QUINTILES
-        ]
-        if both:
-            grades = [np.array([row.standing.blind[reader] for row in both]) for reader in (a, b)]
-            differing = [row for row in both if row.standing.blind[a] != row.standing.blind[b]]
-            pairs.append(
-                ReaderPair((first, second), both, differing, metrics.quadratic_kappa(*grades))
-            )
+    for one, other in combinations(readers_in(table), 2):
+        columns = [grade_column(one), grade_column(other)]
+        both = table[table[columns].isin(QUINTILES).all(axis=1)]
+        if len(both):
+            first, second = both[columns].to_numpy(int).T
+            kappa = metrics.quadratic_kappa(first, second, patients_of(both))
+            differing = both.index[first != second].tolist()
+            pairs.append(ReaderPair((one, other), both.index.tolist(), differing, kappa))
     return pairs
+
+
+def by_tissue(table: DataFrame) -> dict[str, DataFrame]:
+    """The commonest type first, and targets without one last, under an empty name."""
+    groups = {str(tissue): part for tissue, part in table.groupby("tissue")}
+    return dict(sorted(groups.items(), key=lambda group: (not group[0], -len(group[1]))))

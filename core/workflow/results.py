@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from core.models.model import MIN_AUC, Model
 from core.review.flags import Flag, flags
@@ -14,6 +15,9 @@ from core.study.records import Snapshot, Target
 from core.study.store import Study
 from core.words import count, listing
 from core.workflow.runs import Run, all_runs
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _SAME_LASER_NM = 5
 _FEW_SPECTRA = 50
@@ -107,6 +111,13 @@ class Results:
         if opinion.source == Source.HELD_OUT and self.model:
             return self.model.settings.validation_in_words
         return opinion.source.value
+
+    @cached_property
+    def table(self) -> "DataFrame":
+        """The rows as one table. It loads pandas and is slow to make: not for the GUI thread."""
+        from core.workflow.table import table_of
+
+        return table_of(list(self.rows.values()))
 
     @cached_property
     def counts(self) -> Counts:

@@ -8,6 +8,7 @@ from PyQt6.QtWidgets import QCheckBox, QDialog, QStackedWidget, QWidget
 from core.errors import UserError
 from core.files import replacing
 from core.progress import Progress
+from core.report.overwriting import guarding
 from core.report.pdf.document import PAPERS, ReportOptions, report_bytes
 from core.words import count
 from gui import preferences
@@ -101,7 +102,7 @@ class ReportDialog(QDialog):
     def _save(self) -> None:
         stem = "Coded report" if self.coded.isChecked() else f"{self._session.results.name} report"
         path = ask_where_to_save(self, "Save the report", stem, {".pdf": "PDF"})
-        with replacing(path) as draft:
+        with guarding(path, replace=True), replacing(path) as draft:
             draft.write_bytes(self.pdf)
         preferences.remember("paper", self.paper.currentData())
         self.saved = path

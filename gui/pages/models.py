@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from PyQt6.QtCore import Qt, pyqtSignal
+from PyQt6.QtCore import QSignalBlocker, Qt, pyqtSignal
 from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from core.progress import Progress
-from core.report.exhibits.base import Exhibit, Material, NotApplicable
-from core.report.exhibits.catalog import EXHIBITS, GROUPS, save_exhibit
+from core.report.exhibits.base import Exhibit, Material, NotApplicable, Remedy
+from core.report.exhibits.catalog import EXHIBITS, GROUPS, offered
+from core.report.exhibits.saving import save_exhibit
 from core.report.summary import model_in_words
 from core.words import count
 from core.workflow.runs import all_runs
@@ -24,6 +25,7 @@ from gui.widgets import STRETCH, Banner, action, button, column, label, row
 
 _PICTURES = {".png": "Picture", ".svg": "Vector drawing"}
 _NUMBERS = {".csv": "The numbers"}
+_ID = Qt.ItemDataRole.UserRole
 
 
 class ModelsPage(QWidget):
@@ -32,16 +34,21 @@ class ModelsPage(QWidget):
 
     def __init__(self, session: Session, modeling: Modeling) -> None:
         super().__init__()
-        self._session, self._modeling, self._building, self.active = (
-            session,
-            modeling,
-            Latest(),
-            False,
-        )
-        self.model_words, self.warning = label(wrap=True), Banner()
+        self._session = session
+        self._modeling = modeling
+        self._building = Latest()
+        self._material: Material | None = None
+        self._items: dict[str, QListWidgetItem] = {}
+        self.active = False
+        self.model_words = label(wrap=True)
+        self.warning = Banner()
         self.limit = Banner()
-        self.contents, self.view = QListWidget(), ExhibitView()
-        self.title, self.caption = label(role="heading"), label(wrap=True)
+        self.contents = QListWidget()
+        self.contents.setSpacing(1)
+        self.contents.setAccessibleName("Figures and tables")
+        self.view = ExhibitView()
+        self.title = label(role="heading")
+        self.caption = label(wrap=True)
         self.hint = label(role="faint")
         self.save = action(self, "Save this figure or table…", "", self._save)
         self._buttons = {
@@ -53,41 +60,40 @@ class ModelsPage(QWidget):
         }
         for command in self._buttons:
             command.changed.connect(self._follow_commands)
-        self._list_contents()
         *top, save = self._buttons.values()
         right = column(row(self.title, STRETCH, save), self.caption, (self.view, 1), self.hint)
         body = row(self.contents, (right, 1), spacing=12)
-        self.setLayout(
-            column(
-                row(*top, STRETCH),
-                self.model_words,
-                self.warning,
-                self.limit,
-                (body, 1),
-                margin=8,
-                spacing=8,
-            )
-        )
+        above = row(*top, STRETCH), self.model_words, self.warning, self.limit
+        self.setLayout(column(*above, (body, 1), margin=8, spacing=8))
         self.view.picked.connect(self.wants_targets)
         self.contents.currentRowChanged.connect(self._build)
         session.changed.connect(self.refresh)
 
-    def _list_contents(self) -> None:
-        for group, exhibits in GROUPS.items():
-            heading = QListWidgetItem(group, self.contents)
-            font = heading.font()
-            font.setBold(True)
-            heading.setFont(font)
-            heading.setFlags(Qt.ItemFlag.NoItemFlags)
-            self.contents.addItems(f"   {title}" for title in exhibits)
-        self.contents.setSpacing(2)
-        self.contents.setAccessibleName("Figures and tables")
+    def _list_contents(self, ids: list[str]) -> None:
+        if ids == list(self._items):
+            return
+        with QSignalBlocker(self.contents):
+            self.contents.clear()
+            self._items = {}
+            for group, entries in GROUPS.items():
+                if listed := [entry for entry in entries if entry.id in ids]:
+                    self._add_heading(group.value)
+                for entry in listed:
+                    self._items[entry.id] = QListWidgetItem(f"   {entry.title}", self.contents)
+                    self._items[entry.id].setData(_ID, entry.id)
+            self.choose(self._session.place.models)
         self.contents.setFixedWidth(self.contents.sizeHintForColumn(0) + 30)
-        self.choose(self._session.place.models)
 
-    def choose(self, title: str) -> None:
-        found = self.contents.findItems(f"   {title}", Qt.MatchFlag.MatchExactly)
-        self.contents.setCurrentRow(self.contents.row(found[0]) if found else 1)
+    def _add_heading(self, text: str) -> None:
+        heading = QListWidgetItem(text, self.contents)
+        font = heading.font()
+        font.setBold(True)
+        heading.setFont(font)
+        heading.setFlags(Qt.ItemFlag.NoItemFlags)
+
+    def choose(self, exhibit_id: str) -> None:
+        """The first exhibit stands in for one that this study is not offered."""
+        self.contents.setCurrentItem(self._items.get(exhibit_id, next(iter(self._items.values()))))
 
     def _follow_commands(self) -> None:
         for command, one in self._buttons.items():
@@ -106,50 +112,56 @@ class ModelsPage(QWidget):
         self._building.drop()
 
     def refresh(self) -> None:
-        if self.active:
-            results = self._session.shown()
-            self.model_words.setText(" ".join([model_in_words(results), *results.remarks]))
-            self.warning.say(" ".join(results.warnings))
-            limited = f"You stay blind for {count(results.left_out, 'target')}, left out here."
-            reveal = partial(show_all, self, self._session, "The Models page")
-            self.limit.say(limited if results.left_out else "", ("Show all…", reveal))
-            self._follow_commands()
-            self._build()
+        if not self.active:
+            return
+        session, results = self._session, self._session.shown()
+        self._material = Material(results, session.evidence, all_runs(session.study))
+        self.model_words.setText(" ".join([model_in_words(results), *results.remarks]))
+        self.warning.say(" ".join(results.warnings))
+        limited = f"You stay blind for {count(results.left_out, 'target')}, left out here."
+        reveal = partial(show_all, self, session, "The Models page")
+        self.limit.say(limited if results.left_out else "", ("Show all…", reveal))
+        self._follow_commands()
+        self._list_contents([entry.id for entry in offered(results)])
+        self._build()
 
     def _build(self) -> None:
-        item, session = self.contents.currentItem(), self._session
-        if not self.active or item is None:
+        item, material = self.contents.currentItem(), self._material
+        if not self.active or item is None or material is None:
             return
-        session.place.models = title = item.text().strip()
-        self.title.setText(title)
-        self._show("Working it out…", ready=False)
-        material = Material(session.shown(), session.evidence, all_runs(session.study))
+        entry = EXHIBITS[item.data(_ID)]
+        self._session.place.models = entry.id
+        self.title.setText(entry.title)
+        self.view.empty.say("", "Working it out…")
+        self._show_exhibit(None)
 
-        def build(progress: Progress) -> Exhibit | str:
+        def build(progress: Progress) -> Exhibit | NotApplicable:
             try:
-                return EXHIBITS[title](replace(material, progress=progress))
+                return entry.build(replace(material, progress=progress))
             except NotApplicable as reason:
-                return str(reason)
+                return reason
 
         self._building.request(build, self._show)
 
-    def _show(self, built: Exhibit | str, ready: bool = True) -> None:
-        exhibit, modeling = None if isinstance(built, str) else built, self._modeling
-        if isinstance(built, str):
-            offers = []
-            if ready and self._session.results.run is None:
-                offers = [
-                    ("Train…", modeling.train.trigger),
-                    ("Load a model…", modeling.load.trigger),
-                ]
-            elif "Test reproducibility" in built and modeling.resample.isEnabled():
-                offers = [("Test reproducibility", modeling.resample.trigger)]
-            self.view.empty.say("Nothing to show" * ready, built, *offers)
-        self.view.show_exhibit(exhibit)
+    def _show(self, built: Exhibit | NotApplicable) -> None:
+        if isinstance(built, Exhibit):
+            self._show_exhibit(built)
+            return
+        modeling = self._modeling
+        commands = {
+            None: [],
+            Remedy.TRAIN: [modeling.train, modeling.load],
+            Remedy.RESAMPLE: [modeling.resample],
+        }[built.remedy]
+        offers = [(one.text(), one.trigger) for one in commands if one.isEnabled()]
+        self.view.empty.say("Nothing to show", str(built), *offers)
+
+    def _show_exhibit(self, exhibit: Exhibit | None) -> None:
         self.caption.setText(exhibit.caption if exhibit else "")
+        self.view.show_exhibit(exhibit)
         self.save.setEnabled(exhibit is not None)
         leads = exhibit and (self.view.links or exhibit.table.targets)
-        what = "a point or line" if self.view.links else "a cell"
+        what = "a point or line" if self.view.links else "a blue cell"
         self.hint.setText(f"Click {what} to open its targets in Review." if leads else "")
 
     def _save(self) -> None:

@@ -4,15 +4,28 @@ from typing import Any
 
 from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
 from PyQt6.QtCore import QModelIndex, Qt, pyqtSignal
-from PyQt6.QtGui import QResizeEvent
+from PyQt6.QtGui import QColor, QIcon, QPainter, QPixmap, QResizeEvent
 from PyQt6.QtWidgets import QAbstractItemView, QStackedWidget
 
-from core.report.exhibits.base import Exhibit, Links
+from core.report import colors
+from core.report.exhibits.base import HEADER, Exhibit, Links, Table
 from core.report.style import new_figure
 from gui.panels.tables import LazyTable, Role
 from gui.widgets import EmptyState
 
 _MOST_WRAPPED_ROWS = 300
+_NARROWEST_PX = 140
+_SCROLL_BAR_PX = 24
+_GAP_PX = 16
+
+
+def _swatch(color: str) -> QIcon:
+    square = QPixmap(14, 14)
+    square.fill(QColor(color))
+    with QPainter(square) as painter:
+        painter.setPen(QColor(colors.FAINT))
+        painter.drawRect(0, 0, 13, 13)
+    return QIcon(square)
 
 
 class ExhibitView(QStackedWidget):
@@ -24,7 +37,8 @@ class ExhibitView(QStackedWidget):
         self.links: Links = {}
         self.canvas = FigureCanvasQTAgg(new_figure())
         self.canvas.mpl_connect("button_release_event", self._figure_clicked)
-        self.table, self.empty = LazyTable("Table"), EmptyState()
+        self.table = LazyTable("Table")
+        self.empty = EmptyState()
         self.table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectItems)
         self.table.setWordWrap(True)
         self.table.clicked.connect(self._cell_chosen)
@@ -33,7 +47,8 @@ class ExhibitView(QStackedWidget):
             self.addWidget(part)
 
     def show_exhibit(self, exhibit: Exhibit | None) -> None:
-        self.exhibit, self.links = exhibit, {}
+        self.exhibit = exhibit
+        self.links = {}
         self.canvas.figure.clear()
         if exhibit is None:
             self.setCurrentWidget(self.empty)
@@ -45,30 +60,47 @@ class ExhibitView(QStackedWidget):
             )
             self.canvas.draw_idle()
         else:
-            table = exhibit.table
+            self._show_table(exhibit.table)
 
-            def cell(row: int, column: int, role: int) -> Any:
-                if (
-                    role == Role.ForegroundRole
-                    and (column == 0 or (row, column) in table.targets)
-                    and table.targets_at(row, column)
-                ):
-                    return self.palette().link()
-                return table.rows[row][column] if role == Role.DisplayRole else None
+    def _show_table(self, table: Table) -> None:
+        icons = {color: _swatch(color) for color in set(table.swatches.values())}
 
-            self.table.fill(table.header, len(table.rows), cell)
-            self.setCurrentWidget(self.table)
-            self.table.fit_columns(270)
-            self._fit_rows()
+        def cell(row: int, column: int, role: int) -> Any:
+            if role == Role.ForegroundRole:
+                is_link = column == 0 or (row, column) in table.targets
+                return self.palette().link() if is_link and table.targets_at(row, column) else None
+            if role == Role.DecorationRole:
+                return icons.get(table.swatches.get((row, column), ""))
+            return table.rows[row][column] if role == Role.DisplayRole else None
 
-    def _fit_rows(self) -> None:
-        if self.table.cells.size <= _MOST_WRAPPED_ROWS:
-            for row in range(self.table.cells.size):
-                self.table.setRowHeight(row, self.table.sizeHintForRow(row) + 10)
+        self.table.cells.header_icons = {
+            column: icons[color] for (row, column), color in table.swatches.items() if row == HEADER
+        }
+        self.table.fill(table.header, len(table.rows), cell)
+        self.setCurrentWidget(self.table)
+        self._fit_table()
+
+    def _fit_table(self) -> None:
+        """The widest columns wrap, as far as it takes to show them all."""
+        table, room = self.table, self.width() - _SCROLL_BAR_PX
+        table.titles.setStretchLastSection(False)
+        wanted = [
+            max(table.sizeHintForColumn(index), table.titles.sectionSizeHint(index)) + _GAP_PX
+            for index in range(len(table.cells.header))
+        ]
+        widest = room
+        while widest > _NARROWEST_PX and sum(min(width, widest) for width in wanted) > room:
+            widest -= 10
+        for index, width in enumerate(wanted):
+            table.setColumnWidth(index, min(width, widest))
+        table.titles.setStretchLastSection(True)
+        if table.cells.size <= _MOST_WRAPPED_ROWS:
+            for row in range(table.cells.size):
+                table.setRowHeight(row, table.sizeHintForRow(row) + 10)
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         super().resizeEvent(event)
-        self._fit_rows()
+        self._fit_table()
 
     def _cell_chosen(self, index: QModelIndex) -> None:
         if self.exhibit and (keys := self.exhibit.table.targets_at(index.row(), index.column())):

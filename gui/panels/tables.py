@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from PyQt6.QtCore import QAbstractTableModel, QModelIndex, Qt
+from PyQt6.QtGui import QIcon
 from PyQt6.QtWidgets import QAbstractItemView, QHeaderView, QTableView
 
 Role = Qt.ItemDataRole
@@ -17,6 +18,7 @@ class LazyModel(QAbstractTableModel):
         self.header: Sequence[str] = ()
         self.size = 0
         self.cell_at: CellAt = lambda *_: None
+        self.header_icons: dict[int, QIcon] = {}
         self.editors: dict[int, Callable[[int, str], None]] = {}
 
     def rowCount(self, parent: QModelIndex | None = None) -> int:
@@ -33,8 +35,11 @@ class LazyModel(QAbstractTableModel):
     def headerData(
         self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole
     ) -> Any:
-        is_title = orientation == Qt.Orientation.Horizontal and role == Role.DisplayRole
-        return self.header[section] if is_title and section < len(self.header) else None
+        if orientation != Qt.Orientation.Horizontal or section >= len(self.header):
+            return None
+        if role == Role.DecorationRole:
+            return self.header_icons.get(section)
+        return self.header[section] if role == Role.DisplayRole else None
 
     def flags(self, index: QModelIndex) -> Qt.ItemFlag:
         flags = super().flags(index)
@@ -69,7 +74,9 @@ class LazyTable(QTableView):
 
     def fill(self, header: Sequence[str], size: int, cell_at: CellAt) -> None:
         self.cells.beginResetModel()
-        self.cells.header, self.cells.size, self.cells.cell_at = header, size, cell_at
+        self.cells.header = header
+        self.cells.size = size
+        self.cells.cell_at = cell_at
         self.cells.endResetModel()
 
     def fill_with_text(

@@ -23,7 +23,7 @@ def test_auc_with_ties_and_kappa_match_scikit_learn():
     first = rng.integers(0, 5, 80)
     second = (first + rng.integers(-1, 2, 80)).clip(0, 4)
     expected = cohen_kappa_score(first, second, weights="quadratic")
-    assert metrics.quadratic_kappa(first * 25, second * 25) == pytest.approx(expected)
+    assert metrics.quadratic_kappa(first * 25, second * 25).value == pytest.approx(expected)
 
 
 def test_wilson_interval_has_its_textbook_value():
@@ -54,3 +54,29 @@ def test_the_roc_curve_is_scikit_learns_also_with_ties():
     scores, tumor = rng.integers(0, 12, 80) / 11, rng.random(80) < 0.4
     theirs = roc_curve(tumor, scores, drop_intermediate=False)[:2]
     assert np.allclose(metrics.roc(scores, tumor), theirs)
+
+
+def test_flawless_agreement_on_a_few_targets_is_not_certain():
+    grades = np.array([0, 25, 100, 100, 0, 50])
+    found = metrics.quadratic_kappa(grades, grades)
+    assert (found.value, found.high) == (1, 1) and found.low < 0.7
+    assert metrics.quadratic_kappa(grades * 0, grades * 0) is None
+
+
+def test_disputes_gathered_in_one_patient_widen_the_interval_on_kappa():
+    first, patients = np.arange(200) % 5 * 25, np.arange(200) // 40
+    second = np.where(patients == 0, 100 - first, first)
+    alone, grouped = (metrics.quadratic_kappa(first, second, p) for p in (None, patients))
+    assert grouped.low < alone.low - 0.1 < alone.value == grouped.value < alone.high
+
+
+def test_the_interval_on_a_difference_in_auc_covers_the_truth_when_patients_differ():
+    rng, patients = np.random.default_rng(0), np.arange(240) // 12
+    tumor, covered = np.arange(240) % 2 == 0, {"by patient": 0, "by target": 0}
+    for _ in range(200):
+        # Two equally good scores, each of which suits some patients better than others.
+        first, second = tumor * rng.normal(1, 1, (2, 20))[:, patients] + rng.normal(size=(2, 240))
+        for name, units in zip(covered, (patients, None), strict=True):
+            found = metrics.auc_difference(first, second, tumor, units)
+            covered[name] += found.low <= 0 <= found.high
+    assert 182 <= covered["by patient"] <= 198 and covered["by target"] < 175

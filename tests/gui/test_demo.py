@@ -2,7 +2,7 @@ import numpy as np
 from pypdf import PdfReader
 
 from core.report.exhibits.base import Material
-from core.report.exhibits.catalog import EXHIBITS
+from core.report.exhibits.catalog import offered
 from core.report.pdf.document import ReportOptions, write_report
 from core.report.style import new_figure
 from core.workflow import evaluation
@@ -27,7 +27,7 @@ def test_the_demo_opens_in_a_limited_review_and_has_everything(user, tmp_path):
         and len(user.page.list.rows) > 10
     )
     assert sum(bool(row.slide) and not row.standing.own for row in results.rows.values()) == 20
-    assert 0.85 < evaluation.accuracy(results, results.rows.values()).auc.value < 1
+    assert 0.85 < evaluation.accuracy(results.table).auc.value < 1
 
     slides, purple = {key: open_slide(s) for key, s in results.study.slides.items()}, {}
     for row in session.visible():
@@ -40,8 +40,8 @@ def test_the_demo_opens_in_a_limited_review_and_has_everything(user, tmp_path):
     assert len(slides[1].layout.levels) == 3
 
     material = Material(results, session.evidence, all_runs(session.study))
-    for build in EXHIBITS.values():
-        exhibit = build(material)
+    for entry in offered(results):
+        exhibit = entry.build(material)
         assert exhibit.table.rows
         if exhibit.draw:
             exhibit.draw(figure := new_figure())

@@ -6,7 +6,7 @@ from PyQt6.QtGui import QKeyEvent
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication, QLabel
 
-from core.report.exhibits.catalog import EXHIBITS
+from core.report.exhibits.catalog import offered
 from core.study.store import Study
 from gui.dialogs.form import Form
 from gui.dialogs.report import ReportDialog
@@ -180,12 +180,12 @@ def test_the_models_page_saves_loads_resamples_and_leads_to_targets(
     assert user.session.results.model.reproducibility.splits == 2
     user.expect_file(tmp_path / "model.json")
     user.choose("Save the model…")
-    for title in EXHIBITS:
-        models.choose(title)
+    for entry in offered(user.session.results):
+        models.choose(entry.id)
         user.settle()
         assert models.caption.text() or "Working" not in models.view.empty.words.text()
 
-    models.choose("Quintile × bin")
+    models.choose("quintile_by_bin")
     user.settle()
     table = models.view.table
     QTest.mouseClick(
@@ -198,7 +198,7 @@ def test_the_models_page_saves_loads_resamples_and_leads_to_targets(
     } == {(0, 5)}
 
     user.press("Ctrl+3")
-    models.choose("V_RA against V_ER")
+    models.choose("v_er")
     user.settle()
     canvas, extreme = (
         models.view.canvas,

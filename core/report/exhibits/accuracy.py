@@ -1,206 +1,181 @@
-"""Exhibits of how well the model and the readers did."""
+"""Tables of how often the model's calls were right."""
 
-from collections import defaultdict
-
-import numpy as np
-from matplotlib.figure import Figure
-
-from core import metrics
-from core.metrics import Accuracy
-from core.report import colors
+from core.metrics import Accuracy, Estimate
+from core.report import colors, wording
 from core.report.exhibits.base import (
+    HEADER,
     CellLinks,
     Exhibit,
-    Links,
     Material,
     NotApplicable,
     Table,
     keys,
 )
-from core.report.spreadsheet import Cell
-from core.review.flags import Flag
 from core.review.opinion import BIN_RANGES, BINS
-from core.review.worklist import Row
-from core.words import count, decimal
 from core.workflow import evaluation
+from core.workflow.columns import Fate
+from core.workflow.evaluation import Fields
 
-_HEADER = ("Tumor / healthy", "Accuracy", "Sensitivity", "Specificity", "AUC")
-_NO_ENDS = "No scored target has a reference of 0% or 100% that the model was not trained on."
+NONE_COUNTED = "No target has both a blind grade and a call from a model that never saw it."
+_HEADER = ("Tumor / healthy", "Sensitivity", "Specificity", "Accuracy", "AUC")
+_MEASURES = (
+    "Fields with tumor / without",
+    "Tumor that was found (sensitivity)",
+    "Healthy fields left uncalled (specificity)",
+    "Tumor calls that were right (PPV)",
+    "Other calls that were right (NPV)",
+    "All calls that were right (accuracy)",
+    "Share of fields with tumor (prevalence)",
+    "Separation, from 0.5 to 1 (AUC)",
+    "Missed tumor",
+    "False alarms",
+)
+
+
+def _percent(share: Estimate | None) -> str:
+    return share.percent() if share else ""
 
 
 def _cells(found: Accuracy) -> list[str]:
-    shares = found.accuracy, found.sensitivity, found.specificity
     return [
-        f"{found.tumor} / {found.healthy}",
-        *(share.percent() if share else "" for share in shares),
+        f"{found.tumor:,} / {found.healthy:,}",
+        *map(_percent, (found.sensitivity, found.specificity, found.accuracy)),
         found.auc.decimal() if found.auc else "",
     ]
 
 
-def _judged(material: Material) -> list[Row]:
-    rows = [r for r, _ in evaluation.countable(material.rows) if r.standing.reference in (0, 100)]
-    if not rows:
-        raise NotApplicable(_NO_ENDS)
-    return rows
+def _measures(material: Material, fields: Fields) -> list[tuple[str, list[int]]]:
+    """The text of each of _MEASURES, and the targets that it leads to."""
+    counted = evaluation.called(material.table, fields)
+    sizes, sensitivity, specificity, right, auc = _cells(evaluation.accuracy(counted, fields))
+    values = evaluation.predictive_values(counted, fields)
+    wrong = counted[counted["wrong"]]
+    missed, alarms = keys(wrong[wrong["tumor"]]), keys(wrong[wrong["call"]])
+    prevalence = "" if values.prevalence is None else f"{values.prevalence:.1%}"
+    figures = sensitivity, specificity, _percent(values.ppv), _percent(values.npv), right
+    return [
+        (sizes, keys(counted)),
+        *((figure, []) for figure in (*figures, prevalence, auc)),
+        (f"{len(missed):,}", missed),
+        (f"{len(alarms):,}", alarms),
+    ]
 
 
 def accuracy(material: Material) -> Exhibit:
     model, results = material.calling_model, material.results
-    found = {name: one for name, one in evaluation.accuracies(results).items() if one.accuracy}
-    if results.run and not results.run.trained and model.accuracy.accuracy:
-        found["The model's own training study"] = model.accuracy
-    if not found:
-        raise NotApplicable(_NO_ENDS)
-    counts = results.counts.flags
+    if evaluation.called(material.table, Fields.ANY_TUMOR).empty:
+        raise NotApplicable(f"{NONE_COUNTED} {wording.flow_in_words(results)}")
+    kinds = evaluation.fields_in(material.table)
+    measured = [_measures(material, fields) for fields in kinds]
     trained_here = results.run and results.run.trained
     how = model.settings.validation_in_words if trained_here else "on spectra new to the model"
-    wrong = [row for row in material.rows if evaluation.is_miscalled(row)]
+    caption = [
+        f"The model's calls against the blind reference, {how}, with 95% intervals.",
+        "PPV and NPV hold only where tumor is as common as here.",
+        *([wording.MIXED_FIELDS] if Fields.PURE in kinds else []),
+        wording.flow_in_words(results),
+    ]
     return Exhibit(
-        f"How often the call was right for targets graded 0% or 100%, {how}, with 95% intervals; "
-        f"left out are {count(counts[Flag.NO_CALL], 'no-call')} and "
-        f"{count(counts[Flag.READERS_DIFFER], 'target')} on which readers differ.",
+        " ".join(caption),
         Table(
-            ["Against", *_HEADER],
-            [[n, *_cells(a)] for n, a in found.items()],
-            {(0, -1): keys(wrong)},
+            ["Measure", *(wording.FIELDS_DEFINED[fields] for fields in kinds)],
+            [[name, *(own[n][0] for own in measured)] for n, name in enumerate(_MEASURES)],
+            {
+                (place, column): behind
+                for column, own in enumerate(measured, 1)
+                for place, (_, behind) in enumerate(own)
+            },
         ),
+    )
+
+
+def flow(material: Material) -> Exhibit:
+    _ = material.model
+    table, fates = material.table, evaluation.flow(material.table)
+    counted = evaluation.judged(table, Fields.ANY_TUMOR)
+    pure = counted.index.isin(evaluation.judged(table, Fields.PURE).index)
+    always = Fate.NO_CALL, Fate.UNGRADED, Fate.READERS_DIFFER
+    steps = {"All targets": keys(table)}
+    for fate, own in fates.items():
+        if fate != Fate.COUNTED and (own or fate in always):
+            steps[f"Left out: {wording.FATES[fate]}"] = own
+    steps["Counted"] = fates[Fate.COUNTED]
+    steps["Of those, without tumor (0%)"] = keys(counted[~counted["tumor"]])
+    steps["Of those, all tumor (100%)"] = keys(counted[counted["tumor"] & pure])
+    steps["Of those, partly tumor, or readers differ on how much"] = keys(counted[~pure])
+    return Exhibit(
+        "Every target is either counted in the accuracy for any tumor, or left out for the first "
+        "reason that applies. A target excluded in review still counts, since its result was "
+        "known by then.",
+        Table(
+            ["Step", "Targets"],
+            [[step, f"{len(own):,}"] for step, own in steps.items()],
+            {(place, -1): own for place, own in enumerate(steps.values())},
+        ),
+    )
+
+
+def other_grades(material: Material) -> Exhibit:
+    model, results, table = material.calling_model, material.results, material.table
+    rows, links = list[list[str]](), CellLinks()
+    for column, title in wording.other_standards(results).items():
+        is_mixed = table[column].isin((25, 50, 75)).any()
+        for fields in Fields if is_mixed else [Fields.ANY_TUMOR]:
+            counted = evaluation.called(table, fields, column)
+            if not counted.empty:
+                links[len(rows), -1] = keys(counted[counted["wrong"]])
+                found = evaluation.accuracy(counted, fields, column)
+                rows.append([title, wording.FIELDS[fields], *_cells(found)])
+    if results.run and not results.run.trained and model.accuracy.accuracy:
+        title = "The model's own training study"
+        rows.append([title, wording.FIELDS[Fields.PURE], *_cells(model.accuracy)])
+    if not rows:
+        raise NotApplicable("There are no grades besides the reference to measure calls against.")
+    return Exhibit(
+        "Accuracy against grades other than this study's blind reference, with 95% intervals. "
+        "Final grades were given with the result in view, so they flatter the model.",
+        Table(["Against", "Counting", *_HEADER], rows, links),
     )
 
 
 def quintile_by_bin(material: Material) -> Exhibit:
     _ = material.calling_model
-    table = evaluation.quintile_by_bin(material.rows)
+    cells = evaluation.quintile_by_bin(material.table)
+    rates = evaluation.detection_rates(material.table)
     rows, links = [], CellLinks()
-    for place, grade in enumerate(reversed(table)):
-        rate = evaluation.detection_rate(table[grade])
-        sizes = [len(table[grade][number]) for number in BINS]
-        rows.append(
-            [f"{grade}%", *map(str, sizes), str(sum(sizes)), rate.percent() if rate else ""]
-        )
-        links |= {(place, number): keys(table[grade][number]) for number in BINS}
-        links[place, -1] = keys(row for cell in table[grade].values() for row in cell)
+    for place, grade in enumerate(reversed(cells)):
+        sizes = [len(own) for own in cells[grade].values()]
+        rows.append([f"{grade}%", *map(str, sizes), str(sum(sizes)), _percent(rates[grade])])
+        links |= {(place, number): cells[grade][number] for number in BINS}
+        links[place, -1] = [key for own in cells[grade].values() for key in own]
     if not any(links.values()):
-        raise NotApplicable("No target has both a reference grade and a held-out probability.")
-    bins = [f"Bin {number}\n{span}" for number, span in BIN_RANGES.items()]
+        raise NotApplicable(NONE_COUNTED)
     return Exhibit(
-        "How many fields of each reference grade fell in each probability bin, and the share that "
-        "was called tumor, with its 95% interval.",
-        Table(["Reference", *bins, "Total", "Called tumor"], rows, links),
-    )
-
-
-def roc(material: Material) -> Exhibit:
-    model, areas = material.model, evaluation.network_aucs(material.results)
-    if not areas:
-        raise NotApplicable("ROC curves need held-out targets graded 0% and others graded 100%.")
-    curves = {}
-    for name, scored in evaluation.held_out_scores(material.results).items():
-        if name in areas:
-            truth = np.array([row.standing.reference == 100 for row, _ in scored])
-            curves[name] = metrics.roc(np.array([p for _, p in scored]), truth)
-
-    def draw(figure: Figure) -> Links:
-        axes = figure.add_subplot(aspect="equal", anchor="E")
-        axes.plot([0, 1], [0, 1], color=colors.FAINT, lw=0.6, ls=":")
-        dashes = "-", "--", "-.", "-", ":", (0, (5, 1, 1, 1, 1, 1))
-        for (name, curve), color, dash in zip(
-            curves.items(), colors.NETWORK_LINES, dashes, strict=False
-        ):
-            axes.plot(*curve, color=color, ls=dash, label=f"{name}: AUC {areas[name]:.3f}")
-        axes.set(xlabel="1 − specificity", ylabel="Sensitivity", anchor="C")
-        axes.legend(loc="center left", bbox_to_anchor=(1.03, 0.5), handlelength=3)
-        return {}
-
-    rows: list[list[Cell]] = [
-        [name, float(x), float(y), areas[name]]
-        for name, curve in curves.items()
-        for x, y in zip(*curve, strict=True)
-    ]
-    return Exhibit(
-        "The nearer a curve comes to the top left, the better its probability of "
-        f"{model.classes[1]} tells 100% fields from 0% fields; the simpler linear methods show "
-        "what the networks add.",
-        Table(["method", "false_positive_rate", "sensitivity", "auc"], rows),
-        draw,
-    )
-
-
-def calibration(material: Material) -> Exhibit:
-    _ = material.calling_model
-    judged, points = _judged(material), []
-    for number in BINS:
-        rows = [row for row in judged if row.bin == number]
-        share = metrics.wilson(sum(row.standing.reference == 100 for row in rows), len(rows))
-        if share:
-            points.append((number, rows, float(np.mean([row.p_tumor or 0 for row in rows])), share))
-
-    def draw(figure: Figure) -> Links:
-        axes = figure.add_subplot(aspect="equal")
-        axes.plot([0, 1], [0, 1], color=colors.FAINT, lw=0.6, ls=":")
-        for _, rows, p, share in points:
-            axes.vlines(p, share.low, share.high, colors.HEALTHY, lw=1)
-            axes.annotate(
-                str(len(rows)),
-                (p, share.high),
-                (0, 3),
-                textcoords="offset points",
-                ha="center",
-                size=7.5,
-            )
-        at = [p for _, _, p, _ in points], [share.value for *_, share in points]
-        marks = axes.scatter(*at, color=colors.HEALTHY, picker=6, zorder=3)
-        axes.set(xlabel="Mean P(tumor) in the bin", ylabel="Share graded 100%", ylim=(-0.03, 1.1))
-        return {marks: [keys(rows) for _, rows, _, _ in points]}
-
-    return Exhibit(
-        "Where a point lies on the diagonal, the probability can be taken at its word; each "
-        "point is a bin's targets graded 0% or 100%, with their number and a 95% interval.",
+        "How many fields of each reference grade fell in each range of P(tumor), and the share "
+        "that was called tumor, with its 95% interval.",
         Table(
-            ["bin", "targets", "mean_p_tumor", "share_tumor", "low", "high"],
-            [[n, len(rows), p, s.value, s.low, s.high] for n, rows, p, s in points],
+            ["Reference", *BIN_RANGES.values(), "Total", "Called tumor"],
+            rows,
+            links,
+            {(HEADER, number): colors.BIN_FILL[number] for number in BINS},
         ),
-        draw,
     )
 
 
 def per_patient(material: Material) -> Exhibit:
     _ = material.calling_model
-    patients = defaultdict(list)
-    for row in _judged(material):
-        patients[row.patient].append(row)
-    if list(patients) == [""]:
+    counted = evaluation.called(material.table, Fields.ANY_TUMOR)
+    if counted.empty:
+        raise NotApplicable(NONE_COUNTED)
+    if counted["patient_key"].isna().all():
         raise NotApplicable("The graded targets have no patient ids.")
-    rows = [
-        [name or "(none)", *_cells(evaluation.accuracy(material.results, own))[:-1]]
-        for name, own in patients.items()
-    ]
+    rows, links = list[list[str]](), CellLinks()
+    for name, own in counted.groupby("patient", sort=False):
+        links[len(rows), -1] = keys(own)
+        found = evaluation.accuracy(own, Fields.ANY_TUMOR)
+        rows.append([str(name) or "(none)", *_cells(found)[:-1]])
     return Exhibit(
-        "Accuracy in each patient, with 95% intervals, shows whether the mistakes gather in a few.",
-        Table(
-            ["Patient", *_HEADER[:-1]],
-            rows,
-            {(n, -1): keys(own) for n, own in enumerate(patients.values())},
-        ),
-    )
-
-
-def readers(material: Material) -> Exhibit:
-    pairs = evaluation.reader_pairs(material.results)
-    if not pairs:
-        raise NotApplicable("No two readers have graded the same targets blind.")
-    rows = [
-        [
-            *pair.names,
-            str(len(pair.both)),
-            str(len(pair.differing)),
-            decimal(pair.kappa, 2) or "undefined",
-        ]
-        for pair in pairs
-    ]
-    links = {(place, 2): keys(pair.both) for place, pair in enumerate(pairs)}
-    links |= {(place, -1): keys(pair.differing) for place, pair in enumerate(pairs)}
-    return Exhibit(
-        "Quadratic-weighted kappa between readers' blind grades is 1 for perfect agreement and 0 "
-        "for no more than chance.",
-        Table(["Reader", "Other reader", "Both graded", "Differ", "Kappa"], rows, links),
+        "Accuracy for any tumor in each patient, with 95% intervals, shows whether the mistakes "
+        "gather in a few.",
+        Table(["Patient", *_HEADER[:-1]], rows, links),
     )

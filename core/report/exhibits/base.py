@@ -1,8 +1,11 @@
 """What a study-wide figure or table is made of."""
 
-from collections.abc import Callable, Iterable, Sequence
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from enum import Enum, auto
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -12,21 +15,37 @@ from matplotlib.figure import Figure
 from core.arrays import FloatArray
 from core.models.model import Model
 from core.progress import Progress, silent
-from core.report.spreadsheet import Cell
+from core.report.spreadsheet import Cell, cells_of
 from core.review.worklist import Row
 from core.spectra.grid import Grid
 from core.workflow.evidence import Evidence
 from core.workflow.results import Results
 from core.workflow.runs import Run
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 Links = dict[Artist, list[list[int]]]
 """For each artist that can be clicked, the targets behind each of its points."""
 CellLinks = dict[tuple[int, int], list[int]]
 """The targets behind a cell, by row and column. Column -1 stands for the rest of the row."""
+HEADER = -1
+"""The header's row number."""
+
+
+class Remedy(Enum):
+    """What the user can do to get an exhibit."""
+
+    TRAIN = auto()
+    RESAMPLE = auto()
 
 
 class NotApplicable(Exception):
     """Its text says why this study cannot have the exhibit."""
+
+    def __init__(self, reason: str, remedy: Remedy | None = None) -> None:
+        super().__init__(reason)
+        self.remedy = remedy
 
 
 @dataclass(frozen=True)
@@ -34,6 +53,12 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     targets: CellLinks = field(default_factory=dict)
+    swatches: dict[tuple[int, int], str] = field(default_factory=dict)
+    """The color of a square that goes before a cell's text, by row (or HEADER) and column."""
+
+    @classmethod
+    def of(cls, frame: DataFrame) -> Table:
+        return cls(list(frame.columns), cells_of(frame))
 
     def targets_at(self, row: int, column: int) -> list[int]:
         return self.targets.get((row, column), self.targets.get((row, -1), []))
@@ -63,9 +88,13 @@ class Material:
         return list(self.results.rows.values())
 
     @property
+    def table(self) -> DataFrame:
+        return self.results.table
+
+    @property
     def model(self) -> Model:
         if self.results.model is None:
-            raise NotApplicable("There is no model yet. Train one, or load one.")
+            raise NotApplicable("There is no model yet. Train one, or load one.", Remedy.TRAIN)
         return self.results.model
 
     @property
@@ -76,14 +105,16 @@ class Material:
 
     @property
     def spectra(self) -> tuple[Grid, dict[int, FloatArray]]:
-        usable = self.evidence.usable(self.progress)
+        everyones = self.evidence.usable(self.progress)
+        usable = {key: everyones[key] for key in self.results.rows if key in everyones}
         if self.evidence.grid is None or len(usable) < 2:
             raise NotApplicable("The study has too few usable spectra.")
         return self.evidence.grid, usable
 
 
-def keys(rows: Iterable[Row]) -> list[int]:
-    return [row.key for row in rows]
+def keys(part: DataFrame) -> list[int]:
+    """The targets in a part of `Results.table`."""
+    return part.index.tolist()
 
 
 def columns(named: dict[str, Any]) -> Table:

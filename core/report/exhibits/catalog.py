@@ -1,109 +1,140 @@
-"""Every exhibit by title, and saving one to a file."""
+"""Every exhibit, and which of them a study is offered."""
 
-import textwrap
 from collections.abc import Callable
-from pathlib import Path
+from dataclasses import dataclass
+from enum import Enum
 
-from matplotlib.figure import Figure
-
-from core.errors import UserError
-from core.files import replacing
-from core.report.exhibits import accuracy, history, networks, sensitivity, spectra
-from core.report.exhibits.base import Exhibit, Material, Table
-from core.report.spreadsheet import write_csv
-from core.report.style import families, new_figure
-
-Builder = Callable[[Material], Exhibit]
-
-GROUPS: dict[str, dict[str, Builder]] = {
-    "Accuracy": {
-        "Held-out accuracy": accuracy.accuracy,
-        "Quintile × bin": accuracy.quintile_by_bin,
-        "ROC curves": accuracy.roc,
-        "Calibration": accuracy.calibration,
-        "Accuracy per patient": accuracy.per_patient,
-        "Agreement between readers": accuracy.readers,
-    },
-    "What the networks react to": {
-        "Sensitivity map": sensitivity.sensitivity_map,
-        "Band table": sensitivity.band_table,
-        "Reproducibility of the map": sensitivity.reproducibility,
-        "Sensitivity of the panel": sensitivity.panel_bands,
-    },
-    "Disagreement": {
-        "V_RA against probability": networks.v_ra_against_probability,
-        "V_RA against V_ER": networks.v_ra_against_v_er,
-        "Flagged targets": networks.flagged_table,
-        "Spectra of flagged targets": spectra.flagged_spectra,
-    },
-    "Spectra": {
-        "Mean per quintile": spectra.per_quintile,
-        "Mean per bin": spectra.per_bin,
-        "Class means and difference": spectra.class_means,
-        "Variance and bands": spectra.variance,
-        "K-means clusters": spectra.kmeans,
-        "Grades against k-means": networks.grades_against_kmeans,
-    },
-    "History": {
-        "Trained models": history.models,
-        "Changes of bin": history.changed_bins,
-    },
-}
-EXHIBITS = {title: build for group in GROUPS.values() for title, build in group.items()}
-NAMING_IDS = (
-    accuracy.per_patient,
-    networks.flagged_table,
-    spectra.flagged_spectra,
-    history.changed_bins,
+from core.report.exhibits import (
+    accuracy,
+    history,
+    networks,
+    readers,
+    scores,
+    sensitivity,
+    spectra,
+    tissue,
 )
-"""These name targets or patients from all over the study."""
-_MOST_ROWS_PICTURED = 80
+from core.report.exhibits.base import Exhibit, Material
+from core.workflow.lines import lines_of
+from core.workflow.results import Results
 
 
-def _draw_table(figure: Figure, table: Table) -> None:
-    cells = [
-        [textwrap.fill(str(cell or ""), 34) for cell in row] for row in [table.header, *table.rows]
-    ]
-    widths = [
-        max(len(line) for cell in column for line in cell.split("\n")) + 3
-        for column in zip(*cells, strict=True)
-    ]
-    heights = [max(cell.count("\n") for cell in row) + 1.6 for row in cells]
-    figure.set_size_inches(max(7, sum(widths) * 0.075), 1.2 + 0.15 * sum(heights))
-    axes = figure.add_subplot(xlim=(0, sum(widths)), ylim=(sum(heights), 0))
-    axes.set_axis_off()
-    for place, row in enumerate(cells):
-        top = sum(heights[:place])
-        axes.axhline(top + heights[place], color="#bbbbbb", lw=0.5)
-        for column, cell in enumerate(row):
-            weight = "normal" if place else "bold"
-            axes.text(
-                sum(widths[:column]),
-                top + 0.3,
-                cell,
-                va="top",
-                weight=weight,
-                family=families([cell]),
-            )
+class Group(Enum):
+    ACCURACY = "Accuracy"
+    READERS = "Readers"
+    TISSUE = "Tissue"
+    BANDS = "What the model reacts to"
+    DISAGREEMENT = "Disagreement"
+    SPECTRA = "Spectra"
+    HISTORY = "History"
 
 
-def save_exhibit(title: str, exhibit: Exhibit, path: Path, simulated: bool) -> None:
-    kind = path.suffix.lower()
-    if kind == ".csv":
-        write_csv(path, exhibit.table.header, exhibit.table.rows)
-        return
-    if kind not in (".png", ".svg"):
-        raise UserError(f"{path} must end in .png, .svg or .csv.")
-    figure = new_figure(7.5, exhibit.height_in + 1.3)
-    if exhibit.draw:
-        exhibit.draw(figure)
-    elif len(exhibit.table.rows) <= _MOST_ROWS_PICTURED:
-        _draw_table(figure, exhibit.table)
-    else:
-        raise UserError(
-            f"A table of over {_MOST_ROWS_PICTURED} rows makes no picture. Save it as CSV."
-        )
-    words = f"{title}{' (simulated data)' * simulated}. {exhibit.caption}"
-    figure.supxlabel(textwrap.fill(words, 115), x=0.01, ha="left", size=8)
-    with replacing(path) as draft:
-        figure.savefig(draft, format=kind[1:], dpi=200)
+@dataclass(frozen=True)
+class Entry:
+    id: str
+    title: str
+    build: Callable[[Material], Exhibit]
+    offered: Callable[[Results], bool] = lambda results: True
+    """False keeps it out of sight. The GUI thread asks, so this must not touch the table."""
+    names_ids: bool = False
+    """It names targets or patients from all over the study."""
+
+
+def _has_two_readers(results: Results) -> bool:
+    return any(len(row.standing.blind) > 1 for row in results.rows.values())
+
+
+def _has_other_grades(results: Results) -> bool:
+    standings = [row.standing for row in results.rows.values()]
+    return (
+        bool(results.run and not results.run.trained)
+        or any(one.settled != one.reference for one in standings)
+        or len({reader for one in standings for reader in one.blind}) > 1
+    )
+
+
+def _has_patients(results: Results) -> bool:
+    return results.counts.patients > 0
+
+
+def _has_tissue_types(results: Results) -> bool:
+    return any(row.target.details.tissue for row in results.rows.values())
+
+
+def _has_a_line(results: Results) -> bool:
+    return any(lines_of(results.rows.values()))
+
+
+def _has_two_models(results: Results) -> bool:
+    return sum(run.parent is None for run in results.study.runs) > 1
+
+
+GROUPS = {
+    Group.ACCURACY: (
+        Entry("accuracy", "Held-out accuracy", accuracy.accuracy),
+        Entry("flow", "Which targets count", accuracy.flow),
+        Entry("quintile_by_bin", "Grade against probability", accuracy.quintile_by_bin),
+        Entry("comparison", "Methods compared", scores.comparison),
+        Entry("roc", "ROC curves", scores.roc),
+        Entry("calibration", "Calibration", scores.calibration),
+        Entry(
+            "per_patient",
+            "Accuracy per patient",
+            accuracy.per_patient,
+            _has_patients,
+            names_ids=True,
+        ),
+        Entry("other_grades", "Against other grades", accuracy.other_grades, _has_other_grades),
+    ),
+    Group.READERS: (
+        Entry("agreement", "Agreement between readers", readers.agreement, _has_two_readers),
+        Entry("reader_by_reader", "Reader by reader", readers.reader_by_reader, _has_two_readers),
+    ),
+    Group.TISSUE: (
+        Entry("by_tissue", "Calls by tissue type", tissue.calls, _has_tissue_types),
+        Entry("tissue_means", "Mean per tissue type", spectra.per_tissue, _has_tissue_types),
+        Entry("lines", "Along a line of targets", tissue.lines, _has_a_line, names_ids=True),
+    ),
+    Group.BANDS: (
+        Entry("sensitivity_map", "Sensitivity map", sensitivity.sensitivity_map),
+        Entry("band_table", "Band table", sensitivity.band_table),
+        Entry("reproducibility", "Reproducibility of the map", sensitivity.reproducibility),
+        Entry("panel_bands", "Sensitivity of the panel", sensitivity.panel_bands),
+    ),
+    Group.DISAGREEMENT: (
+        Entry("v_ra", "Unsteady networks (V_RA)", networks.v_ra_against_probability),
+        Entry("v_er", "Networks that disagree (V_ER)", networks.v_ra_against_v_er),
+        Entry("flagged", "Flagged targets", networks.flagged_table, names_ids=True),
+        Entry(
+            "flagged_spectra", "Spectra of flagged targets", spectra.flagged_spectra, names_ids=True
+        ),
+    ),
+    Group.SPECTRA: (
+        Entry("grade_means", "Mean per grade", spectra.per_quintile),
+        Entry("bin_means", "Mean per probability", spectra.per_bin),
+        Entry("class_means", "Class means and difference", spectra.class_means),
+        Entry("variance", "Variance and bands", spectra.variance),
+        Entry("kmeans", "K-means clusters", spectra.kmeans),
+        Entry(
+            "grades_against_kmeans",
+            "Grades against k-means",
+            networks.grades_against_kmeans,
+            _has_two_models,
+        ),
+    ),
+    Group.HISTORY: (
+        Entry("models", "Trained models", history.models),
+        Entry(
+            "changes",
+            "Changes of probability",
+            history.changed_bins,
+            _has_two_models,
+            names_ids=True,
+        ),
+    ),
+}
+EXHIBITS = {entry.id: entry for group in GROUPS.values() for entry in group}
+
+
+def offered(results: Results) -> list[Entry]:
+    return [entry for entry in EXHIBITS.values() if entry.offered(results)]

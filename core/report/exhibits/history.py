@@ -1,52 +1,55 @@
 """Exhibits of the study's models over time."""
 
+from core.report import colors
 from core.report.exhibits.base import Exhibit, Material, NotApplicable, Table
-from core.review.opinion import Opinion
+from core.review.opinion import BIN_RANGES, Opinion
 from core.words import count, decimal
 from core.workflow.runs import Run
 
 
-def _describe(run: Run, reader: str) -> list[str]:
+def _describe(run: Run, reader: str, with_accuracy: bool) -> list[str]:
     model = run.model
     chosen, found = model.settings, model.accuracy
     bands = sorted({band for network in model.panel.values() for band in network.bands_cm})
     settings = [
         f"{chosen.labels_in_words}, {chosen.validation_in_words}",
-        f"threshold {chosen.threshold:g}",
+        f"seed {chosen.seed}",
+        model.p_tumor_source,
+        f"threshold {model.threshold:.3g}",
         f"{chosen.components} components, {chosen.hidden_units} units",
-        "bands "
-        + " ".join(f"{band:g}" for band in bands)
-        + " by variance" * chosen.bands_by_variance,
+        ("bands by variance " if chosen.bands_by_variance else "bands ")
+        + " ".join(f"{band:g}" for band in bands),
         *(f"without {low:g}–{high:g}" for low, high in chosen.excluded_cm),
     ]
     data = f"{model.healthy.count} {model.classes[0]}, {model.tumor.count} {model.classes[1]}"
     if model.patients:
         data += f", {count(model.patients, 'patient')}"
-    result = "makes no calls"
-    if model.verdict == "calls" and found.accuracy and found.auc:
+    result = "" if model.verdict == "calls" else "makes no calls"
+    if with_accuracy and model.verdict == "calls" and found.accuracy and found.auc:
         result = f"{found.accuracy.value:.1%}, AUC {found.auc.value:.3f}"
     made = f"{'Trained' if run.trained else 'Loaded'} {run.record.stamp.when} by {reader}"
-    return [made, "; ".join(settings), str(chosen.seed), f"{data}; {model.grid}", result]
+    return [model.title, made, "; ".join(settings), f"{data}; {model.grid}", result]
 
 
 def models(material: Material) -> Exhibit:
     _ = material.model
     readers = material.results.study.readers
+    # Beside the accuracy on some targets, that on all would tell how the others were called.
+    with_accuracy = not material.results.left_out
     rows = [
-        [str(number), *_describe(run, readers[run.record.stamp.reader])]
-        for number, run in enumerate(material.runs, 1)
+        _describe(run, readers[run.record.stamp.reader], with_accuracy) for run in material.runs
     ]
     return Exhibit(
-        "Every model that this study has had, the current one first, with its held-out accuracy at "
-        "the time of training.",
-        Table(["No.", "Made", "Settings", "Seed", "Training spectra", "Accuracy"], rows[::-1]),
+        "Every model that this study has had, the current one first, with its held-out accuracy on "
+        "pure fields at the time of training.",
+        Table(["Model", "Made", "Settings", "Training spectra", "Accuracy"], rows[::-1]),
     )
 
 
 def _bin(opinion: Opinion | None) -> str:
     if opinion is None or opinion.bin is None:
         return "no-call" if opinion and opinion.problem else "none"
-    return f"{opinion.bin} ({decimal(opinion.p_tumor)})"
+    return f"{BIN_RANGES[opinion.bin]} ({decimal(opinion.p_tumor)})"
 
 
 def changed_bins(material: Material) -> Exhibit:
@@ -56,12 +59,19 @@ def changed_bins(material: Material) -> Exhibit:
     changed = [(row, was) for row, was in pairs if was and was.bin != row.bin]
     if not changed:
         raise NotApplicable("No target is in another bin than under the previous model.")
+    swatches = {
+        (place, column): colors.BIN_FILL[number]
+        for place, (row, was) in enumerate(changed)
+        for column, number in ((2, was.bin), (3, row.bin))
+        if number
+    }
     return Exhibit(
         f"Under the current model, {count(len(changed), 'target is', 'targets are')} in another "
         "bin than under the one before.",
         Table(
-            ["Target", "Patient", "Bin before", "Bin now"],
+            ["Target", "Patient", "P(tumor) before", "P(tumor) now"],
             [[row.target.label, row.patient, _bin(was), _bin(row.opinion)] for row, was in changed],
             {(place, -1): [row.key] for place, (row, _) in enumerate(changed)},
+            swatches,
         ),
     )

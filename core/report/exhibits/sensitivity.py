@@ -10,6 +10,7 @@ from core.report.exhibits.base import (
     Links,
     Material,
     NotApplicable,
+    Remedy,
     Table,
     columns,
     legend_above,
@@ -125,7 +126,8 @@ def reproducibility(material: Material) -> Exhibit:
     if halves is None:
         raise NotApplicable(
             "It is worked out on request: Test reproducibility on the Models page, or train "
-            "--splits 100."
+            "--splits 100.",
+            Remedy.RESAMPLE,
         )
 
     def draw(figure: Figure) -> Links:

@@ -1,6 +1,7 @@
 """Exhibits of the study's spectra."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
+from itertools import cycle
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -25,10 +26,10 @@ from core.report.exhibits.base import (
 )
 from core.report.spectrum_plot import spread
 from core.report.style import ShiftAxis, families, short
-from core.review.opinion import BIN_RANGES
-from core.review.worklist import Query, Row
+from core.review.opinion import BIN_RANGES, BINS
 from core.spectra.bands import band_values
 from core.study.records import QUINTILES
+from core.workflow import evaluation
 
 _MOST_STACKED = 15
 
@@ -39,41 +40,42 @@ def band(axes: Axes, x: FloatArray, kind: ClassMean, color: str, label: str) -> 
 
 
 def _stacked_means(
-    material: Material, group_of: Callable[[Row], int | None], names: dict[int, str], caption: str
+    material: Material, column: str, groups: Sequence[tuple[object, str, str]], caption: str
 ) -> Exhibit:
+    """`groups` has a value of the column, its name and its color, from the bottom up."""
     grid, spectra = material.spectra
-    usable = [row for row in material.rows if row.key in spectra]
-    members = {
-        name: keys(r for r in usable if group_of(r) == group) for group, name in names.items()
-    }
-    means = {n: ClassMean.of(np.array([spectra[k] for k in ks])) for n, ks in members.items() if ks}
+    found = material.table.loc[list(spectra)].groupby(column).groups
+    members = {name: list(found[value]) for value, name, _ in groups if value in found}
+    means = {n: ClassMean.of(np.array([spectra[k] for k in ks])) for n, ks in members.items()}
     if not means:
-        raise NotApplicable("No target with a usable spectrum has a reference grade yet.")
+        raise NotApplicable("No target with a usable spectrum has a value to group it by yet.")
+    color_of = {name: color for _, name, color in groups}
 
     def draw(figure: Figure) -> Links:
         axes, axis, links = figure.add_subplot(), ShiftAxis(grid), Links()
         step = 0.8 * max(np.ptp(kind.mean) for kind in means.values())
         for place, (name, kind) in enumerate(means.items()):
             lifted = ClassMean(kind.count, kind.mean + place * step, kind.sd)
-            band(axes, axis.points, lifted, colors.FIVE_LINES[list(members).index(name)], name)
+            band(axes, axis.points, lifted, color_of[name], name)
             axes.lines[-1].set_picker(6)
             links[axes.lines[-1]] = [members[name]]
         axis.dress(axes, "")
-        labels = [f"{name}\nn = {kind.count}" for name, kind in means.items()]
-        axes.set_yticks(np.arange(len(means)) * step, labels)
+        labels = [f"{short(name)}\nn = {kind.count}" for name, kind in means.items()]
+        axes.set_yticks(np.arange(len(means)) * step, labels, family=families(labels))
         return links
 
     data = {
         f"{n} {part}": getattr(kind, part) for n, kind in means.items() for part in ("mean", "sd")
     }
-    return Exhibit(caption, columns({"shift_cm": grid.shift_cm, **data}), draw, 3.4)
+    height_in = max(3.4, 0.5 * len(means))
+    return Exhibit(caption, columns({"shift_cm": grid.shift_cm, **data}), draw, height_in)
 
 
 def per_quintile(material: Material) -> Exhibit:
     return _stacked_means(
         material,
-        lambda row: row.standing.reference,
-        {grade: f"{grade}%" for grade in QUINTILES},
+        "reference",
+        [(q, f"{q}%", color) for q, color in zip(QUINTILES, colors.FIVE_LINES, strict=True)],
         "The mean spectrum at each reference grade, shaded ± 1σ, shows how the tissue's chemistry "
         "changes as more of the field is tumor.",
     )
@@ -83,10 +85,25 @@ def per_bin(material: Material) -> Exhibit:
     _ = material.calling_model
     return _stacked_means(
         material,
-        lambda row: row.bin,
-        {number: f"Bin {number}, {span}" for number, span in BIN_RANGES.items()},
-        "The mean spectrum in each probability bin, shaded ± 1σ, shows what the model takes for "
-        "healthy tissue (bin 1) and for tumor (bin 5).",
+        "bin",
+        [
+            (n, f"P {BIN_RANGES[n]}", color)
+            for n, color in zip(BINS, colors.FIVE_LINES, strict=True)
+        ],
+        "The mean spectrum in each range of P(tumor), shaded ± 1σ, shows what the model takes for "
+        "healthy tissue (at the bottom) and for tumor (at the top).",
+    )
+
+
+def per_tissue(material: Material) -> Exhibit:
+    types = [name for name in evaluation.by_tissue(material.table) if name][:_MOST_STACKED]
+    groups = [(name, name, color) for name, color in zip(types, cycle(colors.NETWORK_LINES))]
+    return _stacked_means(
+        material,
+        "tissue",
+        groups[::-1],
+        "The mean spectrum of each tissue type under the spot, shaded ± 1σ: a benign type that "
+        "resembles tumor here is a likely source of false alarms.",
     )
 
 
@@ -166,7 +183,7 @@ def kmeans(material: Material) -> Exhibit:
     if not per_network or not grid.start_cm <= clusters.LIPID_BANDS_CM[0] <= grid.end_cm:
         raise NotApplicable(f"The spectra's range, {grid}, lacks the bands that k-means needs.")
     values, targets = np.array(list(spectra.values())), np.array(list(spectra))
-    grades = np.array([material.results.rows[key].standing.reference for key in spectra], float)
+    grades = material.table["reference"].loc[list(spectra)].to_numpy(float, na_value=np.nan)
     lipid, rows, links = clusters.lipid_signal(values, grid), [], CellLinks()
     for place, (name, bands) in enumerate(per_network.items()):
         poor = clusters.lipid_poor(band_values(values, grid, bands), lipid, settings.seed) == 1
@@ -194,29 +211,31 @@ def kmeans(material: Material) -> Exhibit:
 
 def flagged_spectra(material: Material) -> Exhibit:
     grid, spectra = material.spectra
-    flagged = [row for row in Query("All flagged").select(material.rows) if row.key in spectra]
-    if not flagged:
+    usable = material.table.loc[list(spectra)]
+    flagged = usable[usable["flags"] != ""].sort_values("priority", kind="stable")
+    if flagged.empty:
         raise NotApplicable("No target with a usable spectrum is flagged.")
-    shown = flagged[:_MOST_STACKED]
-    names = [short(row.target.label) for row in shown]
+    shown = keys(flagged)[:_MOST_STACKED]
+    names = [short(label) for label in flagged["target"].loc[shown]]
 
     def draw(figure: Figure) -> Links:
         axes, axis, links = figure.add_subplot(), ShiftAxis(grid), Links()
-        step = 0.6 * np.median([np.ptp(spectra[row.key]) for row in shown])
-        for place, row in enumerate(shown):
+        step = 0.6 * np.median([np.ptp(spectra[key]) for key in shown])
+        for place, key in enumerate(shown):
             color = (colors.INK, colors.HEALTHY)[place % 2]
             (line,) = axes.plot(
-                axis.points, spectra[row.key] - place * step, color=color, lw=0.7, picker=4
+                axis.points, spectra[key] - place * step, color=color, lw=0.7, picker=4
             )
-            links[line] = [[row.key]]
+            links[line] = [[key]]
         axis.dress(axes, "")
         axes.set_yticks(-step * np.arange(len(shown)), names, family=families(names))
         return links
 
-    data = {f"{row.patient} {row.target.label}".strip(): spectra[row.key] for row in flagged[:1000]}
+    ids = flagged[["patient", "target"]].head(1000).itertuples()
+    data = {f"{patient} {target}".strip(): spectra[key] for key, patient, target in ids}
     which = (
         "flagged targets"
-        if shown == flagged
+        if len(shown) == len(flagged)
         else f"first {len(shown)} of {len(flagged)} flagged targets"
     )
     return Exhibit(

@@ -22,9 +22,9 @@ from core.errors import UserError
 from core.files import replacing
 from core.progress import Progress, silent, stage
 from core.report import coding, colors, fonts
-from core.report.exhibits import history, networks
 from core.report.exhibits.base import Material, NotApplicable
-from core.report.exhibits.catalog import EXHIBITS, NAMING_IDS
+from core.report.exhibits.catalog import offered
+from core.report.overwriting import guarding
 from core.report.pdf import front, pictures
 from core.report.pdf.plots import Plots
 from core.report.pdf.target_page import TargetPages
@@ -42,7 +42,7 @@ from core.workflow.slides import open_slide
 
 PAPERS = {"A4": A4, "Letter": LETTER}
 _MARGIN = 48
-_SAID_ELSEWHERE = (networks.flagged_table, history.changed_bins, history.models)
+_SAID_ELSEWHERE = ("flagged", "changes", "models")
 
 
 @dataclass(frozen=True)
@@ -196,16 +196,17 @@ class _Report:
         for remark in self.results.remarks:
             yield say(remark)
         is_part, missing = len(self.rows) < len(self.results.rows), []
-        for index, (title, build) in enumerate(EXHIBITS.items()):
-            progress(index / len(EXHIBITS), "Drawing figures")
-            if build in _SAID_ELSEWHERE or (is_part and build in NAMING_IDS):
+        entries = offered(self.results)
+        for index, entry in enumerate(entries):
+            progress(index / len(entries), "Drawing figures")
+            if entry.id in _SAID_ELSEWHERE or (is_part and entry.names_ids):
                 continue
             try:
-                exhibit = build(replace(self.material, progress=progress))
+                exhibit = entry.build(replace(self.material, progress=progress))
             except NotApplicable as reason:
-                missing.append(say(f"{title}. {reason}", "caption"))
+                missing.append(say(f"{entry.title}. {reason}", "caption"))
                 continue
-            words = [say(title, "heading", bookmark=1), say(exhibit.caption, "caption")]
+            words = [say(entry.title, "heading", bookmark=1), say(exhibit.caption, "caption")]
             if exhibit.draw:
                 figure = new_figure(self.width / 72, exhibit.height_in * 0.9)
                 exhibit.draw(figure)
@@ -241,9 +242,14 @@ def report_bytes(
 
 
 def write_report(
-    study: Study, results: Results, path: Path, options: ReportOptions, progress: Progress = silent
+    study: Study,
+    results: Results,
+    path: Path,
+    options: ReportOptions,
+    progress: Progress = silent,
+    overwrite: bool = False,
 ) -> None:
     if path.suffix.lower() != ".pdf":
         raise UserError(f"Cannot write a report to {path}. Its name must end in .pdf.")
-    with replacing(path) as draft:
+    with guarding(path, overwrite), replacing(path) as draft:
         draft.write_bytes(report_bytes(study, results, options, progress))

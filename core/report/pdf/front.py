@@ -10,13 +10,12 @@ from core import __version__
 from core.report.pdf.pictures import bin_marker
 from core.report.pdf.text import say, side_by_side, tables
 from core.report.style import short
-from core.report.summary import accuracy_in_words, contents, model_in_words
-from core.review.flags import MEANINGS, Flag, can_occur
+from core.report.summary import accuracy_lines, contents, model_in_words
+from core.review.flags import MEANINGS, can_occur
 from core.review.opinion import BIN_RANGES, BINS
 from core.review.worklist import Query, Row
 from core.study.records import NOT_ASSESSABLE, grade_in_words
 from core.words import count, decimal, listing
-from core.workflow import evaluation
 from core.workflow.results import Counts, Results
 
 
@@ -61,16 +60,8 @@ def first_page(results: Results, rows: Sequence[Row], scope: str, width: float) 
         ]
         right = [heading, *tables(["Flag", "Targets", "Meaning"], flags, width - 158)]
         story += [Spacer(1, 8), side_by_side(left, right, [158, width - 158])]
-        whole = evaluation.accuracy(results, results.rows.values())
-        story.append(say("Held-out accuracy in the whole study", "heading"))
-        left_out = results.counts.flags
-        story.append(
-            say(
-                f"Against the blind reference, with 95% intervals: {accuracy_in_words(whole)}. "
-                f"Left out: {count(left_out[Flag.NO_CALL], 'no-call')}, and "
-                f"{count(left_out[Flag.READERS_DIFFER], 'target')} on which readers differ."
-            )
-        )
+        story.append(say("Held-out accuracy in the whole study, with 95% intervals", "heading"))
+        story += map(say, accuracy_lines(results))
     else:
         story += [heading, *tables(["Flag", "Targets", "Meaning"], flags, width)]
     return story + [say(remark) for remark in results.remarks]
@@ -159,7 +150,7 @@ def methods(results: Results) -> list[Any]:
                 "units and five starts. The program's manual lists where it departs from both."
             ),
             say(
-                f"Model: {model_in_words(results)} It learned from {model.healthy.count} "
+                f"{model_in_words(results)} It learned from {model.healthy.count} "
                 f"{model.classes[0]} and {model.tumor.count} {model.classes[1]} spectra. "
                 "Intervals are a bootstrap over patients, and never narrower than Wilson's."
             ),

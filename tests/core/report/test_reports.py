@@ -12,7 +12,8 @@ from core.errors import Cancelled, UserError
 from core.models.settings import Settings
 from core.report import fonts
 from core.report.exhibits.base import Material
-from core.report.exhibits.catalog import EXHIBITS, save_exhibit
+from core.report.exhibits.catalog import EXHIBITS
+from core.report.exhibits.saving import save_exhibit
 from core.report.export import export
 from core.report.pdf.document import ReportOptions, write_report
 from core.study.records import Details
@@ -167,8 +168,8 @@ def test_a_cancelled_export_leaves_the_old_file_and_no_other(reviewed, tmp_path,
     (path := tmp_path / name).write_text("old")
     with pytest.raises(Cancelled):
         if name == "a.pdf":
-            write_report(reviewed, Results.of(reviewed), path, ReportOptions(), impatient)
-        export(reviewed, Results.of(reviewed), path, impatient)
+            write_report(reviewed, Results.of(reviewed), path, ReportOptions(), impatient, True)
+        export(reviewed, Results.of(reviewed), path, impatient, [path])
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
     with pytest.raises(UserError, match="Could not write"):
         export(reviewed, Results.of(reviewed), tmp_path / "nowhere" / "a.csv")
@@ -213,10 +214,12 @@ def test_unproven_clusters_are_never_presented_as_tumor(trained, tmp_path):
     )
 
 
-@pytest.mark.parametrize("title", ["ROC curves", "Quintile × bin"])
+@pytest.mark.parametrize("title", ["roc", "quintile_by_bin"])
 def test_an_exhibit_saves_as_png_svg_and_csv(reviewed, tmp_path, title):
     results = Results.of(reviewed)
-    exhibit = EXHIBITS[title](Material(results, Evidence(reviewed, results), all_runs(reviewed)))
+    exhibit = EXHIBITS[title].build(
+        Material(results, Evidence(reviewed, results), all_runs(reviewed))
+    )
     for suffix in ("png", "svg", "csv"):
         save_exhibit(title, exhibit, tmp_path / f"a.{suffix}", simulated=False)
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG") and "<svg" in (

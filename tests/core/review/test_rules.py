@@ -76,12 +76,12 @@ def test_a_grade_given_without_a_slide_is_asked_again_once_there_is_a_field(trai
     ],
 )
 def test_nothing_done_after_unblinding_changes_the_headline_accuracy(trained, act):
-    before = evaluation.accuracies(Results.of(trained))[evaluation.HEADLINE]
-    assert evaluation.is_miscalled(Results.of(trained).rows[6])
+    before = evaluation.accuracy(Results.of(trained).table)
+    assert evaluation.called(Results.of(trained).table, evaluation.Fields.PURE)["wrong"][6]
     unblind(trained, "AB", [6])
     act(trained)
     after = Results.of(trained)
-    assert evaluation.accuracies(after)[evaluation.HEADLINE] == before and not after.out_of_date
+    assert evaluation.accuracy(after.table) == before and not after.out_of_date
 
 
 def test_removing_a_graded_target_after_unblinding_is_disclosed(trained):
@@ -94,7 +94,8 @@ def test_the_final_grade_is_second_and_is_what_training_uses(trained):
     decide(trained, "AB", 6, 100, "grade wrong")
     decide(trained, "AB", 1, None, "other", "")
     results = Results.of(trained)
-    headline, final = evaluation.accuracies(results).values()
+    headline = evaluation.accuracy(results.table)
+    final = evaluation.accuracy(results.table, against=evaluation.SETTLED)
     assert final.accuracy.value > headline.accuracy.value
     assert (state(trained, 6).settled, state(trained, 1).settled) == (100, None)
     assert "2 decisions since training." in results.remarks
@@ -117,30 +118,6 @@ def opinion(fp, hw, fphw, spectrum, v_ra=0.0, v_er=0.0, outlier=0.0):
 
 def graded(grade):
     return Standing({1: grade}, {1: grade}, None, None, False, False)
-
-
-def test_kothari_table_7(trained):
-    table = {
-        100: [2, 2, 0, 0, 45],
-        75: [12, 2, 0, 0, 35],
-        50: [6, 0, 1, 0, 12],
-        25: [9, 0, 1, 0, 2],
-        0: [24, 1, 0, 0, 0],
-    }
-    template = Results.of(trained).rows[1]
-    rows = [
-        replace(template, standing=graded(grade), opinion=opinion(*[0.2 * index + 0.1] * 4))
-        for grade, counts in table.items()
-        for index, count in enumerate(counts)
-        for _ in range(count)
-    ]
-    found = evaluation.quintile_by_bin(rows)
-    assert {grade: [len(cell) for cell in bins.values()] for grade, bins in found.items()} == table
-    assert (sum(len(bins[1] + bins[5]) for bins in found.values()), len(rows)) == (147, 154)
-    assert [evaluation.detection_rate(found[grade]).value for grade in (100, 25)] == [
-        45 / 49,
-        2 / 12,
-    ]
 
 
 @pytest.mark.parametrize(

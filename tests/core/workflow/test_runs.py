@@ -63,8 +63,8 @@ def test_a_loaded_model_gives_its_training_spectra_no_place_in_accuracy(trained)
     training.score_study(trained, "AB", Results.of(trained).model)
     results = Results.of(trained)
     assert {row.opinion.source for row in results.rows.values()} == {Source.SEEN}
-    assert evaluation.accuracy(results, results.rows.values()).accuracy is None
-    assert evaluation.network_aucs(results) == {}
+    assert evaluation.accuracy(results.table).accuracy is None
+    assert evaluation.aucs(results.table) == {}
 
 
 def test_a_loaded_model_scores_one_target_and_warns_of_laser_and_coverage(trained, tmp_path):

@@ -1,0 +1,45 @@
+"""Tables of how far the readers agree with each other."""
+
+from core.report.exhibits.base import CellLinks, Exhibit, Material, NotApplicable, Table
+from core.study.records import QUINTILES
+from core.workflow import evaluation
+from core.workflow.columns import grade_column
+from core.workflow.evaluation import ReaderPair
+
+
+def _pairs(material: Material) -> list[ReaderPair]:
+    pairs = evaluation.reader_pairs(material.table)
+    if not pairs:
+        raise NotApplicable("No two readers have graded the same targets blind.")
+    return pairs
+
+
+def agreement(material: Material) -> Exhibit:
+    names, rows, links = material.results.study.readers, [], CellLinks()
+    for place, pair in enumerate(_pairs(material)):
+        kappa = pair.kappa
+        words = f"{kappa.value:.2f} ({kappa.low:.2f} to {kappa.high:.2f})" if kappa else "undefined"
+        sizes = f"{len(pair.both):,}", f"{len(pair.differing):,}"
+        rows.append([*(names[key] for key in pair.readers), *sizes, words])
+        links |= {(place, 2): pair.both, (place, 3): pair.differing}
+    return Exhibit(
+        "Agreement between readers' own blind grades, before any consensus: 1 is perfect, and 0 "
+        "no more than chance (quadratic-weighted kappa, with its 95% interval).",
+        Table(["Reader", "Other reader", "Both graded", "Differ", "Kappa"], rows, links),
+    )
+
+
+def reader_by_reader(material: Material) -> Exhibit:
+    names, rows, links = material.results.study.readers, list[list[str]](), CellLinks()
+    for pair in _pairs(material):
+        one, other = pair.readers
+        columns = grade_column(one), grade_column(other)
+        for grade, cells in evaluation.cross_table(material.table, *columns, QUINTILES).items():
+            links |= {(len(rows), column): own for column, own in enumerate(cells.values(), 2)}
+            sizes = (f"{len(own):,}" for own in cells.values())
+            rows.append([f"{names[one]} gave {grade}%", f"{names[other]} gave:", *sizes])
+    return Exhibit(
+        "For the fields to which one reader gave a grade, what the other gave, both blind. Counts "
+        "to one side of the diagonal mean that one of them tends to grade higher.",
+        Table(["Reader", "Other reader", *(f"{grade}%" for grade in QUINTILES)], rows, links),
+    )

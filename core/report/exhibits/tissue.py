@@ -1,0 +1,110 @@
+"""Exhibits of the calls by what lay under the spot, and by where the spot lay."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from core.report import colors
+from core.report.exhibits.base import (
+    CellLinks,
+    Exhibit,
+    Links,
+    Material,
+    NotApplicable,
+    Table,
+    keys,
+    legend_above,
+)
+from core.report.style import families, short
+from core.study.records import QUINTILES
+from core.workflow import evaluation
+from core.workflow.evaluation import Fields
+from core.workflow.lines import lines_of
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+_MOST_LINES_DRAWN = 12
+_ACROSS = 3
+
+
+def calls(material: Material) -> Exhibit:
+    _ = material.calling_model
+    rows, links = [], CellLinks()
+    for place, (name, own) in enumerate(evaluation.by_tissue(material.table).items()):
+        counted, called = evaluation.called(own, Fields.ANY_TUMOR), own[own["call"].notna()]
+        healthy, tumor = counted[~counted["tumor"]], counted[counted["tumor"]]
+        shares = [
+            (called[called["call"]], called),
+            (healthy[healthy["wrong"]], healthy),
+            (tumor[tumor["wrong"]], tumor),
+            (own[own["no_call_reason"] != ""], own),
+            (own[own["flags"] != ""], own),
+        ]
+        cells = [f"{len(part):,} of {len(of):,}" if len(of) else "" for part, of in shares]
+        rows.append([name or "(not given)", f"{len(own):,}", *cells])
+        links[place, -1] = keys(own)
+        links |= {(place, column): keys(part) for column, (part, _) in enumerate(shares, 2)}
+    header = ["Tissue type", "Targets", "Called tumor", "False alarms", "Missed tumor", "No-call"]
+    return Exhibit(
+        "Calls, mistakes and flags by the tissue under the spot. False alarms are counted among "
+        "fields graded 0%, and missed tumor among fields graded above 0%, against the blind "
+        "reference.",
+        Table([*header, "Flagged"], rows, links),
+    )
+
+
+def _draw_line(axes: Axes, own: DataFrame, links: Links) -> None:
+    distance = own["distance_mm"].to_numpy()
+    grades = own["reference"].where(own["reference"].isin(QUINTILES))
+    for values, label, color, marker in (
+        (own["p_tumor"].to_numpy(float), "P(tumor), from the spectrum", colors.TUMOR, "o-"),
+        (grades.to_numpy(float, na_value=np.nan) / 100, "Reference grade", colors.HEALTHY, "s--"),
+        (np.where(own["no_call_reason"] != "", 0.5, np.nan), "No-call", colors.INK, "x"),
+    ):
+        axes.plot(distance, values, marker, color=color, ms=4.5, label=label)
+        links[axes.scatter(distance, values, alpha=0, picker=5)] = [[key] for key in keys(own)]
+    ids = {kind: short(own[kind].iloc[0]) for kind in ("patient", "specimen")}
+    title = ", ".join(f"{kind} {name}" for kind, name in ids.items() if name)
+    axes.set_title(title[:1].upper() + title[1:], family=families([title]))
+    axes.set_ylim(-0.06, 1.06)
+    axes.set_yticks([grade / 100 for grade in QUINTILES], [f"{grade}%" for grade in QUINTILES])
+
+
+def lines(material: Material) -> Exhibit:
+    found = list(lines_of(material.rows))
+    if not found:
+        raise NotApplicable("No patient's targets lie along a line.")
+    parts = [
+        material.table.loc[list(line.distance_mm)].assign(distance_mm=[*line.distance_mm.values()])
+        for line in found
+    ]
+    drawn = parts[:_MOST_LINES_DRAWN]
+    down, across = math.ceil(len(drawn) / _ACROSS), min(len(drawn), _ACROSS)
+
+    def draw(figure: Figure) -> Links:
+        links = Links()
+        for place, own in enumerate(drawn, 1):
+            axes = figure.add_subplot(down, across, place)
+            _draw_line(axes, own, links)
+            if place > len(drawn) - across:
+                axes.set_xlabel("Distance along the line (mm)")
+        legend_above(figure, figure.axes[0])
+        return links
+
+    header = ["patient", "specimen", "target", "distance_mm", "p_tumor", "reference"]
+    which = (
+        "" if len(drawn) == len(parts) else f" The first {len(drawn)} of {len(parts)} are drawn."
+    )
+    return Exhibit(
+        "Along each line of targets, from its tumor end, the probability should fall where the "
+        f"grade does.{which}",
+        Table(header, [row for own in parts for row in Table.of(own[header]).rows]),
+        draw,
+        1.2 + 1.4 * down,
+    )

@@ -1,0 +1,64 @@
+"""The words for accuracy that window, summary and PDF share."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+from typing import TYPE_CHECKING
+
+from core.models import classifiers
+from core.models.classifier import Role
+from core.workflow import evaluation
+from core.workflow.columns import PAPERS, Fate, grade_column, readers_in
+from core.workflow.evaluation import Fields
+
+if TYPE_CHECKING:
+    from core.workflow.results import Results
+
+FIELDS = {Fields.ANY_TUMOR: "Any tumor", Fields.PURE: "Pure fields"}
+FIELDS_DEFINED = {
+    Fields.ANY_TUMOR: "Any tumor (above 0% against 0%)",
+    Fields.PURE: "Pure fields (100% against 0%)",
+}
+FATES = {
+    Fate.NO_SPECTRUM: "no spectrum",
+    Fate.NOT_SCORED: "not scored yet",
+    Fate.NO_CALL: "no-call",
+    Fate.SEEN_IN_TRAINING: "the model was trained on it",
+    Fate.UNGRADED: "no blind grade",
+    Fate.NOT_ASSESSABLE: "not assessable",
+    Fate.READERS_DIFFER: "readers differ on whether there is tumor",
+    Fate.COUNTED: "counted",
+}
+MIXED_FIELDS = "A field that is only partly tumor may have none under the laser's spot."
+
+
+def score_title(name: str) -> str:
+    return "The papers' score" if name == PAPERS else classifiers.named(name).title
+
+
+def scores_in_order(names: Container[str]) -> list[str]:
+    """The two scores that can make the call, then other methods, then the papers' networks."""
+
+    def having(*roles: Role) -> list[str]:
+        return [classifier.name for classifier in classifiers.among(names, *roles)]
+
+    papers = [PAPERS] if PAPERS in names else []
+    networks = having(Role.PANEL, Role.SPECTRUM)
+    return [*having(Role.COMBINED), *papers, *having(Role.COMPARISON), *networks]
+
+
+def other_standards(results: Results) -> dict[str, str]:
+    """Grades besides the reference that calls can be measured against: titles, by column."""
+    table, titles = results.table, {}
+    if not table[evaluation.SETTLED].equals(table[evaluation.REFERENCE]):
+        titles[evaluation.SETTLED] = "Final grades, after review"
+    if len(readers := readers_in(table)) > 1:
+        titles |= {grade_column(key): f"Grades of {results.study.readers[key]}" for key in readers}
+    return titles
+
+
+def flow_in_words(results: Results) -> str:
+    sizes = {fate: len(keys) for fate, keys in evaluation.flow(results.table).items()}
+    counted = f"Targets counted: {sizes.pop(Fate.COUNTED):,} of {len(results.rows):,}."
+    left_out = [f"{FATES[fate]}, {size:,}" for fate, size in sizes.items() if size]
+    return f"{counted} Left out: {'; '.join(left_out)}." if left_out else counted

@@ -1,0 +1,32 @@
+"""Results whose grades and probabilities a test states outright."""
+
+from core.review.opinion import Opinion, Source
+from core.review.standing import Standing
+from core.review.worklist import Row
+from core.study.records import Details, Snapshot, SpectrumRecord, Target
+from core.workflow.results import Results
+
+
+def opinion(p, threshold=0.5, source=Source.HELD_OUT, **means):
+    means = {"Spectrum": p} | means
+    return Opinion(source, None, "", means, headline=p, p_tumor=p, call=p > threshold)
+
+
+def row(grades=(), said=None, patient=1, consensus=None, measured=True, **details):
+    """`grades` has a blind grade per reader, and `said` is an Opinion or a probability."""
+
+    def numbered(key):
+        blind = dict(enumerate(grades, 1))
+        spectrum = SpectrumRecord(key, str(key), (600, 3000), None) if measured else None
+        target = Target(key, Details(f"T{key}", patient, **details), spectrum)
+        found = opinion(said) if isinstance(said, float) else said
+        standing = Standing(blind, blind, blind_consensus=consensus)
+        return Row(target, f"P{patient}", None, standing, found, {}, ("", ""))
+
+    return numbered
+
+
+def results_of(rows, run=None):
+    made = {key: numbered(key) for key, numbered in enumerate(rows, 1)}
+    targets = {key: one.target for key, one in made.items()}
+    return Results("made up", Snapshot(readers={1: "AB", 2: "CD"}, targets=targets), run, made)
