@@ -17,6 +17,11 @@ from core.wildcards import expanded
 
 PATH = click.Path(path_type=Path, readable=False)
 study_argument = click.argument("path", metavar="STUDY", type=PATH)
+laser_option = click.option(
+    "--laser-nm",
+    type=float,
+    help="The laser's wavelength, for files in nm that do not record it.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
 
 
@@ -260,12 +265,14 @@ def report(path: Path, out: Path, patient: str | None, coded: bool, paper: str) 
 
 @commands.command("inspect")
 @click.argument("file", type=PATH)
+@laser_option
 @json_option
-def inspect_(file: Path, as_json: bool) -> None:
+def inspect_(file: Path, laser_nm: float | None, as_json: bool) -> None:
     """Show what is read from a spectrum file or a slide."""
+    from core.spectra.readers.conversion import Conversion
     from core.workflow.inspection import inspect
 
-    facts = inspect(file)
+    facts = inspect(file, Conversion(laser_nm))
     lines = (
         f"{name}: {'unknown' if value is None else f'{value:.10g}'}"
         for name, value in facts.items()

@@ -5,13 +5,14 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from core.errors import UserError
 from core.files import reading
+from core.limits import MAX_TARGETS
 from core.tables.size import check_size, is_workbook
 
 Row = tuple[int, list[str]]
@@ -22,6 +23,10 @@ _Merged = tuple[int, int, int]
 
 HEAD_ROWS = 300
 _LINE = re.compile(r"[^\r\n]*(?:\r+\n|\r|\n)|[^\r\n]+")
+_LONE_RETURN = re.compile(r"\r[^\r\n]")
+_LONGEST_LINE = 2**22
+_CONTROL = re.compile(r"[\0-\x08\x0e-\x19]")
+_NUMERIC_START = re.compile(r"[\s;,]*[-+.]?\d")
 _SPACED_NUMBERS = re.compile(r" *[-+.,\deE]*\d(?: +(?:[-+.,\deE]*\d|NA|NaN|nan))+\s*")
 
 
@@ -33,26 +38,44 @@ class Sheet:
     rows: Callable[[], Iterator[Row]]
     head: list[Row]
     delimiter: str = ""
-    ends_mid_line: bool = False
+    text: str = field(default="", repr=False)
+    """Empty for a workbook."""
     name: str = ""
+
+    @property
+    def ends_mid_line(self) -> bool:
+        return self.text[-1:] not in "\r\n"
 
 
 def read_text(path: Path) -> str:
-    from charset_normalizer import from_bytes
+    from bs4 import UnicodeDammit
 
     with reading(path):
-        text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if text is None:
+        text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
+    start = (text or "")[:4096].rstrip("\0")
+    if text is None or len(_CONTROL.findall(start)) > 2 + len(start) // 50:
         raise UserError(
             f"{path} is not text or any format that Raman Review reads. If it is a table, save it "
             'again as "CSV UTF-8".'
         )
-    return str(text)
+    return text.rstrip("\0\x1a")  # DOS's end of file, and some instruments' padding
 
 
-def read_sheets(path: Path) -> list[Sheet]:
+def lines_of(text: str) -> Iterator[str]:
+    """With their ends, and without a copy of the whole text."""
+    if "\n" not in text[:_LONGEST_LINE] or _LONE_RETURN.search(text, 0, _LONGEST_LINE):
+        yield from (line[0] for line in _LINE.finditer(text))
+        return
+    start = 0
+    while start < len(text):  # many times faster than the pattern
+        end = text.find("\n", start) + 1 or len(text)
+        yield text[start:end]
+        start = end
+
+
+def read_sheets(path: Path, most_rows: int = MAX_TARGETS) -> list[Sheet]:
     """A text file's one sheet, or a workbook's visible ones. Never none."""
-    check_size(path)
+    check_size(path, most_rows)
     sheets = _workbook_sheets(path) if is_workbook(path) else [_text_sheet(path)]
     sheets = [sheet for sheet in sheets if sheet.head]
     if not sheets:
@@ -62,14 +85,10 @@ def read_sheets(path: Path) -> list[Sheet]:
 
 def _text_sheet(path: Path) -> Sheet:
     text = read_text(path)
-
-    def lines() -> Iterator[str]:
-        return (line[0] for line in _LINE.finditer(text))
-
-    delimiter = _delimiter(list(islice(filter(str.strip, lines()), HEAD_ROWS)))
+    delimiter = _delimiter(list(islice(filter(str.strip, lines_of(text)), HEAD_ROWS)))
 
     def rows() -> Iterator[Row]:
-        reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True)
+        reader = csv.reader(lines_of(text), delimiter=delimiter, skipinitialspace=True)
         number = 1
         try:
             for cells in reader:
@@ -82,7 +101,7 @@ def _text_sheet(path: Path) -> Sheet:
         except csv.Error as error:
             raise UserError(f"{path}, row {number}: {error}. Correct that row.") from error
 
-    return Sheet(path, rows, list(islice(rows(), HEAD_ROWS)), delimiter, text[-1:] not in "\r\n")
+    return Sheet(path, rows, list(islice(rows(), HEAD_ROWS)), delimiter, text)
 
 
 def _swallows_rows(cells: list[str], delimiter: str) -> bool:
@@ -94,7 +113,10 @@ def _swallows_rows(cells: list[str], delimiter: str) -> bool:
 
 def _delimiter(lines: list[str]) -> str:
     """The one that splits most lines alike. Commas lose ties: they may be decimal commas."""
-    lines = lines[-40:]
+    numeric = [line for line in lines if _NUMERIC_START.match(line)]
+    # An instrument's notes, above or below its numbers, are punctuated in a way of their own.
+    is_mostly_numbers = sum(map(len, numeric)) > 0.7 * sum(map(len, lines)) or len(numeric) > 30
+    lines = (numeric if is_mostly_numbers and len(numeric) > 1 else lines)[-40:]
 
     def fit(delimiter: str) -> int:
         try:

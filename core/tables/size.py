@@ -4,17 +4,20 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from core.errors import UserError
 from core.files import reading
-from core.limits import MAX_FILE_BYTES, MAX_SPECTRUM_POINTS, MAX_TARGETS
+from core.limits import MAX_FILE_BYTES, MAX_MAP_POINTS, MAX_SPECTRUM_POINTS, MAX_TARGETS
 
 _PADDING = b' \t\r\n\0,;"'
 _TARGET_HEADER = re.compile(
     rb'(?i)(^|[,;\t|\xbf\xfe])[ "]*target[ _-]?(id|name)?[ "]*([,;\t|\r\n])'
 )
-_NUMBER = re.compile(rb"\s*[-+]?[\d.]")
+_FIRST_NUMBER = re.compile(rb"\s*[-+]?[\d.]+(,\d+)?")
+_LONG_LINE = 200
+"""In bytes. Such a line of numbers may be a whole spectrum."""
 _OTHER_ROWS = 1000
 """Allowance for titles, metadata and other columns. The exact limits are checked on reading."""
 
@@ -23,6 +26,12 @@ def too_many_targets(source: object) -> UserError:
     return UserError(
         f"{source}: more than {MAX_TARGETS:,} targets, the limit for a study. Split them into "
         "several studies."
+    )
+
+
+def too_many_spectra(source: object) -> UserError:
+    return UserError(
+        f"{source}: more than {MAX_MAP_POINTS:,} spectra, the limit for a map. Export a part of it."
     )
 
 
@@ -60,62 +69,75 @@ def check_bytes(path: Path) -> None:
             raise too_many_bytes(path)
 
 
-def check_size(path: Path) -> None:
+def check_size(path: Path, most: int) -> None:
+    """`most` is the limit for spectra: a study's or a map's."""
     check_bytes(path)
     with reading(path):
         if is_workbook(path):
-            _check_workbook(path)
+            _check_workbook(path, most)
         else:
-            _check_lines(path)
+            _check_lines(path, most)
 
 
-def _check_lines(path: Path) -> None:
+def too_many(source: object, most: int) -> UserError:
+    return too_many_targets(source) if most == MAX_TARGETS else too_many_spectra(source)
+
+
+def _check_lines(path: Path, most: int) -> None:
     with path.open("rb", buffering=2**20) as file:
         lines = (line for line in file if line[:200].strip(_PADDING))
-        numeric = 0
+        numeric, before = 0, b""
         for index, line in enumerate(lines):
+            start = _FIRST_NUMBER.match(line[:40].replace(b"\0", b""))
             if index < _OTHER_ROWS:
-                if (
-                    max(map(line.count, b",;\t")) > MAX_TARGETS + _OTHER_ROWS
-                    and b"\r" not in line[:-4]
-                ):
-                    raise too_many_points(path) if index == 0 else too_many_targets(path)
+                cells = max(map(line.count, b",;\t")) if b"\r" not in line[:-4] else 0
+                if cells > most + _OTHER_ROWS:
+                    raise too_many_points(path) if index == 0 else too_many(path, most)
                 plain = line[:10_000].replace(b"\0", b"")
-                if _TARGET_HEADER.search(plain):
-                    return _check_table(path, line, lines)
-                if plain.startswith((b"#X", b"##", b"[WITEC")):
+                if _TARGET_HEADER.search(plain) or b"stage_x_mm" in plain:
+                    return _check_table(path, line, lines, most)
+                if plain.startswith((b"##", b"[WITEC")):
                     return None  # these formats put many spectra one under the other
-            numeric += bool(_NUMBER.match(line[:20].replace(b"\0", b"")))
+                if start and len(line) > _LONG_LINE:
+                    return _check_rows(path, lines, most + _OTHER_ROWS, most)
+            # So does the long form, whose first column stays the same through a spectrum.
+            numeric += bool(start and start[0] != before)
+            before = start[0] if start else b""
+            if index == _OTHER_ROWS and numeric < _OTHER_ROWS // 5 and start:
+                return None
             if numeric > MAX_SPECTRUM_POINTS + _OTHER_ROWS:
                 raise too_many_points(path)
     return None
 
 
-def _check_table(path: Path, header: bytes, rows: Iterator[bytes]) -> None:
+def _check_table(path: Path, header: bytes, rows: Iterator[bytes], most: int) -> None:
     if max(map(header.partition(b"\r")[0].count, b",;\t")) > MAX_SPECTRUM_POINTS + _OTHER_ROWS:
         raise too_many_points(path)
-    for number, _ in enumerate(rows, 1):
-        if number > MAX_TARGETS:
-            raise too_many_targets(path)
+    _check_rows(path, rows, most, most)
 
 
-def _check_workbook(path: Path) -> None:
+def _check_rows(path: Path, rows: Iterator[bytes], allowed: int, most: int) -> None:
+    if next(islice(rows, allowed, None), None):
+        raise too_many(path, most)
+
+
+def _check_workbook(path: Path, most: int) -> None:
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(part.file_size for part in archive.infolist()) > MAX_FILE_BYTES:
                 raise too_many_bytes(path)
             for name in archive.namelist():
                 if name.startswith("xl/worksheets/sheet"):
-                    _check_worksheet(path, archive, name)
+                    _check_worksheet(path, archive, name, most)
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise UserError(f"{path} is a damaged or cut-off workbook. Save it again.") from error
 
 
-def _check_worksheet(path: Path, archive: zipfile.ZipFile, name: str) -> None:
+def _check_worksheet(path: Path, archive: zipfile.ZipFile, name: str, most: int) -> None:
     filled, rest = 0, b""
     with archive.open(name) as part:
         while block := part.read(2**22):
             *rows, rest = (rest + block).split(b"</row>")
             filled += sum(b"<v>" in row or b"<is>" in row for row in rows)
-            if filled > MAX_TARGETS + 1:
-                raise too_many_targets(path)
+            if filled > most + 1:
+                raise too_many(path, most)

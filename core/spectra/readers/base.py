@@ -1,7 +1,6 @@
-"""What every reader returns, and the checks that they share."""
+"""The checks and refusals that the readers share."""
 
-import re
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,100 +8,107 @@ from numpy.typing import ArrayLike
 
 from core.arrays import BoolArray, FloatArray
 from core.errors import UserError
-from core.limits import MAX_SPECTRUM_POINTS, MAX_TARGETS
+from core.limits import LASER_RANGE_NM, MAX_MAP_POINTS
+from core.spectra.readers.axes import MIN_POINTS as MIN_POINTS
+from core.spectra.readers.axes import ascending, check_length, in_known_unit
+from core.spectra.readers.conversion import Conversion
+from core.spectra.readers.conversion import Reading as Reading
+from core.spectra.readers.scan import Photo, Scan
 from core.spectra.spectrum import Spectrum
-from core.tables.size import too_many_points, too_many_targets
+from core.tables.size import too_many_spectra
 
-MIN_POINTS = 8
-_LARGEST_SHIFT_CM = 8000
-_FULL_SCALES = frozenset(2**bits - 1 for bits in (12, 14, 15, 16, 18))
-
-
-@dataclass(frozen=True)
-class Reading:
-    """One spectrum of a file. `name` tells it from the file's others, where the format can."""
-
-    spectrum: Spectrum
-    name: str = ""
-    stage_mm: tuple[float, float] | None = None
-
-
-def wrong_axis(source: object, unit: str) -> UserError:
-    return UserError(
-        f"{source}: the axis is in {unit}, not Raman shift. Export the spectrum again with its "
-        "axis in Raman shift (cm⁻¹)."
-    )
+_FULL_SCALES = [2**bits - 1 for bits in (12, 14, 15, 16, 18)]
+_MOST_TRACKS = 16
 
 
 def cut_off(path: Path, detail: str) -> UserError:
+    """Only for a file that contradicts itself."""
     return UserError(f"{path} is cut off or damaged: {detail}. Copy or export it again.")
 
 
-def check_axis_title(source: object, title: str) -> None:
-    if re.search(r"(?i)shift|1/cm|cm\W{0,2}[-−⁻][1¹]", title):
-        return
-    if re.search(r"(?i)(?<![a-z])nm(?![a-z])|wave ?length|nanomet", title):
-        raise wrong_axis(source, "nm")
-    if re.search(r"(?i)pixel|channel", title):
-        raise wrong_axis(source, "pixels")
+def not_read(path: Path, what: str, remedy: str = "Export the spectra as text") -> UserError:
+    """For an intact file."""
+    return UserError(f"{path} is {what}, which Raman Review does not read. {remedy}.")
 
 
 def check_counts(source: object, spectra: int, points: int) -> None:
-    if points > MAX_SPECTRUM_POINTS:
-        raise too_many_points(source)
-    if spectra > MAX_TARGETS:
-        raise too_many_targets(source)
+    check_length(source, points)
+    if spectra > MAX_MAP_POINTS:
+        raise too_many_spectra(source)
 
 
-def is_sorted(values: FloatArray) -> bool:
-    """Strictly, in either direction, as an axis is."""
-    return bool(abs(np.sign(np.diff(values)).sum()) == len(values) - 1)
+def check_tracks(path: Path, rows: int) -> None:
+    """A few rows of a detector are the spectra of as many fibers. Many are a picture."""
+    if rows > _MOST_TRACKS:
+        raise not_read(path, "a picture of the whole detector", "Bin its rows into a spectrum")
 
 
-def check_axis(source: object, shift_cm: ArrayLike) -> None:
-    shift = np.sort(np.asarray(shift_cm, np.float64))
-    check_counts(source, 1, len(shift))
-    if len(shift) < MIN_POINTS:
-        raise UserError(f"{source}: only {len(shift)} points were found, too few for a spectrum.")
-    if not np.abs(shift).max() <= _LARGEST_SHIFT_CM:
-        raise UserError(
-            f"{source}: the axis runs from {shift[0]:g} to {shift[-1]:g}, which is not a Raman "
-            "shift. Export the spectrum again with its axis in Raman shift (cm⁻¹)."
-        )
-    steps = np.diff(shift)
-    if (steps == 0).any():
-        raise UserError(
-            f"{source}: the shift {shift[np.argmin(steps)]:g} occurs twice. Export each spectrum "
-            "in a column or a file of its own, with its shifts unrounded."
-        )
-    # Detectors have a power of two of pixels, or one of a few other counts.
-    if (
-        shift[0] in (0, 1)
-        and (steps == 1).all()
-        and (len(shift) % 128 == 0 or len(shift) in (1044, 1340, 1600, 2000))
-    ):
-        raise wrong_axis(source, "pixels")
+def values_at(
+    path: Path, content: bytes | memoryview, at: int, dtype: str, count: int
+) -> FloatArray:
+    if min(at, count) < 0 or at + count * np.dtype(dtype).itemsize > len(content):
+        raise cut_off(path, "it is shorter than its header announces")
+    return np.frombuffer(content, dtype, count, at)
 
 
-def _clipped(intensity: ArrayLike) -> BoolArray:
-    """Where a file has no record of saturation: a flat top at a converter's highest count."""
-    values = np.asarray(intensity, np.float64)
-    top = values == np.fmax.reduce(values)
-    is_flat_top = (top[1:] & top[:-1]).any() and values[top][0] in _FULL_SCALES
-    return np.asarray(top & is_flat_top)
-
-
-def checked(
+def scan_of(
     source: object,
-    shift_cm: ArrayLike,
+    axis: ArrayLike,
+    title: str,
     intensity: ArrayLike,
-    saturated: ArrayLike | None = None,
+    *,
+    saturated: BoolArray | None = None,
     laser_nm: float | None = None,
-) -> Spectrum:
-    check_axis(source, shift_cm)
-    plausible = laser_nm if laser_nm and 200 <= laser_nm <= 2000 else None
-    saturated = _clipped(intensity) if saturated is None else saturated
-    spectrum = Spectrum.of(shift_cm, intensity, saturated, plausible)
-    if np.isnan(spectrum.intensity).all():
-        raise UserError(f"{source}: a spectrum has no intensities. Export it again.")
-    return spectrum
+    names: Sequence[str] = (),
+    stage_mm: FloatArray | None = None,
+    grid: tuple[int, int] | None = None,
+    photo: Photo | None = None,
+) -> Scan:
+    """`title` is what the file calls its axis or the axis's unit; empty if it does not say."""
+    values: FloatArray = np.asarray(axis, np.float64)
+    rows = np.atleast_2d(intensity)
+    check_counts(source, len(rows), len(values))
+    if rows.shape[1:] != values.shape:
+        raise UserError(f"{source}: its axis and its spectra differ in length. Export it again.")
+    values, unit = in_known_unit(values, title)
+    values, order = ascending(source, values, unit)
+    rows = rows.astype(np.result_type(rows.dtype, np.float32), copy=False)
+    if not any(np.isfinite(row).any() for row in rows):
+        raise UserError(f"{source} has an axis but no intensities. Export it again.")
+    # A slice spares a map's matrix from being copied.
+    way = np.sign(np.diff(order))
+    columns = slice(None, None, int(way[0])) if np.ptp(way) == 0 else order
+    rows = rows[:, columns]
+    saturated = _clipped(rows) if saturated is None else np.atleast_2d(saturated)[:, columns]
+    least_nm, most_nm = LASER_RANGE_NM
+    return Scan(
+        str(source),
+        values,
+        unit,
+        rows,
+        saturated if saturated is not None and saturated.any() else None,
+        float(laser_nm) if laser_nm and least_nm <= laser_nm <= most_nm else None,
+        names,
+        stage_mm if stage_mm is not None and np.isfinite(stage_mm).all() else None,
+        grid if grid and grid[0] * grid[1] == len(rows) > 1 else None,
+        photo,
+    )
+
+
+def _clipped(rows: FloatArray) -> BoolArray | None:
+    """Where a file has no record of saturation: a flat top at a converter's highest count."""
+    highest = np.fmax.reduce(rows, axis=1)
+    at_full_scale = np.isin(highest, _FULL_SCALES)
+    if not at_full_scale.any():
+        return None
+    top: BoolArray = rows == highest[:, None]
+    top &= (at_full_scale & (top[:, 1:] & top[:, :-1]).any(axis=1))[:, None]
+    return top
+
+
+def check_axis(source: object, shift_cm: FloatArray) -> None:
+    checked(source, shift_cm, np.zeros(len(shift_cm)))
+
+
+def checked(source: object, shift_cm: FloatArray, intensity: FloatArray) -> Spectrum:
+    return Conversion().readings([scan_of(source, shift_cm, "", intensity)])[0].spectrum

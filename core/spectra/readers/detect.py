@@ -1,54 +1,136 @@
 """Choosing a reader by what a file holds, whatever its name."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
+
+import numpy as np
 
 from core.errors import UserError
 from core.files import reading
-from core.spectra.readers import binary, text
-from core.spectra.readers.base import Reading, cut_off
-from core.tables.sheet import read_sheets
-from core.tables.size import check_bytes, first_bytes
+from core.limits import MAX_MAP_POINTS, MAX_TARGETS
+from core.spectra.readers import (
+    arrays,
+    horiba,
+    jcamp,
+    matlab,
+    opus,
+    sif,
+    spc,
+    spe,
+    unread,
+    wdf,
+    witec,
+)
+from core.spectra.readers.conversion import Conversion, Reading
+from core.spectra.readers.scan import Scan
+from core.spectra.readers.text import read_sheet
+from core.tables.sheet import Sheet, read_sheets
+from core.tables.size import check_bytes, first_bytes, too_many
+
+SUFFIXES = unread.SUFFIXES | {
+    *(".txt", ".asc", ".dpt", ".prn", ".jdx", ".dx", ".jcamp", ".jcm"),
+    *(".wdf", ".spc", ".mat", ".spe", ".sif", ".wip", ".wid", ".npy", ".npz"),
+}
+_AS_RECORDED = Conversion()
 
 
-def library_reader(path: Path) -> Callable[[Path], list[Reading]] | None:
-    """The reader for this file, unless it is rows of cells."""
-    start = first_bytes(path)
-    if start.startswith(b"WDF1"):
-        return binary.read_wdf
-    if start.startswith(b"MATLAB "):
-        return binary.read_mat
-    if re.match(rb"(?i)[^\w#]*##TITLE", start.replace(b"\0", b"")):
-        return binary.read_jcamp
-    if start[1:2] == b"K" and b"\0" in start[2:32] and not start.startswith(b"PK\x03\x04"):
-        return binary.read_spc
-    if path.suffix.lower() == ".spc" and b"\0" in start:
-        raise UserError(
-            f"{path} is not a Galactic SPC file of the current kind; other formats also use the "
-            "name .spc. Export the spectrum as text."
-        )
+@dataclass(frozen=True)
+class Format:
+    name: str
+    read: Callable[[Path], list[Scan]]
+
+
+_WDF = Format("Renishaw .wdf", wdf.read_wdf)
+_MATLAB = Format("MATLAB", matlab.read_mat)
+_SIGNED = {
+    b"WDF1": _WDF,
+    b"MATLAB ": _MATLAB,
+    b"\x93NUMPY": Format("NumPy .npy", arrays.read_npy),
+    b"\n\n\xfe\xfe": Format("Bruker OPUS", opus.read_opus),
+    b"Andor Technology Multi-Channel File": Format("Andor .sif", sif.read_sif),
+    b"WIT_PR": Format("WITec .wip", witec.read_wip),
+    b"WIT_DA": Format("WITec .wid", witec.read_wip),
+}
+
+
+def library_reader(path: Path) -> Format | None:
+    """The file's format, unless it is rows of cells. One that is known but not read is refused."""
+    start, suffix = first_bytes(path, spe.HEADER), path.suffix.lower()
+    for signature, signed in _SIGNED.items():
+        if start.startswith(signature):
+            return signed
+    if jcamp.is_jcamp(start):
+        return Format("JCAMP-DX", jcamp.read_jcamp)
+    if b"<LSX_Data" in start[:256].replace(b"\0", b""):
+        return Format("Horiba .xml", horiba.read_horiba_xml)
+    if b"\0" not in start or start.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return None
+    if start.startswith(b"PK\x03\x04"):
+        if start[30:].startswith(b".npy", int.from_bytes(start[26:28], "little") - 4):
+            return Format("NumPy .npz", arrays.read_npz)
+    elif spe.is_spe(start) or suffix == ".spe":
+        return Format("Princeton .spe", spe.read_spe)
+    elif spc.is_spc(start):
+        return Format("Galactic .spc", spc.read_spc)
+    elif suffix == ".mat":  # version 4 has no signature
+        return _MATLAB
+    unread.refuse_if_known(path, start)
     return None
 
 
-def read_spectra(path: Path) -> list[Reading]:
-    """Every spectrum in the file, and at least one."""
+def has_spectrum_suffix(path: Path) -> bool:
+    """Whether a file found in a folder is worth reading as a spectrum, or refusing as one."""
+    if re.fullmatch(r"(?i)\.(xml|\d+)", path.suffix):  # many other files end like these
+        try:
+            return library_reader(path) is not None
+        except UserError:
+            return True
+    return path.suffix.lower() in SUFFIXES
+
+
+def read_scans(path: Path, most: int = MAX_MAP_POINTS) -> list[Scan]:
+    """Every spectrum in the file, and at least one, on the file's own axis."""
     check_bytes(path)
-    reader = library_reader(path)
-    if reader is None:
-        sheets = [sheet for sheet in read_sheets(path) if text.holds_spectra(sheet)]
-        readings = [found for sheet in sheets for found in text.read_columns(sheet)]
-    else:
-        with reading(path):
-            try:
-                readings = reader(path)
-            except UserError:
-                raise
-            except Exception as error:  # the libraries let every kind out of a damaged file
-                raise cut_off(path, "its content does not fit its format") from error
-    if not readings:
+    known = library_reader(path)
+    if known is None:
+        return _counted(path, scans_in_sheets(read_sheets(path, most)), most)
+    with reading(path), np.errstate(all="ignore"):
+        try:
+            scans = known.read(path)
+        except (UserError, PermissionError):
+            raise
+        except Exception as error:  # the libraries let every kind out
+            raise UserError(
+                f"{path} could not be read as a {known.name} file. If the instrument's program "
+                "opens it, export the spectra from there as text. If not, copy it again."
+            ) from error
+    return _counted(path, scans, most)
+
+
+def read_spectra(path: Path, conversion: Conversion = _AS_RECORDED) -> list[Reading]:
+    """Every spectrum in the file, and at least one, in Raman shift."""
+    return conversion.readings(read_scans(path, MAX_TARGETS))
+
+
+def read_sheet_spectra(sheets: list[Sheet], conversion: Conversion = _AS_RECORDED) -> list[Reading]:
+    """The same, for a file whose sheets are already open."""
+    return conversion.readings(_counted(sheets[0].path, scans_in_sheets(sheets), MAX_TARGETS))
+
+
+def scans_in_sheets(sheets: Iterable[Sheet]) -> list[Scan]:
+    """Empty if they hold no spectra."""
+    with np.errstate(all="ignore"):
+        return [scan for sheet in sheets for scan in read_sheet(sheet)]
+
+
+def _counted(path: Path, scans: list[Scan], most: int) -> list[Scan]:
+    if not scans:
         raise UserError(
             f"{path} holds no spectrum. A text file needs a column of Raman shifts and a column "
             "of intensities."
         )
-    return readings
+    if sum(map(len, scans)) > most:
+        raise too_many(path, most)
+    return scans

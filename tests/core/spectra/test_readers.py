@@ -87,12 +87,12 @@ def test_a_cut_off_file_is_refused(tmp_path, kind):
         ("Wavelength (nm)\tCounts\n" + SAMPLES["plain"], "axis is in nm"),
         ("Pixel\tCounts\n" + SAMPLES["plain"], "axis is in pixels"),
         ("".join(f"{n}\t{n % 7}\n" for n in range(1024)), "axis is in pixels"),
-        (SAMPLES["horiba"].replace("1/cm", "nm"), "axis is in nm"),
+        (SAMPLES["horiba"].replace("1/cm", "nm").replace("Laser", "Slit"), "axis is in nm"),
         (SAMPLES["jcamp"].replace("1/CM", "NANOMETERS"), "axis is in nm"),
         (SAMPLES["plain"] * 2, "occurs twice"),
         (SAMPLES["plain"].replace("603.25", "6o3.25"), 'row 3: "6o3.25" is not a number'),
         (lines("{x:.2f},{y:.2f}\n").replace(".", ","), "commas may separate both"),
-        (lines("{x}\t{y}\t{x}\t{y}\n"), "more than one shift column"),
+        (lines("{x}\t{x}\t{y}\n"), "more than one column that could be the axis"),
         ("".join(f"{600 + n};1.{n:03}\n" for n in range(50)), "could mean 1000"),
         ("", "is empty"),
         ("Dear colleague,\nsee attached.\n", "holds no spectrum"),
@@ -214,8 +214,9 @@ def test_a_column_of_row_numbers_is_neither_the_axis_nor_a_spectrum(tmp_path, he
 def test_a_second_axis_is_not_taken_for_a_spectrum(tmp_path):
     rows = (f"{x}\t{y}\t{x + 0.4}\t{y}\n" for x, y in zip(SHIFT, COUNTS, strict=True))
     (tmp_path / "a.txt").write_text("".join(rows))
-    with pytest.raises(UserError, match="more than one shift column"):
-        read_spectra(tmp_path / "a.txt")
+    first, second = (found.spectrum for found in read_spectra(tmp_path / "a.txt"))
+    assert_is_the_sample(first)
+    assert second.shift_cm == pytest.approx(SHIFT + 0.4)
 
 
 def test_a_spectrum_per_row_is_never_read_sideways(tmp_path):

@@ -1,0 +1,180 @@
+"""Finding the runs of numbers in a sheet."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby, islice
+
+import numpy as np
+
+from core.arrays import FloatArray
+from core.errors import UserError
+from core.spectra.readers.axes import MIN_POINTS
+from core.spectra.readers.base import cut_off
+from core.spectra.readers.header import Header
+from core.tables.matrix import plain_matrix
+from core.tables.numbers import Numbers, is_missing, is_number
+from core.tables.sheet import Row, Sheet
+
+_NEXT_SPECTRUM = "[SpectrumHeader]"
+
+
+@dataclass(frozen=True)
+class Block:
+    """A run of numeric rows, and the text around it."""
+
+    sheet: Sheet
+    above: list[Row]
+    table: FloatArray
+    below: list[Row]
+
+    @cached_property
+    def header(self) -> Header:
+        return Header.of([*self.above, *self.below], self.sheet.delimiter)
+
+    @cached_property
+    def title_rows(self) -> list[list[str]]:
+        """The last two rows above, where they have a cell for each column."""
+        width = self.table.shape[1]
+        rows = [_trimmed(cells) for _, cells in self.above[-2:]]
+        # Renishaw doubles the tabs between its titles.
+        rows = [list(filter(None, cells)) if cells[0][:1] == "#" else cells for cells in rows]
+        if rows and self.sheet.delimiter == " ":
+            rows[-1] = _rejoined(rows[-1], width)
+        titled = [
+            cells for cells in rows if len(cells) >= width and not re.search("=|:$", cells[0])
+        ]
+        return [cells[:width] for cells in titled]
+
+    @cached_property
+    def titles(self) -> list[str]:
+        return self.title_rows[-1] if self.title_rows else [""] * self.table.shape[1]
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    last = max(index for index, cell in enumerate(cells) if cell)
+    return cells[: last + 1]
+
+
+def _rejoined(words: list[str], width: int) -> list[str]:
+    """Where spaces part the columns, they also part 'Wavelength (nm)' and 'Raman shift'."""
+    if len(words) <= width:
+        return words
+    return re.split(r"(?i)(?<!raman) (?![(\[])", " ".join(filter("#".__ne__, words)))
+
+
+def is_data(cells: list[str]) -> bool:
+    return (
+        len(cells) > 1
+        and is_number(cells[0])
+        and all(is_number(cell) or is_missing(cell) for cell in cells[1:50])
+    )
+
+
+def _is_text(row: Row) -> bool:
+    """A row that starts like a number is data, however badly it is typed."""
+    first = row[1][0]
+    return not (re.match(r"[-+−.]*\d", first) or is_missing(first))
+
+
+def blocks_of(sheet: Sheet) -> list[Block]:
+    rows = sheet.rows()
+    above: list[Row] = []
+    for row in rows:
+        if is_data(row[1]):
+            break
+        above.append(row)
+    else:
+        raise UserError(f"{sheet.path} has a header but no rows of numbers. Export it again.")
+    data = (cells for _, cells in sheet.rows() if is_data(cells))
+    numbers = Numbers.of((cell for cells in data for cell in cells[:12]), sheet.delimiter)
+    table = plain_matrix(sheet, row[0], numbers)
+    if table is not None:
+        _check_last_number(sheet)
+        return [Block(sheet, above, table, [])]
+    body = [
+        row,
+        *(row for row in rows if not row[1][0].startswith(("#", ">>")) or "=" in row[1][0]),
+    ]
+    runs = [list(run) for _, run in groupby(body, _is_text)]
+    return _cell_by_cell(sheet, above, runs, numbers)
+
+
+def _cell_by_cell(
+    sheet: Sheet, above: list[Row], runs: list[list[Row]], numbers: Numbers
+) -> list[Block]:
+    """`runs` are of numbers and of text in turn."""
+    blocks: list[Block] = []
+    rows: list[Row] = []
+    for index in range(0, len(runs), 2):
+        rows += runs[index]
+        text = runs[index + 1] if index + 1 < len(runs) else []
+        if text and text[0][1][0] == _NEXT_SPECTRUM:
+            blocks.append(Block(sheet, above, _table(sheet, rows, numbers), []))
+            above, rows = text, []
+        elif not text:
+            _check_last_number(sheet)
+        elif _is_footer(runs, index + 1):
+            below = [row for run in runs[index + 1 :] for row in run]
+            return [*blocks, Block(sheet, above, _table(sheet, rows, numbers), below)]
+        elif len(text) > 1 and sum(len(cells) for _, cells in islice(rows, 9)) <= MIN_POINTS:
+            above += rows + text  # a few numbers among the settings
+            rows = []
+        else:
+            rows += [row for row in text if not row[1][0].startswith("#")]
+    if not rows:
+        raise cut_off(sheet.path, "its last header has no rows of numbers")
+    return [*blocks, Block(sheet, above, _table(sheet, rows, numbers), [])]
+
+
+def _is_footer(runs: list[list[Row]], index: int) -> bool:
+    """Text that ends the file, perhaps with a few stray numbers well inside it."""
+    later = (row for at in range(index + 1, len(runs), 2) for row in runs[at])
+    stray = list(islice(later, MIN_POINTS))
+    is_narrow = all(len(cells) < MIN_POINTS for _, cells in stray)
+    return not stray or (len(runs[index]) > 2 and len(stray) < MIN_POINTS and is_narrow)
+
+
+def _table(sheet: Sheet, rows: list[Row], numbers: Numbers) -> FloatArray:
+    width = max(len(_trimmed(cells)) for _, cells in rows)
+    if width > 4 * np.mean([len(cells) for _, cells in rows]):
+        raise _row_error(sheet, max(rows, key=lambda row: len(row[1]))[0], "it has too many cells")
+    parsed = []
+    for number, cells in rows:
+        try:
+            if not (is_number(cells[0]) or is_missing(cells[0])):
+                numbers.parse(cells[0])
+            if len(cells) < width and (sheet.delimiter or len(cells) < 2):
+                usual = int(np.median([len(_trimmed(cells)) for _, cells in rows]))
+                if usual < width:
+                    number = next(n for n, cells in rows if len(_trimmed(cells)) > usual)
+                    raise ValueError(f"it has more cells than the {usual} of other rows")
+                if number == rows[-1][0]:
+                    raise cut_off(sheet.path, f"row {number} has {len(cells)} of {width} values")
+                raise ValueError(f"it has {len(cells)} of {width} values")
+            parsed.append(numbers.parse_all((cells + [""] * width)[:width]))
+        except ValueError as error:
+            raise _row_error(sheet, number, str(error)) from error
+    return np.array(parsed)
+
+
+def _row_error(sheet: Sheet, number: int, problem: str) -> UserError:
+    return UserError(f"{sheet.path}, row {number}: {problem}. Correct that row.")
+
+
+def _check_last_number(sheet: Sheet) -> None:
+    """Where every row ends with the same number of decimals, a shorter last one was cut."""
+    if not sheet.ends_mid_line:
+        return
+    lines = list(filter(None, sheet.text[-(2**22) :].splitlines()))[-200:]
+    cells = [line.rpartition(sheet.delimiter)[2].strip() for line in lines]
+    ends = [len(re.sub(r"^[-+]?\d*", "", cell)) for cell in cells if cell[-1:].isdigit()]
+    last = len(re.sub(r"^[-+]?\d*", "", cells[-1]))
+    usual = set(ends[-51:-1])
+    if (
+        len(ends) > 50
+        and len(usual) == 1
+        and last < usual.pop()
+        and cells[-1][:1] in "-+.0123456789"
+    ):
+        raise cut_off(sheet.path, "its last row ends in the middle of a number")

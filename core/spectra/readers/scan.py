@@ -1,0 +1,61 @@
+"""What every reader returns: spectra on the file's own axis."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from core.arrays import BoolArray, FloatArray, IntArray
+from core.spectra.spectrum import Spectrum
+
+
+class Unit(StrEnum):
+    SHIFT = "shift"
+    NM = "nm"
+    PIXEL = "pixel"
+
+
+@dataclass(frozen=True)
+class Photo:
+    """The instrument's picture of the sample. Stage x rises to its right, and stage y downward."""
+
+    jpeg: bytes
+    left_mm: float
+    top_mm: float
+    width_mm: float
+    height_mm: float
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """Spectra that share an axis. Build one with `base.scan_of`, which checks it."""
+
+    source: str
+    axis: FloatArray
+    """Strictly ascending."""
+    unit: Unit
+    intensity: FloatArray
+    """Shape (spectra, points), in single or double precision. What is missing is not finite."""
+    saturated: BoolArray | None = None
+    """The shape of `intensity`, or None if no point is saturated."""
+    laser_nm: float | None = None
+    names: Sequence[str] = ()
+    """One per spectrum, where the format has them."""
+    stage_mm: FloatArray | None = None
+    """Shape (spectra, 2): x and y."""
+    grid: tuple[int, int] | None = None
+    """Rows and columns, where the spectra fill a grid row by row."""
+    photo: Photo | None = None
+
+    def __len__(self) -> int:
+        return len(self.intensity)
+
+    def measured(self) -> IntArray:
+        """The spectra's indices, less those that a map left unmeasured."""
+        return np.flatnonzero(np.isfinite(self.intensity).any(axis=1))
+
+    def spectrum(self, index: int) -> Spectrum:
+        assert self.unit is Unit.SHIFT, "convert it first"
+        saturated = None if self.saturated is None else self.saturated[index]
+        return Spectrum.of(self.axis, self.intensity[index], saturated, self.laser_nm)
