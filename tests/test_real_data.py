@@ -186,10 +186,9 @@ def test_each_exhibit_draws_or_says_why_not(studies, name, drawn):
 def test_inspect_agrees_with_the_expected_values(cli, real_data):
     for row in records(real_data / "spectra/expected.csv"):
         path = real_data / "spectra" / row["file"]
-        if row["axis"] == "nm":
-            assert "axis is in nm" in cli("inspect", path, status=1)
-            continue
         facts = json.loads(cli("inspect", path, "--json"))
+        for end in ("axis_min", "axis_max") if row["axis"] == "nm" else ():
+            facts[end] = 1 / (1 / facts["laser_nm"] - facts[end] / 1e7)
         for name in facts.keys() & row.keys():
             assert facts[name] == pytest.approx(float(row[name] or 0), abs=0.001), (path, name)
     assert len(read_spectra(real_data / "spectra/matlab/VRRdata_breastExVivo.mat")) == 111
