@@ -9,7 +9,8 @@ from core.models.model_file import load_model, save_model
 from core.progress import Progress
 from core.workflow import training
 from core.workflow.results import Results
-from gui.dialogs.training import ask_settings
+from core.workflow.trade_off import TradeOff
+from gui.dialogs.training import ask_how_to_train
 from gui.jobs import Job, ProgressRow
 from gui.messages import ask_file, ask_where_to_save
 from gui.session import Session
@@ -24,7 +25,8 @@ class Modeling(QObject):
 
     def __init__(self, window: QWidget, session: Session) -> None:
         super().__init__(window)
-        self._window, self._session = window, session
+        self._window = window
+        self._session = session
         self.job: Job | None = None
         self.progress = shown = ProgressRow()
         shown.bar.setFixedWidth(140)
@@ -69,11 +71,16 @@ class Modeling(QObject):
 
     def _train(self) -> None:
         study, reader = self._session.study, self._session.reader
-        settings = ask_settings(self._window, training.last_settings(study))
+        settings, name = ask_how_to_train(
+            self._window,
+            training.last_settings(study),
+            training.default_name(study),
+            TradeOff.of(study),
+        )
         self._start(
             "Training",
             "Training is done.",
-            lambda p: training.train_study(study, reader, settings, progress=p),
+            lambda p: training.train_study(study, reader, settings, progress=p, name=name),
         )
 
     def _load(self) -> None:

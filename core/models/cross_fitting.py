@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from core.arrays import FloatArray, IntArray
-from core.models import classifiers, clusters
+from core.models import classifiers, clusters, threshold
 from core.models.classifier import Role
 from core.models.ensemble import Ensemble, Fitted, HeldOut
 from core.models.fitting import Lesson
@@ -40,11 +40,20 @@ def cross_fit(
     *groups, final = stand_ins
     singles = _without_each(final, [fold.single if fold else None for fold in folds], twins)
 
-    fitted = _fit_all(groups, singles, final, progress)
-    threshold = final.settings.threshold
-    ensembles = [Ensemble(fitted[lesson], means, threshold) for lesson, means in stand_ins.items()]
+    wanted = final.settings.wanted_sensitivity
+    fitted = _fit_all(groups, singles, final, stage(progress, 0, 0.5 if wanted else 1))
+    headline = _headline(final.settings, fitted[final])
+    thresholds = [final.settings.threshold] * len(stand_ins)
+    if wanted:
+        thresholds = threshold.choose_inside(
+            [*groups, final], np.array(group_of), twins, headline, wanted, stage(progress, 0.5, 1)
+        )
+    ensembles = [
+        Ensemble(fitted[lesson], stand_ins[lesson], own_threshold)
+        for lesson, own_threshold in zip(stand_ins, thresholds, strict=True)
+    ]
     held_out = HeldOut(tuple(ensembles[:-1]), tuple(fitted[lesson] for lesson in singles))
-    rules = Rules(_headline(final.settings, fitted[final]), final.kept, quality.MIN_LIKENESS)
+    rules = Rules(headline, final.kept, quality.MIN_LIKENESS)
     return CrossFit(final, ensembles[-1], held_out, rules)
 
 
@@ -89,6 +98,6 @@ def _fit_all(
 
 def _headline(settings: Settings, present: Container[str]) -> tuple[str, ...]:
     combined = classifiers.among(present, Role.COMBINED)
-    if combined and settings.headline == "combined" and settings.labels == "grades":
+    if combined and settings.headline == "combined":
         return (combined[0].name,)
     return papers_headline(present)

@@ -65,6 +65,7 @@ def model_record(data: bytes) -> records.Model:
     final = codec.decode(data, _Final)
     fields = codec.decode(data, dict[str, Any])
     fields["name"] = "Unnamed model"
+    fields["marks"] = None
     fields["recipe"] = codec.recast(Recipe.format_1(Grid(**fields["grid"])), records.Recipe)
     fields["settings"] |= {"headline": "papers", "wanted_sensitivity": None}
     fields["ensemble"] = _ensemble(final.panel, final.whole, fields["settings"]["threshold"])

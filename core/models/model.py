@@ -12,6 +12,7 @@ from core.arrays import FloatArray
 from core.metrics import Accuracy
 from core.models import classifiers
 from core.models.classifier import Classifier
+from core.models.copies import Marks
 from core.models.ensemble import Ensemble, HeldOut, Panel
 from core.models.panel import NAMES
 from core.models.scoring import Rules, Scores, score
@@ -89,6 +90,9 @@ class Model:
     """Held out, against the training study's reference."""
     patients: int
     trained_on: tuple[str, ...]
+    """The digests of the training spectra."""
+    marks: Marks | None
+    """In the order of `trained_on`. A model of format 1 has none."""
     simulated: bool = False
     reproducibility: Reproducibility | None = None
 
@@ -136,6 +140,16 @@ class Model:
         if len(self.headline) > 1:
             return f"highest of {listing(self.headline)}"
         return classifiers.named(self.headline[0]).title.lower()
+
+    def originals(self, batch: Batch) -> list[str | None]:
+        """For each spectrum, the digest of the training spectrum that it is, or is a copy of."""
+        known = set(self.trained_on)
+        found = [digest if digest in known else None for digest in batch.digests]
+        copied = self.marks.originals(batch.values, self.grid) if self.marks else []
+        for index, row in enumerate(copied):
+            if row is not None:
+                found[index] = found[index] or self.trained_on[row]
+        return found
 
     @property
     def _rules(self) -> Rules:

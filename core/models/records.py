@@ -135,6 +135,12 @@ class Accuracy(Struct):
     auc: Estimate | None
 
 
+class Marks(Struct):
+    scaling: FloatArray
+    points: FloatArray
+    radii: FloatArray
+
+
 class Model(Struct):
     name: str
     settings: Settings
@@ -152,5 +158,6 @@ class Model(Struct):
     accuracy: Accuracy
     patients: int
     trained_on: tuple[str, ...]
+    marks: Marks | None
     simulated: bool
     reproducibility: Reproducibility | None

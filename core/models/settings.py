@@ -11,6 +11,12 @@ MAX_SHIFT_CM = 4000
 MAX_COMPONENTS = 30
 MAX_HIDDEN_UNITS = 30
 MAX_SEED = 2**31 - 1
+MIN_SENSITIVITY = 0.5
+
+
+def as_share(number: float) -> float:
+    """Both 95 and 0.95 mean 95%."""
+    return number / 100 if number > 1 else number
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,11 @@ class Settings:
         """Raise a UserError for settings that are out of range or contradict each other."""
         if not 0 < self.threshold < 1:
             raise UserError(f"The threshold must lie between 0 and 1, not {self.threshold:g}.")
+        if self.wanted_sensitivity is not None:
+            if not MIN_SENSITIVITY <= self.wanted_sensitivity <= 1:
+                raise UserError(f"The sensitivity must be from {MIN_SENSITIVITY:.0%} to 100%.")
+            if self.labels == "kmeans":
+                raise UserError("A sensitivity is measured on grades, so k-means cannot take one.")
         for what, value, least, most in (
             ("seed", self.seed, 0, MAX_SEED),
             ("end of the range", self.grid_end_cm, START_CM + MIN_SPAN_CM, MAX_SHIFT_CM),

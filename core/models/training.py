@@ -1,6 +1,6 @@
 """Training: held-out scores for every spectrum, and the model trained on them all."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from core import metrics
 from core.arrays import BoolArray, IntArray
 from core.errors import UserError
 from core.models import validation
+from core.models.copies import Marks
 from core.models.cross_fitting import CrossFit, cross_fit
 from core.models.ensemble import HeldOut
 from core.models.fitting import Lesson, Pool
@@ -57,6 +58,8 @@ def train(
     progress: Progress = silent,
 ) -> Training:
     settings.check()
+    if settings.labels == "kmeans":
+        settings = replace(settings, headline="papers")
     batch = cohort.batch
     if batch.grid.outside(settings.excluded_cm).sum() < 20:
         raise UserError(f"The excluded ranges leave almost nothing of {batch.grid}. Narrow them.")
@@ -127,6 +130,8 @@ def _model(
     by_class = [p[scored & (labels == label)] for label in (0, 1)]
     gap = by_class[1].mean() - by_class[0].mean() if all(map(len, by_class)) else 0
     network, panel = fit.final.spectrum_network, fit.final.panel
+    row_of = {cohort.batch.digests[row]: row for row in np.flatnonzero(taught)}
+    trained_on = tuple(sorted(row_of))
     return Model(
         name=UNNAMED,
         settings=settings,
@@ -143,7 +148,8 @@ def _model(
         label_auc=None if np.isnan(label_auc) else label_auc,
         accuracy=accuracy,
         patients=len(set(cohort.patients[taught].tolist()) - {NO_PATIENT}),
-        trained_on=tuple(sorted({cohort.batch.digests[row] for row in np.flatnonzero(taught)})),
+        trained_on=trained_on,
+        marks=Marks.of(cohort.batch.values[[row_of[digest] for digest in trained_on]], grid),
     )
 
 

@@ -47,6 +47,8 @@ class Opinion:
     """The chance that a grade of 0%, and of 100%, would be wrong."""
     threshold: float = 0.5
     """Of the fold that scored it."""
+    dissenters: tuple[str, ...] = ()
+    """The band networks that call it tumor, where the headline does not."""
     measures: dict[str, float] = field(default_factory=dict)
     """What else the classifiers found, which a no-call may have too."""
 

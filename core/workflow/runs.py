@@ -146,6 +146,7 @@ def _opinions(outcome: Outcome, model: Model) -> Iterator[Opinion]:
             yield Opinion(entry.source, entry.fold, scores.problems[row], measures=measured)
             continue
         own_means = _at(row, means)
+        for_tumor = tuple(name for name in v_ra if own_means[name] > model.settings.threshold)
         yield Opinion(
             entry.source,
             entry.fold,
@@ -158,5 +159,6 @@ def _opinions(outcome: Outcome, model: Model) -> Iterator[Opinion]:
             call=above_threshold[row] if makes_calls else None,
             outlier_if=(if_healthy, if_tumor) if doubts_grades else None,
             threshold=threshold[row],
+            dissenters=for_tumor if makes_calls and not above_threshold[row] else (),
             measures=measured,
         )

@@ -1,6 +1,6 @@
 """Training on a study, and scoring it. Each stores its run in one transaction at its end."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 from datetime import date
 
@@ -46,6 +46,22 @@ def patients_of(rows: Iterable[Row]) -> IntArray:
     return np.array([row.target.patient or NO_PATIENT for row in rows], int)
 
 
+def _seen(
+    model: Model,
+    batch: Batch,
+    folds: Sequence[Fold | None],
+    held_out: Container[tuple[str, Fold | None]] = (),
+) -> list[bool]:
+    """Which spectra are scored by classifiers that learned from them, or from a copy.
+
+    `held_out` pairs the digest of each spectrum of the training study with its fold.
+    """
+    return [
+        original is not None and not (fold and (original, fold) in held_out)
+        for original, fold in zip(model.originals(batch), folds, strict=True)
+    ]
+
+
 def _outcome(
     rows: list[Row],
     batch: Batch,
@@ -54,7 +70,6 @@ def _outcome(
     seen: Sequence[bool],
     labels: IntArray | None = None,
 ) -> bytes:
-    """`seen` says which spectra were scored by classifiers that had learned from them."""
     entries = []
     for index, row in enumerate(rows):
         label = UNLABELED if labels is None else labels[index]
@@ -142,9 +157,8 @@ def train_study(
         model = replace(model, reproducibility=halves)
 
     progress(1, "Saving")
-    # A copy of a training spectrum that has no patient is scored by the final classifiers.
-    known = set(model.trained_on)
-    seen = [not f and digest in known for digest, f in zip(batch.digests, done.folds, strict=True)]
+    held_out = set(zip(batch.digests, done.folds, strict=True))
+    seen = _seen(model, batch, done.folds, held_out)
     outcome = _outcome(rows, batch, done.scores, done.folds, seen, done.labels)
     how = f"on {settings.labels_in_words}, {settings.validation_in_words}, seed {settings.seed}"
     with study.edit(reader) as edit:
@@ -161,9 +175,8 @@ def score_study(study: Study, reader: int | str, model: Model, progress: Progres
     study.require_writable()
     rows, records = _with_spectra(Results.of(study).rows.values())
     batch, fresh = processed_batch(study, records, model.recipe, progress)
-    known = set(model.trained_on)
-    seen = [digest in known for digest in batch.digests]
-    outcome = _outcome(rows, batch, model.score(batch), [None] * len(rows), seen)
+    folds = [None] * len(rows)
+    outcome = _outcome(rows, batch, model.score(batch), folds, _seen(model, batch, folds))
     progress(1, "Saving")
     with study.edit(reader) as edit:
         run = edit.add_run(RunKind.LOADED, f"{model.title}, scored {count(len(rows), 'target')}")
@@ -181,8 +194,8 @@ def score_new_targets(study: Study, reader: int | str, progress: Progress = sile
     run, model = results.run, results.run.model
     batch, fresh = processed_batch(study, records, model.recipe, progress)
     folds = [run.fold_of(row.target) for row in rows]
-    known = set(model.trained_on)
-    seen = [digest in known for digest in batch.digests]
+    held_out = {(entry.digest, entry.fold) for entry in run.entries.values()}
+    seen = _seen(model, batch, folds, held_out)
     outcome = _outcome(rows, batch, model.score(batch, run.held_out, folds), folds, seen)
     with study.edit(reader) as edit:
         extension = edit.add_run(RunKind.EXTENDED, count(len(rows), "target"), parent=run.seq)

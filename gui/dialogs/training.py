@@ -9,7 +9,10 @@ from core.errors import UserError
 from core.models import settings as limits
 from core.models.settings import Settings
 from core.spectra.grid import MIN_SPAN_CM, START_CM, Range
-from gui.dialogs.form import Form, number_field, number_in, whole_number_field
+from core.workflow.trade_off import TradeOff
+from core.workflow.training import MAX_NAME_LENGTH, checked_name
+from gui.dialogs.form import Form, whole_number_field
+from gui.dialogs.threshold import ThresholdField
 from gui.widgets import button, choice, select
 
 _NUMBER = r"\d+(?:\.\d+)?"
@@ -29,8 +32,20 @@ def parse_ranges(text: str) -> tuple[Range, ...]:
 
 
 class _TrainingForm(Form):
-    def __init__(self, parent: QWidget, start: Settings) -> None:
+    def __init__(
+        self, parent: QWidget, start: Settings, name: str, trade_off: TradeOff | None
+    ) -> None:
         self.chosen = start
+        self.name = QLineEdit(name)
+        self.name.setMaxLength(MAX_NAME_LENGTH)
+        self.headline = choice(
+            "Headline",
+            [
+                ("The combined score", "combined"),
+                ("The papers' networks, as published", "papers"),
+            ],
+        )
+        self.threshold = ThresholdField(trade_off)
         self.labels = choice(
             "Labels",
             [
@@ -45,7 +60,9 @@ class _TrainingForm(Form):
                 ("One spectrum at a time (optimistic)", "spectrum"),
             ],
         )
-        self.bands, self.excluded, self.threshold = QLineEdit(), QLineEdit(), number_field(None)
+        self.labels.currentIndexChanged.connect(self._follow_labels)
+        self.bands = QLineEdit()
+        self.excluded = QLineEdit()
         self.excluded.setPlaceholderText("none; for ink, such as 670-760, 1510-1540")
         self.by_variance = QCheckBox("Choose the bands as the peaks of variance instead")
         self.by_variance.toggled.connect(self.bands.setDisabled)
@@ -54,13 +71,16 @@ class _TrainingForm(Form):
         self.units = whole_number_field(0, 1, limits.MAX_HIDDEN_UNITS)
         self.seed = whole_number_field(0, 0, limits.MAX_SEED)
         fields: dict[str, QWidget] = {
+            "Name of the model": self.name,
             "Learn from": self.labels,
             "Hold out": self.validation,
+            "P(tumor) is": self.headline,
+            "Call tumor": self.threshold,
+            " ": self.threshold.cost,
             "Bands (cm⁻¹)": self.bands,
             "": self.by_variance,
             "Excluded ranges (cm⁻¹)": self.excluded,
             "Use spectra up to (cm⁻¹)": self.end,
-            "Call tumor above": self.threshold,
             "Principal components": self.components,
             "Hidden units": self.units,
             "Seed": self.seed,
@@ -76,7 +96,13 @@ class _TrainingForm(Form):
         )
         if ok := self.buttons.button(self.buttons.StandardButton.Ok):
             ok.setText("Train")
-        self._fill(replace(start, labels="grades"))  # k-means is never chosen for the user
+        # K-means and the papers' score are never chosen for the user.
+        self._fill(replace(start, labels="grades", headline=Settings.headline))
+
+    def _follow_labels(self) -> None:
+        from_grades = self.labels.currentData() == "grades"
+        select(self.headline, "combined" if from_grades else "papers")
+        self.headline.setEnabled(from_grades)
 
     def _fill(self, shown: Settings) -> None:
         select(self.labels, shown.labels)
@@ -84,7 +110,8 @@ class _TrainingForm(Form):
         self.bands.setText(", ".join(f"{band:g}" for band in shown.bands_cm))
         self.by_variance.setChecked(shown.bands_by_variance)
         self.excluded.setText(", ".join(f"{low:g}-{high:g}" for low, high in shown.excluded_cm))
-        self.threshold.setText(f"{shown.threshold:g}")
+        select(self.headline, shown.headline)
+        self.threshold.fill(shown)
         self.end.setValue(shown.grid_end_cm)
         self.components.setValue(shown.components)
         self.units.setValue(shown.hidden_units)
@@ -96,7 +123,9 @@ class _TrainingForm(Form):
             labels=self.labels.currentData(),
             validation=self.validation.currentData(),
             seed=self.seed.value(),
-            threshold=number_in(self.threshold, "The threshold", 0.01, 0.99),
+            threshold=self.threshold.probability(),
+            wanted_sensitivity=self.threshold.wanted_sensitivity(),
+            headline=self.headline.currentData(),
             grid_end_cm=self.end.value(),
             bands_cm=self.chosen.bands_cm if by_variance else parse_bands(self.bands.text()),
             bands_by_variance=by_variance,
@@ -105,10 +134,14 @@ class _TrainingForm(Form):
             hidden_units=self.units.value(),
         )
         chosen.check()
+        checked_name(self.name.text())
         self.chosen = chosen
 
 
-def ask_settings(parent: QWidget, start: Settings) -> Settings:
-    form = _TrainingForm(parent, start)
+def ask_how_to_train(
+    parent: QWidget, start: Settings, name: str, trade_off: TradeOff | None
+) -> tuple[Settings, str]:
+    """The settings, and the model's name."""
+    form = _TrainingForm(parent, start, name, trade_off)
     form.run()
-    return form.chosen
+    return form.chosen, form.name.text()

@@ -1,0 +1,75 @@
+"""Where tumor is called: above a probability, or so as to find a share of the tumors."""
+
+from PyQt6.QtWidgets import QWidget
+
+from core.errors import UserError
+from core.models.settings import MIN_SENSITIVITY, Settings
+from core.workflow.trade_off import TradeOff
+from gui.dialogs.form import number_field, number_in
+from gui.widgets import choice, label, row, select
+
+_USUAL_SENSITIVITY = 0.95
+
+
+class ThresholdField(QWidget):
+    def __init__(self, trade_off: TradeOff | None) -> None:
+        super().__init__()
+        self._trade_off = trade_off
+        self.rule = choice(
+            "How the threshold is set",
+            [
+                ("Above a probability of", False),
+                ("So as to find this % of tumors (sensitivity)", True),
+            ],
+            self._update,
+        )
+        self.above = number_field(None)
+        self.percent = number_field(None)
+        self.cost = label(role="faint", wrap=True)
+        self.cost.setMinimumHeight(2 * self.cost.fontMetrics().lineSpacing())
+        for field in (self.above, self.percent):
+            field.setFixedWidth(70)
+            field.textChanged.connect(self._update)
+        self.setLayout(row((self.rule, 1), self.above, self.percent))
+
+    def fill(self, settings: Settings) -> None:
+        select(self.rule, settings.wanted_sensitivity is not None)
+        self.above.setText(f"{settings.threshold:g}")
+        self.percent.setText(f"{100 * (settings.wanted_sensitivity or _USUAL_SENSITIVITY):g}")
+        self._update()
+
+    def probability(self) -> float:
+        if self.rule.currentData():
+            return Settings.threshold
+        return number_in(self.above, "The threshold", 0.01, 0.99)
+
+    def wanted_sensitivity(self) -> float | None:
+        if not self.rule.currentData():
+            return None
+        return number_in(self.percent, "The sensitivity", 100 * MIN_SENSITIVITY, 100) / 100
+
+    def _update(self) -> None:
+        self.percent.setVisible(self.rule.currentData())
+        self.above.setVisible(not self.rule.currentData())
+        try:
+            self.cost.setText(self._cost_in_words())
+        except UserError as error:
+            self.cost.setText(str(error))
+
+    def _cost_in_words(self) -> str:
+        last, wanted, threshold = self._trade_off, self.wanted_sensitivity(), self.probability()
+        if last is None:
+            return (
+                "Finding more tumors calls more healthy tissue tumor. Once the study has been "
+                "trained, this line says how much."
+            )
+        if wanted is None:
+            return (
+                f"In the last training this gives {last.sensitivity(threshold):.0%} sensitivity "
+                f"and {last.specificity(threshold):.0%} specificity."
+            )
+        return (
+            f"In the last training this leaves {last.specificity(last.threshold(wanted)):.0%} "
+            f"specificity, against {last.specificity(threshold):.0%} at a probability of "
+            f"{threshold:g}, which finds {last.sensitivity(threshold):.0%} of the tumors."
+        )
