@@ -43,7 +43,7 @@ def model_in_words(results: Results) -> str:
     ranges = listing(f"{low:g}–{high:g}" for low, high in chosen.excluded_cm)
     without = f" without {ranges}" if ranges else ""
     words = (
-        f"Model {model.title}, {origin} {stamp.when}; labels from {chosen.labels_in_words}, "
+        f"In use: {model.title}, {origin} {stamp.when}; labels from {chosen.labels_in_words}, "
         f"{chosen.validation_in_words}, seed {chosen.seed}, {model.grid}{without}."
     )
     if model.verdict == "calls":
