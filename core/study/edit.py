@@ -23,6 +23,7 @@ from core.study.records import (
     Blindness,
     Details,
     Position,
+    RunKind,
     SlideRecord,
     Snapshot,
     Stage,
@@ -37,6 +38,13 @@ _BLINDNESS_IN_WORDS = {
     Blindness.BLIND: "blind",
     Blindness.STATED: "stated by the importer to have been given blind",
     Blindness.NOT_BLIND: "after unblinding",
+}
+
+_RUN_ACTIONS = {
+    RunKind.TRAINED: "trained model",
+    RunKind.LOADED: "loaded model",
+    RunKind.EXTENDED: "scored new targets",
+    RunKind.RESAMPLED: "resampled map",
 }
 
 
@@ -400,8 +408,10 @@ class Edit:
 
     # Runs
 
-    def add_run(self, kind: str, detail: str, parent: int | None = None) -> int:
-        return self.insert("runs", seq=self.log(kind, detail), kind=kind, parent=parent)
+    def add_run(self, kind: RunKind, detail: str, parent: int | None = None) -> int:
+        return self.insert(
+            "runs", seq=self.log(_RUN_ACTIONS[kind], detail), kind=kind.value, parent=parent
+        )
 
     def add_run_part(self, run: int, name: str, content: bytes) -> None:
         self.insert("run_parts", run=run, name=name, json=content)

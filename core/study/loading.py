@@ -21,6 +21,7 @@ from core.study.records import (
     Note,
     Position,
     Removed,
+    RunKind,
     RunRecord,
     SlideRecord,
     Snapshot,
@@ -57,7 +58,7 @@ def load(
         patients=patients(db),
         slides=_slides(db, folder),
         targets=present,
-        runs=tuple(RunRecord(stamp(row), row["kind"], row["parent"]) for row in runs),
+        runs=tuple(RunRecord(stamp(row), RunKind(row["kind"]), row["parent"]) for row in runs),
         removed=Removed(patients(db, removed=True), _slides(db, folder, removed=True), removed),
         removed_after_unblinding=db.execute(_REMOVED_AFTER_UNBLINDING).fetchone()[0],
     )

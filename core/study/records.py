@@ -224,12 +224,19 @@ class Target:
         return self.moves[-1].position if self.moves else None
 
 
+class RunKind(StrEnum):
+    TRAINED = "trained"
+    LOADED = "loaded"
+    EXTENDED = "extended"
+    RESAMPLED = "resampled"
+
+
 @dataclass(frozen=True)
 class RunRecord:
     """A training or a loaded model; with a `parent`, later work done with that model."""
 
     stamp: Stamp
-    kind: str
+    kind: RunKind
     parent: int | None
 
 

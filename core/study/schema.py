@@ -100,6 +100,9 @@ CREATE INDEX spectra_by_digest ON spectra (digest);
 ALTER TABLE moves ADD wrong_slide INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE moves ADD mpp_x REAL;
 ALTER TABLE moves ADD mpp_y REAL;
+UPDATE runs SET kind = CASE kind
+    WHEN 'trained model' THEN 'trained' WHEN 'loaded model' THEN 'loaded'
+    WHEN 'scored new targets' THEN 'extended' WHEN 'resampled map' THEN 'resampled' END;
 UPDATE moves SET (mpp_x, mpp_y) = (SELECT mpp_x, mpp_y FROM slides WHERE key = moves.slide);
 
 ALTER TABLE grades ADD stated INTEGER NOT NULL DEFAULT 0;

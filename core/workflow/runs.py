@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from enum import StrEnum
 from functools import cached_property
 from typing import TypeVar
 
@@ -16,19 +15,12 @@ from core.models.model import Model
 from core.models.papers import OUTLIER_IF
 from core.models.validation import Fold
 from core.review.opinion import Opinion
-from core.study.records import RunRecord, Target
+from core.study.records import RunKind, RunRecord, Target
 from core.study.store import Study
 from core.workflow import run_parts
 from core.workflow.run_parts import Entry, Outcome
 
 T = TypeVar("T")
-
-
-class RunKind(StrEnum):
-    TRAINED = "trained model"
-    LOADED = "loaded model"
-    EXTENDED = "scored new targets"
-    RESAMPLED = "resampled map"
 
 
 class Run:

@@ -21,13 +21,13 @@ from core.review.standing import standing
 from core.review.worklist import Row
 from core.spectra.preprocess import Batch
 from core.spectra.recipe import Recipe
-from core.study.records import Snapshot, SpectrumRecord
+from core.study.records import RunKind, Snapshot, SpectrumRecord
 from core.study.store import Study
 from core.words import count
 from core.workflow import run_parts
 from core.workflow.results import Results
 from core.workflow.run_parts import Entry, Outcome
-from core.workflow.runs import RunKind, all_runs
+from core.workflow.runs import all_runs
 from core.workflow.spectra import grid_of, processed_batch
 
 MAX_NAME_LENGTH = 60
