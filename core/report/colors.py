@@ -10,3 +10,13 @@ PINNED = ("#009e73", "#b05fa0", "#8c6d1f", "#4aa8de")
 BAND = "#f4e9bd"
 INK, FAINT = "#1a1a1a", "#666666"
 FIELD = "#00e07a"
+ANNOTATION = {
+    "tumor": "#ff8a1f",
+    "invasive": "#ff4d3d",
+    "in situ": "#ffd633",
+    "healthy": "#6cc0f0",
+    "ink": "#00e5d4",
+    "necrosis": "#b5a68a",
+    "other": "#f2f2f2",
+}
+"""By class. Each is drawn with a dark edge and named in words."""

@@ -116,8 +116,3 @@ def recognizes(stored: str, path: Path, despite_damage: bool = False) -> bool:
 def slide_code(of_fingerprint: str) -> str:
     """Names a slide in an export, in a way that holds in any study and identifies nobody."""
     return "S" + _digest(of_fingerprint.encode())
-
-
-def same_but_for_damage(first: str, second: str) -> bool:
-    ours, theirs = first.split(), second.split()
-    return ours[0] == theirs[0] and sum(a != b for a, b in zip(ours, theirs, strict=False)) <= 3

@@ -2,12 +2,28 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 from core.errors import UserError
 from core.slides import dicom
 from core.slides.fingerprint import earlier_fingerprints, files_of, fingerprint, recognizes
 from core.slides.slide import Slide, SlideChanged
-from core.slides.source import Box, Layout
+from core.slides.source import Box, Layout, Scale
+
+
+class KnownSlide(Protocol):
+    """What is kept of a slide to find it and know it again."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def path(self) -> Path: ...
+    @property
+    def fingerprint(self) -> str: ...
+    @property
+    def bounds_px(self) -> Box: ...
+    @property
+    def mpp(self) -> Scale | None: ...
 
 
 @dataclass(frozen=True)
@@ -43,11 +59,12 @@ def examine(path: Path) -> SlideFile:
     return examined
 
 
-def open_known(path: Path, stored: str, bounds_px: Box, name: str) -> Slide:
+def open_slide(known: KnownSlide) -> Slide:
     """Its errors give the slide's name and not the file's, since they are shown while grading."""
+    path, name, bounds_px = known.path, known.name, known.bounds_px
     try:
         slide = Slide.open(path)
-        is_same = recognizes(stored, path, despite_damage=True)
+        is_same = recognizes(known.fingerprint, path, despite_damage=True)
     except UserError as error:
         if not path.exists():
             raise UserError(f"The file of {name} is missing or was moved.") from error
@@ -56,6 +73,8 @@ def open_known(path: Path, stored: str, bounds_px: Box, name: str) -> Slide:
         ) from error
     if slide.watch.has_changed():
         raise SlideChanged
+    if not is_same and any(base.is_reduced for base in dicom.members(path)[:1]):
+        raise UserError(f"The full-resolution file of {name} is missing.")
     if not is_same:
         raise UserError(f"The file of {name} is no longer the one that was imported.")
     if slide.layout.bounds_px != bounds_px:

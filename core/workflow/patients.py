@@ -84,7 +84,9 @@ def add_slide(
         check_patient(edit, patient)
         for old in edit.before.removed.slides.values():
             has_owner = old.patient is None or edit.patient_label(old.patient)
-            if old.fingerprint == fingerprint and has_owner and may_lie_on(old, patient):
+            # A fingerprint of format 1 is the start of today's.
+            is_same = fingerprint.startswith(old.fingerprint) and old.bounds_px == bounds_px
+            if is_same and has_owner and may_lie_on(old, patient):
                 edit.set_removed("slide", old.key, old.name, removed=False)
                 edit.relink_slide(old.key, path)
                 if patient and old.patient is None:

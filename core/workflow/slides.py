@@ -1,4 +1,4 @@
-"""A study's slides: opening and relinking them, and placing targets on them."""
+"""A study's slides: relinking them, and placing targets on them."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,30 +6,19 @@ from pathlib import Path
 import numpy as np
 
 from core.errors import UserError
-from core.slides.fingerprint import fingerprint, same_but_for_damage
+from core.slides.fingerprint import recognizes
+from core.slides.frames import square_px
+from core.slides.identity import open_slide as open_slide
 from core.slides.registration import Registration, register
 from core.slides.slide import Picture, Slide
 from core.study.records import Position, SlideRecord, Snapshot
 from core.study.store import Study
 
 
-def open_slide(record: SlideRecord) -> Slide:
-    """Its errors do not name the file, since they are shown while grading."""
-    try:
-        same = same_but_for_damage(fingerprint(record.path), record.fingerprint)
-        slide = Slide.open(record.path) if same else None
-    except UserError as error:
-        state = "cannot be read" if record.path.exists() else "is missing or was moved"
-        raise UserError(f"The file of {record.name} {state}.") from error
-    if slide is None:
-        raise UserError(f"The file of {record.name} is no longer the one that was imported.")
-    return slide
-
-
 def relink(study: Study, reader: int, key: int, path: Path) -> int:
     """Also finds the other missing slides that lie beside it. Returns how many were relinked."""
     slides = study.snapshot.slides
-    if fingerprint(path) != slides[key].fingerprint:
+    if not recognizes(slides[key].fingerprint, path):
         raise UserError(
             f"That file is not {slides[key].name}: its content differs. Choose the file that was "
             "imported, or a copy of it."
@@ -38,7 +27,7 @@ def relink(study: Study, reader: int, key: int, path: Path) -> int:
     for other in slides.values():
         beside = path.with_name(other.path.name)
         moved_too = other.key != key and not other.path.exists() and beside.is_file()
-        if moved_too and fingerprint(beside) == other.fingerprint:
+        if moved_too and recognizes(other.fingerprint, beside):
             found[other.key] = beside
     with study.edit(reader) as edit:
         for slide, at in found.items():
@@ -52,9 +41,8 @@ def field_picture(
     """A square of tissue around the position, true to shape whatever the pixels' shape."""
     if record.mpp is None:
         raise UserError(f"{record.name} has no scale yet.")
-    dx, dy = (side_um / 2 / mpp for mpp in record.mpp)
-    x, y = position.x_px, position.y_px
-    return slide.picture((x - dx, y - dy, x + dx, y + dy), (side_px, side_px))
+    area_px = square_px((position.x_px, position.y_px), side_um, record.mpp)
+    return slide.picture(area_px, (side_px, side_px))
 
 
 @dataclass(frozen=True)

@@ -167,6 +167,8 @@ class GradePage(TargetPage):
         target = self.current
         if target is None or not self._can_grade(target):
             return
+        if target.slide and not self.slide.confirm_field():
+            return
         key, upcoming = target.key, self.next_due()
         # Moved on before the page hears of the change, so that it is drawn only once.
         self.key = upcoming.key if upcoming else key

@@ -8,6 +8,7 @@ from PyQt6.QtCore import QPointF
 from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QAbstractItemView, QTabWidget
 
+from core.errors import UserError
 from core.report import colors
 from core.review.flags import Flag
 from core.review.opinion import BIN_RANGES
@@ -209,6 +210,11 @@ class ReviewPage(TargetPage):
     def _commit(self, draft: Draft) -> None:
         target, run = self.current, self.session.results.run
         assert target
+        if draft.grade != EXCLUDE and target.slide and not self.slide.confirm_field():
+            raise UserError(
+                "This target's field cannot be shown, so it cannot be given a final grade. Find "
+                "its slide's file, or exclude the target."
+            )
         key = target.key
         upcoming = self.next_due() or self.list.neighbor(key, 1) or target
         if not upcoming.waiting and self.state.currentIndex() == 0:

@@ -9,11 +9,11 @@ from PyQt6.QtGui import QAction, QKeySequence
 from PyQt6.QtWidgets import QBoxLayout, QLineEdit, QSizePolicy, QSplitter, QStackedWidget, QWidget
 
 from core.review.worklist import Row
+from gui.panels.slide import SlidePane
 from gui.panels.spectrum import SpectrumPanel
 from gui.panels.worklist import Worklist
 from gui.session import Session, Undo
 from gui.slide_view.overlays import Marker
-from gui.slide_view.pane import SlidePane
 from gui.widgets import EmptyState, action, boxed, choice, column, label, set_options
 
 
@@ -60,7 +60,7 @@ class TargetPage(QWidget):
         self.list.chosen.connect(self.go_to)
         self.search.textChanged.connect(self.filter_changed)
         self.search.returnPressed.connect(self.take_focus)
-        self.slide.view.picked.connect(self.go_to)
+        self.slide.picked.connect(self.go_to)
         self.slide.undoable.connect(self.remember)
         self.slide.wants_import.connect(self.asking_for("import"))
         session.changed.connect(self.refresh)

@@ -59,10 +59,10 @@ class Camera:
         closer = replace(self, um_per_pixel=um_per_pixel)
         return closer.panned(about - closer.to_screen.map(held))
 
-    def framing(self, x_px: float, y_px: float, side_um: float) -> "Camera":
+    def framing(self, center_px: QPointF, side_um: float) -> "Camera":
         side = QTransform().rotate(self.degrees).mapRect(QRectF(0, 0, side_um, side_um)).width()
         room = FIELD_FILLS * max(1, min(self.size.width(), self.size.height()))
-        return replace(self, center_px=QPointF(x_px, y_px), um_per_pixel=side / room)
+        return replace(self, center_px=center_px, um_per_pixel=side / room)
 
     def fitting(self, bounds_px: Box) -> "Camera":
         whole = QRectF(QPointF(*bounds_px[:2]), QPointF(*bounds_px[2:]))

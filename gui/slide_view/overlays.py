@@ -31,7 +31,7 @@ def field_outline(camera: Camera, at_px: QPointF, side_um: float) -> QPolygonF:
     return camera.to_screen.map(QPolygonF(QRectF(at_px - half, at_px + half)))
 
 
-def _stroke(painter: QPainter, path: QPainterPath, color: str, dashed: bool = False) -> None:
+def stroke(painter: QPainter, path: QPainterPath, color: str, dashed: bool = False) -> None:
     """With a dark edge, so that it shows on any stain."""
     painter.strokePath(path, QPen(QColor(0, 0, 0, 170), 4))
     painter.strokePath(
@@ -49,7 +49,7 @@ def draw_field(
     path, radius = QPainterPath(), sizes_um[1] / 2 / camera.um_per_pixel
     path.addPolygon(field_outline(camera, at_px, sizes_um[0]))
     path.addEllipse(camera.to_screen.map(at_px), radius, radius)
-    _stroke(painter, path, colors.FIELD, approximate)
+    stroke(painter, path, colors.FIELD, approximate)
 
 
 def draw_tag(painter: QPainter, center: QPointF, text: str) -> None:
@@ -97,9 +97,10 @@ def draw_scale(painter: QPainter, camera: Camera, scaled: bool) -> None:
         painter.setPen(QColor("black"))
         painter.drawText(QRectF(8, bottom - 27, length + 16, 16), _CENTERED, words)
         notes.append(f"{camera.magnification:.2g}×" if camera.magnification < 99 else "100×")
-    notes += [f"rotated {camera.degrees:.0f}°"] * bool(camera.degrees) + [
-        "flipped"
-    ] * camera.flipped
+    if camera.degrees:
+        notes.append(f"rotated {camera.degrees:.0f}°")
+    if camera.flipped:
+        notes.append("flipped")
     if text := ", ".join(notes):
         half = painter.fontMetrics().horizontalAdvance(text) / 2
         draw_tag(painter, QPointF(camera.size.width() - 12 - half, bottom - 8), text)
@@ -115,6 +116,6 @@ def draw_ruler(painter: QPainter, camera: Camera, line_px: QLineF, scaled: bool)
     path.lineTo(line.p2())
     for end in (line.p1(), line.p2()):
         path.addEllipse(end, 2, 2)
-    _stroke(painter, path, "#ffd633")
+    stroke(painter, path, "#ffd633")
     words = length_in_words(length_um(camera, line_px)) if scaled else f"{line_px.length():.0f} px"
     draw_tag(painter, line.center() + QPointF(0, -14), words)

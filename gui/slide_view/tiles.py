@@ -1,25 +1,27 @@
-"""Opening slides and reading their tiles on worker threads."""
+"""Opening slides, reading their tiles and watching their files, on worker threads."""
 
 import threading
 from collections import OrderedDict
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 
 from PIL import Image
-from PyQt6.QtCore import QObject, pyqtSignal
+from PyQt6.QtCore import QObject, Qt, pyqtSignal
 from PyQt6.QtGui import QImage
 
 from core.errors import UserError
 from core.slides.cache import ByteCache
-from core.slides.slide import Slide, TileKey
-from core.study.records import SlideRecord
-from core.workflow.slides import open_slide
+from core.slides.identity import KnownSlide, open_slide
+from core.slides.slide import Slide, SlideChanged, TileKey
+from core.slides.source import Area
+from core.slides.watch import Watch
 
 CACHE_BYTES = 160 * 2**20
 _OPEN_SLIDES = 4
 _WORKERS = 3
+_WATCH_SECONDS = 0.5
 
-Request = tuple[SlideRecord, TileKey | None]
+Request = tuple[KnownSlide, TileKey | None]
 """Without a tile, a request to open the slide."""
 
 
@@ -29,57 +31,115 @@ def to_qimage(image: Image.Image) -> QImage:
     return wrapped.convertToFormat(QImage.Format.Format_RGB32)
 
 
+@dataclass(frozen=True)
+class Tile:
+    image: QImage
+    unreadable: tuple[Area, ...]
+
+
+@dataclass(frozen=True)
+class _Opened:
+    state: Slide | str
+    watch: Watch
+
+
+def _identity(known: KnownSlide) -> Hashable:
+    return known.path, known.fingerprint, known.bounds_px
+
+
+def _read(slide: Slide, key: TileKey) -> Tile:
+    picture = slide.tile(key)
+    return Tile(to_qimage(picture.image), picture.unreadable)
+
+
 class TileStore(QObject):
-    """For the GUI thread, except `open`. Nothing here waits for a file."""
+    """For the GUI thread, which waits for a file only where a method says so.
+
+    A slide whose files change is forgotten, and so is checked again before any more is shown.
+    """
 
     arrived = pyqtSignal()
     opened = pyqtSignal()
+    found_damage = pyqtSignal()
     _loaded = pyqtSignal(object, object)
+    _changed = pyqtSignal()
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.cache = ByteCache[QImage](CACHE_BYTES)
-        self._slides: OrderedDict[Path, Slide | str] = OrderedDict()
+        self.cache = ByteCache[Tile](CACHE_BYTES)
+        self._slides: OrderedDict[Hashable, _Opened] = OrderedDict()
         self._wanted: list[Request] = []
         self._taken: set[Request] = set()
-        self._wake, self._closed, self._on_costly = threading.Condition(), False, False
+        self._wake = threading.Condition()
+        self._closed = threading.Event()
+        self._on_costly = False
         self._loaded.connect(self._store)
-        self._workers = [
-            threading.Thread(target=self._work, name="tiles", daemon=True) for _ in range(_WORKERS)
-        ]
+        self._changed.connect(self._forget_tiles, Qt.ConnectionType.QueuedConnection)
+        jobs = [self._work] * _WORKERS + [self._watch]
+        self._workers = [threading.Thread(target=job, name="tiles", daemon=True) for job in jobs]
         for worker in self._workers:
             worker.start()
 
-    def state(self, record: SlideRecord) -> Slide | str | None:
+    def state(self, known: KnownSlide) -> Slide | str | None:
         """The slide, or why it cannot be opened, or None if that is not known yet."""
         with self._wake:
-            if record.path in self._slides:
-                self._slides.move_to_end(record.path)
-            return self._slides.get(record.path)
+            opened = self._slides.get(_identity(known))
+            if opened:
+                self._slides.move_to_end(_identity(known))
+            return opened.state if opened else None
 
-    def open(self, record: SlideRecord) -> Slide | str:
-        """Any thread but the GUI's."""
-        slide = self.state(record)
-        if slide is None:
-            try:
-                slide = open_slide(record)
-            except UserError as error:
-                slide = str(error)
+    def open(self, known: KnownSlide) -> Slide | str:
+        """The slide as its files are at this moment. Any thread may call, and waits."""
+        self._drop_if_changed(_identity(known))
+        return self._open(known)
+
+    def _open(self, known: KnownSlide) -> Slide | str:
+        if state := self.state(known):
+            return state
+        watch = Watch([known.path])
+        try:
+            slide = open_slide(known)
+            opened = _Opened(slide, slide.watch)
+        except UserError as error:
+            opened = _Opened(str(error), watch)
+        with self._wake:
+            self._slides[_identity(known)] = opened
+            while len(self._slides) > _OPEN_SLIDES:
+                self._slides.popitem(last=False)
+        return opened.state
+
+    def _drop_if_changed(self, identity: Hashable) -> None:
+        opened = self._slides.get(identity)
+        if opened and opened.watch.has_changed():
             with self._wake:
-                self._slides[record.path] = slide
-                while len(self._slides) > _OPEN_SLIDES:
-                    self._slides.popitem(last=False)
-        return slide
+                if self._slides.pop(identity, None) and not self._closed.is_set():
+                    self._changed.emit()
+
+    def _watch(self) -> None:
+        while not self._closed.wait(_WATCH_SECONDS):
+            with self._wake:
+                identities = list(self._slides)
+            for identity in identities:
+                self._drop_if_changed(identity)
+
+    def _forget_tiles(self) -> None:
+        self.cache = ByteCache(CACHE_BYTES)
+        self.opened.emit()
 
     def try_again(self) -> None:
         """Forget the failures, as after a relink or once a drive is back."""
         with self._wake:
             self._slides.clear()
-        self.cache = ByteCache(CACHE_BYTES)
-        self.opened.emit()
+        self._forget_tiles()
 
-    def tile(self, record: SlideRecord, key: TileKey) -> QImage | None:
-        return self.cache.get((record.key, key))
+    def tile(self, known: KnownSlide, key: TileKey) -> Tile | None:
+        return self.cache.get((known.fingerprint, key))
+
+    def read_now(self, known: KnownSlide, slide: Slide, key: TileKey) -> Tile:
+        """Waits for it."""
+        tile = self.tile(known, key) or _read(slide, key)
+        self.cache.put((known.fingerprint, key), tile, tile.image.sizeInBytes())
+        return tile
 
     def want(self, requests: Sequence[Request]) -> None:
         """In order of need. Whatever was wanted before, and is not yet begun, is dropped."""
@@ -89,19 +149,20 @@ class TileStore(QObject):
 
     def close(self) -> None:
         with self._wake:
-            self._closed = True
+            self._closed.set()
             self._wake.notify_all()
         for worker in self._workers:
             worker.join(0.5)
 
     def _is_costly(self, request: Request) -> bool:
-        slide, key = self._slides.get(request[0].path), request[1]
+        opened, key = self._slides.get(_identity(request[0])), request[1]
+        slide = opened.state if opened else None
         return isinstance(slide, Slide) and key is not None and slide.is_costly(key.level)
 
     def _take(self) -> tuple[Request, bool] | None:
         """Only one worker at a time takes a costly tile, so that the others stay quick."""
         with self._wake:
-            while not self._closed:
+            while not self._closed.is_set():
                 for request in self._wanted:
                     costly = self._is_costly(request)
                     if request not in self._taken and not (costly and self._on_costly):
@@ -114,26 +175,31 @@ class TileStore(QObject):
 
     def _work(self) -> None:
         while taken := self._take():
-            (record, key), costly = taken
-            outcome: QImage | Exception | None = None
+            (known, key), costly = taken
+            outcome: Tile | Exception | None = None
             try:
-                slide = self.open(record)
+                slide = self._open(known)
                 if key and isinstance(slide, Slide):
-                    outcome = to_qimage(slide.tile(key).image)
+                    outcome = _read(slide, key)
+            except SlideChanged:
+                self._drop_if_changed(_identity(known))
             except Exception as error:
                 outcome = error
             with self._wake:
                 self._on_costly &= not costly
-                if not self._closed:
+                if not self._closed.is_set():
                     self._loaded.emit(taken[0], outcome)
 
-    def _store(self, request: Request, outcome: QImage | Exception | None) -> None:
+    def _store(self, request: Request, outcome: Tile | Exception | None) -> None:
         if isinstance(outcome, Exception):
             raise outcome  # and it stays taken, so that it is not asked for again and again
         with self._wake:
             self._taken.discard(request)
         if outcome is None:
             self.opened.emit()
-        else:
-            self.cache.put((request[0].key, request[1]), outcome, outcome.sizeInBytes())
-            self.arrived.emit()
+            return
+        known, key = request
+        self.cache.put((known.fingerprint, key), outcome, outcome.image.sizeInBytes())
+        self.arrived.emit()
+        if outcome.unreadable:
+            self.found_damage.emit()

@@ -14,8 +14,10 @@ from PyQt6.QtWidgets import QApplication
 
 from core.demo.textures import Textures
 from core.slides.fingerprint import fingerprint
-from core.study.records import Position, SlideRecord
-from gui.slide_view.canvas import Scene
+from core.study.records import SlideRecord
+from gui.slide_view.layers import Focus, Scene
+from gui.slide_view.slide_layer import SlideLayer, surface_of
+from gui.slide_view.target_layers import Field, TargetsLayer
 from gui.slide_view.tiles import TileStore
 from gui.slide_view.view import SlideView
 from tests.benchmarks.timing import say, seconds
@@ -59,9 +61,11 @@ def run(folder):
         1, None, "Large", path, fingerprint(path), (0, 0, WIDTH, HEIGHT), (MPP, MPP)
     )
     tiles, plain, rng = TileStore(app), openslide.OpenSlide(path), np.random.default_rng(0)
-    view = SlideView(tiles)
+    view = SlideView()
     view.resize(*VIEW)
-    view.set_scene(Scene(record, current=Position(1, 5000, 5000)))
+    tissue, targets, at_px = SlideLayer(view, tiles), TargetsLayer(), QPointF(5000, 5000)
+    tissue.slide, targets.field = record, Field(at_px, (1000, 85))
+    view.set_scene(Scene(surface_of(record), [tissue, targets], Focus(at_px, 1000)))
     view.show()
 
     def somewhere():

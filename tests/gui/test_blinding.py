@@ -42,7 +42,7 @@ def everything_in(user):
     found += [text.get_text() for text in figure.findobj(Text)]
     found += [str(np.nansum(line.get_ydata()).round(4)) for line in figure.findobj(Line2D)]
     found += [str(len(axes.collections)) for axes in figure.axes]
-    return found + [str(marker) for marker in user.page.slide.view.scene.markers]
+    return found + [str(marker) for marker in user.page.slide.targets.markers]
 
 
 def test_the_grade_page_of_a_trained_study_is_that_of_an_ungraded_untrained_one(
@@ -114,7 +114,7 @@ def test_a_reader_is_asked_once_and_a_limited_review_keeps_them_blind_for_the_re
         == unblinded(user)
         == [1, 2, 3]
     )
-    assert {marker.key for marker in user.page.slide.view.scene.markers} < {1, 2, 3}
+    assert {marker.key for marker in user.page.slide.targets.markers} < {1, 2, 3}
     assert user.page.similar.grid.count() == 0
 
     user.press("Ctrl+1", "4", "Ctrl+2")

@@ -6,8 +6,9 @@ import tifffile
 
 from core.errors import UserError
 from core.slides.fingerprint import fingerprint, recognizes
-from core.slides.identity import examine, open_known
+from core.slides.identity import examine, open_slide
 from core.slides.slide import Slide, SlideChanged, TileKey
+from core.study.records import SlideRecord
 from tests.simulated import damage_tile, slide_pixels, write_slide
 from tests.simulated_dicom import write_dicom
 
@@ -19,7 +20,17 @@ def as_in_format_1(of_slide):
 
 
 def reopen(file, stored=None, path=None):
-    return open_known(path or file.path, stored or file.fingerprint, file.layout.bounds_px, "A1")
+    return open_slide(
+        SlideRecord(
+            1,
+            None,
+            "A1",
+            path or file.path,
+            stored or file.fingerprint,
+            file.layout.bounds_px,
+            None,
+        )
+    )
 
 
 @pytest.fixture

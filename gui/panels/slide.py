@@ -11,6 +11,7 @@ from core.errors import UserError
 from core.review.blinding import Obstacle, obstacle
 from core.review.standing import sets_aside_others_work
 from core.review.worklist import Row
+from core.slides.slide import SlideChanged
 from core.study.records import Position, SlideRecord
 from core.words import count
 from core.workflow import targets
@@ -18,8 +19,10 @@ from core.workflow.slides import Placement, fit_placement
 from gui.dialogs.slides import ask_scale, relink_slide, scale_from_length
 from gui.messages import ask
 from gui.session import Session, Undo
-from gui.slide_view.canvas import Scene
+from gui.slide_view.layers import Focus, Scene
 from gui.slide_view.overlays import Marker
+from gui.slide_view.slide_layer import SlideLayer, surface_of
+from gui.slide_view.target_layers import Field, TargetsLayer
 from gui.slide_view.tools import SlideTools
 from gui.slide_view.view import Mode, SlideView
 from gui.widgets import STRETCH, Banner, EmptyState, choice, column, label, row, select, set_options
@@ -34,6 +37,7 @@ class SlidePane(QWidget):
     """Knows nothing of results: its page says how each target is marked."""
 
     undoable = pyqtSignal(Undo)
+    picked = pyqtSignal(int)
     wants_import = pyqtSignal()
     state_changed = pyqtSignal()
 
@@ -44,14 +48,18 @@ class SlidePane(QWidget):
         self._others: Sequence[Row] = ()
         self._upcoming: Row | None = None
         self._preview: Placement | None = None
-        self.view, self.banner, self._empty = SlideView(session.tiles), Banner(), EmptyState()
+        self._record: SlideRecord | None = None
+        self._marked: dict[int, tuple[Row, Marker]] = {}
+        self.view = SlideView()
+        self.banner = Banner()
+        self._empty = EmptyState()
+        self._tissue = SlideLayer(self.view, session.tiles)
+        self.targets = TargetsLayer(self.picked.emit, self._place)
         self.tools = SlideTools(
             self, self.view, self._refresh, self._preview_fit, self._toggle_approximate
         )
-        self._name, self._slides = (
-            label(role="faint"),
-            choice("Slide to place on", then=self._refresh),
-        )
+        self._name = label(role="faint")
+        self._slides = choice("Slide to place on", then=self._refresh)
         self._name.setMaximumWidth(110)
         self._stack = QStackedWidget()
         self._stack.addWidget(self.view)
@@ -60,7 +68,9 @@ class SlidePane(QWidget):
         self.setLayout(column(top, self.banner, (self._stack, 1), spacing=3))
         self.view.placed.connect(self._place)
         self.view.measured.connect(self._measured)
+        session.reader_changed.connect(self._marked.clear)
         session.tiles.opened.connect(self._refresh)
+        session.tiles.found_damage.connect(self._damage_found)
 
     def show_target(self, target: Row | None, others: Sequence[Row], upcoming: Row | None) -> None:
         is_new = (target and target.key) != (self._row and self._row.key)
@@ -79,10 +89,33 @@ class SlidePane(QWidget):
     def shows_field(self) -> bool:
         """False while the reader cannot be looking at the target's field."""
         record = self._row.slide if self._row else None
-        if record is None or self.view.scene.slide != record:
+        if record is None or self._record != record:
             return False
         state = self._session.tiles.state(record)
-        return record.path.exists() if state is None else not isinstance(state, str)
+        if state is None:
+            return record.path.exists()
+        return not isinstance(state, str) and not self._field_is_unreadable()
+
+    def confirm_field(self) -> bool:
+        """The same, by the files as they are at this moment. Ask before taking a grade."""
+        if not (self._record and self.shows_field):
+            return False
+        try:
+            is_open = not isinstance(self._session.tiles.open(self._record), str)
+            confirmed = is_open and not self._field_is_unreadable(wait=True)
+        except SlideChanged:
+            confirmed = False
+        if not confirmed:
+            self._refresh()
+        return confirmed
+
+    def _field_is_unreadable(self, wait: bool = False) -> bool:
+        focus = self.view.scene.focus
+        return focus is not None and self._tissue.is_unreadable(self.view.camera, focus, wait)
+
+    def _damage_found(self) -> None:
+        if self.isVisible() and self._field_is_unreadable():
+            self._refresh()
 
     @property
     def is_placing(self) -> bool:
@@ -103,16 +136,30 @@ class SlidePane(QWidget):
         self._name.setText(record.name if record else "")
         return record
 
+    def _focus_on(self, position: Position) -> Focus:
+        center_px = QPointF(position.x_px, position.y_px)
+        return Focus(center_px, self._session.snapshot.settings.field_um)
+
+    def _set_scene(self, record: SlideRecord | None, here: Position | None) -> None:
+        settings, ahead = self._session.snapshot.settings, self._upcoming
+        self._record = self._tissue.slide = record
+        self._tissue.upcoming = None
+        if ahead and ahead.slide and ahead.position:
+            self._tissue.upcoming = ahead.slide, self._focus_on(ahead.position)
+        self.targets.markers = self._markers(record)
+        self.targets.field = focus = None
+        if record and here:
+            focus = self._focus_on(here)
+            sizes_um = (settings.field_um, settings.spot_um) if record.mpp else None
+            movable = self.tools.move.isChecked() and not self._preview
+            self.targets.field = Field(focus.center_px, sizes_um, here.approximate, movable)
+        layers = [self._tissue, self.targets]
+        self.view.set_scene(Scene(surface_of(record) if record else None, layers, focus))
+
     def _refresh(self) -> None:
         target, record, session = self._row, self._choose_slide(), self._session
         here = target.position if target and target.slide == record else None
-        ahead = self._upcoming
-        upcoming = (
-            (ahead.slide, ahead.position) if ahead and ahead.slide and ahead.position else None
-        )
-        self.view.set_scene(
-            Scene(record, session.snapshot.settings, here, self._markers(record), upcoming)
-        )
+        self._set_scene(record, here)
         state = session.tiles.state(record) if record else None
         usable = record is not None and not isinstance(state, str)
         self._stack.setCurrentWidget(self.view if usable else self._empty)
@@ -133,7 +180,7 @@ class SlidePane(QWidget):
             relink = ("Find the file…", partial(relink_slide, self, session, record))
             self._empty.say(
                 state,
-                "Everything else in the study still works.",
+                "Its targets cannot be graded until it is back. Everything else still works.",
                 relink,
                 ("Try again", session.tiles.try_again),
             )
@@ -149,13 +196,21 @@ class SlidePane(QWidget):
             )
         self.state_changed.emit()
 
+    def _marker_of(self, target: Row, at: Position) -> Marker:
+        """Kept for as long as the row is, since a slide may have thousands."""
+        marked = self._marked.get(target.key)
+        if marked is None or marked[0] is not target:
+            marked = target, self._mark(target, QPointF(at.x_px, at.y_px))
+            self._marked[target.key] = marked
+        return marked[1]
+
     def _markers(self, record: SlideRecord | None) -> list[Marker]:
         current, proposed = (
             self._row.key if self._row else None,
             self._preview.positions if self._preview else {},
         )
         markers = [
-            self._mark(other, QPointF(at.x_px, at.y_px))
+            self._marker_of(other, at)
             for other in self._others
             if record and (at := other.target.position) and at.slide == record.key
             if other.key != current and other.key not in proposed
@@ -193,6 +248,11 @@ class SlidePane(QWidget):
                 f"{how} Past the spot's width, it needs a new grade.",
                 ("Cancel", self.tools.move.trigger),
             )
+        elif self._field_is_unreadable():
+            self.banner.say(
+                "This field is unreadable in the slide's file, so it cannot be graded.",
+                ("Find an intact copy…", partial(relink_slide, self, self._session, record)),
+            )
 
     def _move(self, positions: dict[int, Position], fitted: bool = False) -> None:
         assert self._row
@@ -203,7 +263,7 @@ class SlidePane(QWidget):
         self.undoable.emit(undo)
 
     def _place(self, at_px: QPointF) -> None:
-        record, target = self.view.scene.slide, self._row
+        record, target = self._record, self._row
         if record and target and targets.is_inside(record, at_px.x(), at_px.y()):
             approximate = bool(target.position and target.position.approximate)
             to, session = Position(record.key, at_px.x(), at_px.y(), approximate), self._session
@@ -217,14 +277,14 @@ class SlidePane(QWidget):
             self._move({self._row.key: changed}, self._row.target.moves[-1].fitted)
 
     def _measured(self, length_px: float) -> None:
-        record = self.view.scene.slide
+        record = self._record
         if record and record.mpp is None:
             scale_from_length(self, self._session, record, length_px)
             self.tools.leave_modes()
             self._refresh()
 
     def _preview_fit(self) -> None:
-        record = self.view.scene.slide
+        record = self._record
         if record and self._row:
             placement = fit_placement(self._session.snapshot, record, self._row.target.patient)
             if not placement.positions:
@@ -250,7 +310,7 @@ def _describe(placement: Placement) -> str:
     words = (
         f"Preview of {count(len(placement.positions), 'target')}, fitted to {placement.anchors} "
         f"placed by hand: error {fit.error_um:.0f} µm, scale {fit.scale:.2f}, turned "
-        f"{fit.rotation_degrees:z.0f}°{', mirrored' * fit.mirrored}."
+        f"{fit.rotation_degrees:z.0f}°{', mirrored' if fit.mirrored else ''}."
     )
     if placement.too_rough:
         words += " The error is larger than half a field, so they would be marked approximate."

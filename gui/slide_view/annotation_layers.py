@@ -1,0 +1,179 @@
+"""Annotations over the tissue, and the one that is being drawn."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+
+from PyQt6.QtCore import QLineF, QPointF, QRectF
+from PyQt6.QtGui import QColor, QPainter, QPainterPath, QPainterPathStroker, QPen, QPolygonF
+
+from core.report.colors import ANNOTATION
+from core.slides.frames import Point
+from core.slides.scale_bar import length_in_words
+from core.slides.shapes import Drawing, Form, Shape
+from core.slides.source import Scale
+from gui.slide_view import overlays
+from gui.slide_view.camera import Camera
+from gui.slide_view.layers import Layer
+
+_REACH = 7
+_MOST_TITLES = 40
+_SMALLEST_TITLED = 30
+_STEP = 3
+_ARROW_HEAD = 14
+
+
+@lru_cache(maxsize=20_000)
+def _path_px(shape: Shape) -> QPainterPath:
+    path = QPainterPath()
+    for stroke in shape.strokes_px():
+        path.addPolygon(QPolygonF([QPointF(x, y) for x, y in stroke.tolist()]))
+    return path
+
+
+def _points(path: QPainterPath, *indexes: int) -> list[QPointF]:
+    elements = (path.elementAt(index % path.elementCount()) for index in indexes)
+    return [QPointF(element.x, element.y) for element in elements]
+
+
+def _draw(
+    painter: QPainter, path: QPainterPath, form: Form, color: str, bold: bool = False
+) -> None:
+    """The path is on the screen. It gets the ends that its form has."""
+    start, before_end, end = _points(path, 0, -2, -1)
+    if form == Form.RULER:
+        path.addEllipse(start, 2, 2)
+        path.addEllipse(end, 2, 2)
+    elif form == Form.ARROW:
+        for degrees in (25, -25):
+            barb = QLineF.fromPolar(_ARROW_HEAD, QLineF(end, before_end).angle() + degrees)
+            path.moveTo(end)
+            path.lineTo(end + barb.p2())
+    if bold:
+        painter.strokePath(path, QPen(QColor("white"), 8))
+    overlays.stroke(painter, path, color)
+
+
+class AnnotationsLayer(Layer):
+    """Set its attributes, then update the view. Nothing is filled, so no tissue is hidden."""
+
+    def __init__(self, picked: Callable[[int], object] | None = None) -> None:
+        self._picked = picked
+        self.drawings: Mapping[int, Drawing] = {}
+        self.mpp: Scale | None = None
+        self.selected: int | None = None
+        self.distances: Sequence[tuple[Point, Point, str]] = ()
+        """Two ends in slide pixels, and what to write beside them."""
+
+    def _in_view(self, camera: Camera) -> dict[int, QPainterPath]:
+        """Their paths on the screen."""
+        left, top, right, bottom = camera.area_px
+        to_screen, paths = camera.to_screen, {}
+        for key, drawing in self.drawings.items():
+            x0, y0, x1, y1 = drawing.shape.bounds_px
+            if x0 <= right and x1 >= left and y0 <= bottom and y1 >= top:
+                paths[key] = to_screen.map(_path_px(drawing.shape))
+        return paths
+
+    def _words(self, drawing: Drawing) -> str:
+        if drawing.shape.form != Form.RULER or self.mpp is None:
+            return drawing.title
+        return f"{drawing.title} {length_in_words(drawing.shape.length_um(self.mpp))}".strip()
+
+    def paint(self, painter: QPainter, camera: Camera) -> None:
+        paths, tags = self._in_view(camera), []
+        for key, path in paths.items():
+            drawing, box = self.drawings[key], path.controlPointRect()
+            form, color = drawing.shape.form, ANNOTATION[drawing.category]
+            if len(paths) <= _MOST_TITLES and max(box.width(), box.height()) > _SMALLEST_TITLED:
+                tags.append((_tag_place(path, form), self._words(drawing)))
+            _draw(painter, path, form, color, bold=key == self.selected)
+        for start_px, end_px, words in self.distances:
+            line = camera.to_screen.map(QLineF(*start_px, *end_px))
+            path = QPainterPath(line.p1())
+            path.lineTo(line.p2() + QPointF(0.01, 0))  # Qt would drop a line of no length
+            _draw(painter, path, Form.RULER, "white")
+            tags.append((line.center() + QPointF(0, 14), words))
+        for at, words in tags:
+            if words:
+                overlays.draw_tag(painter, at, words)
+
+    def click(self, camera: Camera, at: QPointF) -> bool:
+        near = QRectF(at.x() - _REACH, at.y() - _REACH, 2 * _REACH, 2 * _REACH)
+        stroker = QPainterPathStroker()
+        for key, path in reversed(self._in_view(camera).items()):
+            is_close = path.controlPointRect().adjusted(-1, -1, 1, 1).intersects(near)
+            if self._picked and is_close and stroker.createStroke(path).intersects(near):
+                self._picked(key)
+                return True
+        return False
+
+
+def _tag_place(path: QPainterPath, form: Form) -> QPointF:
+    if form == Form.OUTLINE:
+        box = path.controlPointRect()
+        return QPointF(box.center().x(), box.top() - 10)
+    return path.pointAtPercent(0 if form == Form.ARROW else 0.5) - QPointF(0, 12)
+
+
+class SketchLayer(Layer):
+    """Drag to draw freehand, or click point by point and end with a double click."""
+
+    is_overlay = False
+
+    def __init__(self, finished: Callable[[Form, list[Point]], object]) -> None:
+        self._finished = finished
+        self.form: Form | None = None
+        self.color = "white"
+        self.points_px: list[QPointF] = []
+        self._start_px = QPointF()
+        self._is_continued = False
+
+    @property
+    def _is_straight(self) -> bool:
+        return self.form in (Form.ARROW, Form.RULER)
+
+    def paint(self, painter: QPainter, camera: Camera) -> None:
+        if self.form and self.points_px:
+            points, path = camera.to_screen.map(QPolygonF(self.points_px)), QPainterPath()
+            path.addPolygon(points)
+            if len(points) == 1:
+                path.addEllipse(points[0], 2, 2)
+            _draw(painter, path, self.form if len(points) > 1 else Form.LINE, self.color)
+
+    def _add(self, camera: Camera, at: QPointF) -> None:
+        last = camera.to_screen.map(self.points_px[-1]) if self.points_px else None
+        if last is None or QLineF(last, at).length() >= _STEP:
+            self.points_px.append(camera.to_slide(at))
+
+    def click(self, camera: Camera, at: QPointF) -> bool:
+        if self.form:
+            self._add(camera, at)
+            if self._is_straight and len(self.points_px) == 2:
+                self.finish()
+        return self.form is not None
+
+    def double_click(self, camera: Camera, at: QPointF) -> bool:
+        if self.form and len(self.points_px) > 1:
+            self._add(camera, at)
+            self.finish()
+        return self.form is not None
+
+    def grab(self, camera: Camera, at: QPointF) -> bool:
+        self._start_px = camera.to_slide(at)
+        self._is_continued = bool(self.points_px) and not self._is_straight
+        return self.form is not None
+
+    def drag(self, camera: Camera, at: QPointF) -> None:
+        if self._is_straight or not self.points_px:
+            self.points_px = [self._start_px]
+        self._add(camera, at)
+
+    def drop(self) -> None:
+        if not self._is_continued:
+            self.finish()
+
+    def finish(self) -> None:
+        """A slip of the mouse that makes no shape is dropped."""
+        points, self.points_px = [(at.x(), at.y()) for at in self.points_px], []
+        if self.form and len(points) >= (3 if self.form == Form.OUTLINE else 2):
+            self._finished(self.form, points)

@@ -1,0 +1,89 @@
+"""What the view draws: a list of layers, the first at the bottom."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+from PyQt6.QtCore import QPointF, QRectF
+from PyQt6.QtGui import QImage, QPainter, QTransform
+
+from core.slides.source import Box, Scale
+from gui.slide_view.camera import Camera
+
+
+class Layer:
+    """The painter and every `at` are in the screen's frame; `camera.to_screen` leads there.
+
+    The mouse goes to the layers from the top down, until one answers True.
+    """
+
+    is_overlay = True
+    """Overlays go away when the reader asks for the bare tissue."""
+    is_complete = True
+    """False while what was last painted still waited for a file."""
+
+    def paint(self, painter: QPainter, camera: Camera) -> None:
+        raise NotImplementedError
+
+    def paint_overview(self, painter: QPainter, to_overview: QTransform) -> None:
+        """Most layers are left out of the small map in the corner."""
+
+    def click(self, camera: Camera, at: QPointF) -> bool:
+        return False
+
+    def double_click(self, camera: Camera, at: QPointF) -> bool:
+        return False
+
+    def grab(self, camera: Camera, at: QPointF) -> bool:
+        """Whether a drag from here is this layer's, to be followed by `drag` and `drop`."""
+        return False
+
+    def drag(self, camera: Camera, at: QPointF) -> None:
+        pass
+
+    def drop(self) -> None:
+        pass
+
+
+@dataclass(frozen=True)
+class Surface:
+    """The slide, photo or map whose pixels the layers are placed in."""
+
+    key: Hashable
+    bounds_px: Box
+    mpp: Scale | None = None
+
+
+@dataclass(frozen=True)
+class Focus:
+    """The square that "Field" frames."""
+
+    center_px: QPointF
+    side_um: float
+
+
+@dataclass(frozen=True)
+class Scene:
+    surface: Surface | None = None
+    layers: Sequence[Layer] = ()
+    focus: Focus | None = None
+
+
+class PictureLayer(Layer):
+    """A picture that is all in memory, such as a specimen photo."""
+
+    is_overlay = False
+
+    def __init__(self, image: QImage) -> None:
+        self.image = image
+
+    @property
+    def surface(self) -> Surface:
+        return Surface(self.image.cacheKey(), (0, 0, self.image.width(), self.image.height()))
+
+    def paint(self, painter: QPainter, camera: Camera) -> None:
+        self.paint_overview(painter, camera.to_screen)
+
+    def paint_overview(self, painter: QPainter, to_overview: QTransform) -> None:
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        painter.setTransform(to_overview)
+        painter.drawImage(QRectF(self.image.rect()), self.image)

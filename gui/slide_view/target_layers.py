@@ -1,0 +1,108 @@
+"""Targets over the tissue: a marker for each, and the field of the current one."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PyQt6.QtCore import QLineF, QPointF, Qt
+from PyQt6.QtGui import QPainter, QPolygonF
+
+from core.report.colors import FIELD
+from gui.slide_view import overlays
+from gui.slide_view.camera import Camera
+from gui.slide_view.layers import Layer
+from gui.slide_view.overlays import MARKER_RADIUS, Marker
+
+_MOST_MARKERS = 200
+_MOST_LABELS = 45
+_READABLE_FIELD = 180
+
+
+@dataclass(frozen=True)
+class Field:
+    center_px: QPointF
+    sizes_um: tuple[float, float] | None
+    """Of the field and of the laser's spot. None on a surface without a scale."""
+    approximate: bool = False
+    movable: bool = False
+
+    def outline(self, camera: Camera) -> QPolygonF:
+        if self.sizes_um is None:
+            return QPolygonF()
+        return overlays.field_outline(camera, self.center_px, self.sizes_um[0])
+
+
+class TargetsLayer(Layer):
+    """Set `markers` and `field`, then update the view."""
+
+    def __init__(
+        self,
+        picked: Callable[[int], object] | None = None,
+        moved: Callable[[QPointF], object] | None = None,
+    ) -> None:
+        self._picked, self._moved = picked, moved
+        self.markers = ()
+        self.field: Field | None = None
+        self._grip_px = QPointF()
+        self._dragged_px: QPointF | None = None
+
+    @property
+    def markers(self) -> Sequence[Marker]:
+        return self._markers
+
+    @markers.setter
+    def markers(self, markers: Sequence[Marker]) -> None:
+        self._markers = markers
+        self._x_px = np.array([marker.at_px.x() for marker in markers])
+        self._y_px = np.array([marker.at_px.y() for marker in markers])
+
+    def _in_view(self, camera: Camera) -> list[tuple[QPointF, Marker]]:
+        to_screen = camera.to_screen
+        x = to_screen.m11() * self._x_px + to_screen.m21() * self._y_px + to_screen.dx()
+        y = to_screen.m12() * self._x_px + to_screen.m22() * self._y_px + to_screen.dy()
+        middle, rim = camera.middle, 2 * MARKER_RADIUS
+        seen = (abs(x - middle.x()) <= middle.x() + rim) & (abs(y - middle.y()) <= middle.y() + rim)
+        return [(QPointF(x[i], y[i]), self._markers[i]) for i in np.flatnonzero(seen).tolist()]
+
+    def paint(self, painter: QPainter, camera: Camera) -> None:
+        markers, field, kept_clear = self._in_view(camera), self.field, QPolygonF()
+        if field and field.sizes_um and field.sizes_um[0] / camera.um_per_pixel > _READABLE_FIELD:
+            kept_clear = field.outline(camera)  # neighbors must not hide what is being graded
+        for at, marker in markers:
+            if len(markers) > _MOST_MARKERS or kept_clear.containsPoint(
+                at, Qt.FillRule.OddEvenFill
+            ):
+                overlays.draw_dot(painter, at, marker)
+            else:
+                overlays.draw_marker(painter, at, marker, labeled=len(markers) <= _MOST_LABELS)
+        if field is None:
+            return
+        at_px = field.center_px if self._dragged_px is None else self._dragged_px
+        if field.sizes_um:
+            overlays.draw_field(painter, camera, at_px, field.sizes_um, field.approximate)
+        else:
+            here = Marker(0, at_px, "this target", "+", FIELD)
+            overlays.draw_marker(painter, camera.to_screen.map(at_px), here, labeled=True)
+
+    def click(self, camera: Camera, at: QPointF) -> bool:
+        for center, marker in reversed(self._in_view(camera)):
+            if self._picked and QLineF(center, at).length() <= MARKER_RADIUS + 3:
+                self._picked(marker.key)
+                return True
+        return False
+
+    def grab(self, camera: Camera, at: QPointF) -> bool:
+        field = self.field
+        if field is None or not field.movable:
+            return False
+        self._grip_px = field.center_px - camera.to_slide(at)
+        near = QLineF(at, camera.to_screen.map(field.center_px)).length() < 2 * MARKER_RADIUS
+        return near or field.outline(camera).containsPoint(at, Qt.FillRule.OddEvenFill)
+
+    def drag(self, camera: Camera, at: QPointF) -> None:
+        self._dragged_px = camera.to_slide(at) + self._grip_px
+
+    def drop(self) -> None:
+        dropped_px, self._dragged_px = self._dragged_px, None
+        if dropped_px is not None and self._moved and self.field and self.field.movable:
+            self._moved(dropped_px)
