@@ -63,7 +63,7 @@ class SceneSource:
 
 
 def _open(path: Path, driver: str) -> tuple[Any, list[Any]]:
-    import slideio  # type: ignore[import-untyped]
+    import slideio
 
     file = slideio.open_slide(os.fsencode(path), driver)
     return file, [file.get_scene(index) for index in range(file.num_scenes)]

@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from core.tables.size import check_bytes, first_bytes
 
 FIELD_MARK = "Raman field (µm)"
 """The measurement by which a square is known as one of our fields, and read as its center."""
+_AXIS_ROWS = 30
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,21 @@ def is_geojson(path: Path) -> bool:
     return start.startswith((b"{", b"[")) and not start[1:2].isalpha()
 
 
+def _runs_like_an_axis(sheet: Sheet) -> bool:
+    """A spectrum may be headed x and y too."""
+    cells = [row[0] for _, row in islice(sheet.rows(), 1, _AXIS_ROWS + 1) if row]
+    numbers = Numbers.of(cells, sheet.delimiter)
+    try:
+        xs = [numbers.parse(cell) for cell in cells]
+    except ValueError:
+        return False
+    return len(xs) == _AXIS_ROWS and xs in (sorted(xs), sorted(xs, reverse=True))
+
+
 def is_points_table(sheet: Sheet) -> bool:
     header = [cell.casefold() for cell in sheet.head[0][1] if cell]
+    if header == ["x", "y"] and _runs_like_an_axis(sheet):
+        return False
     return header[:2] == ["x", "y"] and set(header[2:]) <= {"c", "z", "t", "class", "name", "color"}
 
 

@@ -48,7 +48,7 @@ class Shape:
     @classmethod
     def of(cls, form: Form, geometry: Any) -> "Shape":
         """From shapely's. Equal outlines come out equal, and one that crosses itself is mended."""
-        import shapely  # type: ignore[import-untyped]
+        import shapely
 
         if not np.isfinite(shapely.get_coordinates(geometry)).all():
             raise UserError(f"That {form} has a point without a position.")

@@ -13,6 +13,7 @@ import msgspec
 import numpy as np
 
 from core.spectra.spectrum import Spectrum
+from core.study import annotation_rows
 from core.study.records import (
     Adjudication,
     Details,
@@ -61,6 +62,7 @@ def load(
         runs=tuple(RunRecord(stamp(row), RunKind(row["kind"]), row["parent"]) for row in runs),
         removed=Removed(patients(db, removed=True), _slides(db, folder, removed=True), removed),
         removed_after_unblinding=db.execute(_REMOVED_AFTER_UNBLINDING).fetchone()[0],
+        annotation_history=annotation_rows.load(db, (before or Snapshot()).annotation_history),
     )
 
 

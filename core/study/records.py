@@ -1,12 +1,13 @@
 """What a study holds, as frozen records. Keys are permanent; labels can be edited."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 
+from core.slides.shapes import Drawing
 from core.slides.source import Box, Scale
 
 QUINTILES = (0, 25, 50, 75, 100)
@@ -240,6 +241,36 @@ class RunRecord:
     parent: int | None
 
 
+@dataclass(frozen=True)
+class Annotation:
+    key: int
+    slide: int
+    drawing: Drawing
+    reader: int
+    blind: bool
+    """Whether its reader drew it so before seeing any result of the slide's patient."""
+    uid: str
+    """Its id in QuPath."""
+    stamp: Stamp
+    """Of its last change."""
+
+
+@dataclass(frozen=True, eq=False)
+class AnnotationHistory:
+    """Where the stored changes have led, on removed slides too."""
+
+    latest: dict[int, Annotation] = field(default_factory=dict)
+    blind: dict[int, Annotation] = field(default_factory=dict)
+    last_seq: int = 0
+
+    def on(self, slides: Container[int]) -> "AnnotationHistory":
+        latest, blind = (
+            {key: one for key, one in annotations.items() if one.slide in slides}
+            for annotations in (self.latest, self.blind)
+        )
+        return AnnotationHistory(latest, blind, self.last_seq)
+
+
 @dataclass(frozen=True, eq=False)
 class Removed:
     """What was taken out of a study, and can be restored."""
@@ -261,6 +292,17 @@ class Snapshot:
     runs: tuple[RunRecord, ...] = ()
     removed: Removed = field(default_factory=Removed)
     removed_after_unblinding: int = 0
+    annotation_history: AnnotationHistory = field(default_factory=AnnotationHistory)
+
+    @cached_property
+    def annotations(self) -> dict[int, Annotation]:
+        """Every reader's. Show a reader only core.review's `visible_annotations`."""
+        return self.annotation_history.on(self.slides).latest
+
+    @cached_property
+    def blind_annotations(self) -> dict[int, Annotation]:
+        """The reference: each as its last blind change left it, whatever was done afterwards."""
+        return self.annotation_history.on(self.slides).blind
 
     def patient_label(self, patient: int | None) -> str:
         return "" if patient is None else self.patients.get(patient, "")

@@ -120,6 +120,15 @@ CREATE TABLE notes (
 );
 CREATE INDEX notes_by_target ON notes (target);
 
+-- A row for each drawing, change and deletion. `annotation` is the seq of its first row.
+CREATE TABLE annotations (
+    seq INTEGER PRIMARY KEY REFERENCES events, annotation INTEGER NOT NULL,
+    slide INTEGER NOT NULL REFERENCES slides, uid TEXT NOT NULL,
+    author INTEGER NOT NULL REFERENCES readers, blind INTEGER NOT NULL, deleted INTEGER NOT NULL,
+    form TEXT NOT NULL, class TEXT NOT NULL, label TEXT NOT NULL, margin TEXT NOT NULL,
+    wkb BLOB NOT NULL
+);
+
 -- Each removal, and each restoring, of one patient, slide or target.
 CREATE TABLE removals (
     seq INTEGER PRIMARY KEY REFERENCES events, patient INTEGER REFERENCES patients,
@@ -144,6 +153,7 @@ CACHES = ("processed",)
 
 APPEND_ONLY = (
     "adjudications",
+    "annotations",
     "events",
     "grades",
     "grades_seen",

@@ -1,0 +1,62 @@
+"""Whose annotations a reader may see, and which are drawn blind."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from core.study.records import Annotation, SlideRecord, Snapshot, Target
+
+
+def _patients_on(study: Snapshot, slide: SlideRecord) -> set[int | None]:
+    """A slide that was given to nobody goes with the targets that lie on it."""
+    if slide.patient is not None:
+        return {slide.patient}
+    return {
+        t.patient for t in study.targets.values() if t.position and t.position.slide == slide.key
+    }
+
+
+def slides_of(study: Snapshot, patient: int | None) -> list[SlideRecord]:
+    return [slide for slide in study.slides.values() if _patients_on(study, slide) == {patient}]
+
+
+def slides_given_away(study: Snapshot, targets: Iterable[Target]) -> set[int]:
+    """Where an outline could tell these targets' grades: their slides, or those they may go on."""
+    slides, unplaced = set(), {}
+    for target in targets:
+        if slide := study.slide_of(target.position):
+            slides.add(slide.key)
+        else:
+            unplaced[target.patient] = target
+    return slides | {slide.key for one in unplaced.values() for slide in study.slides_for(one)}
+
+
+def visible_annotations(study: Snapshot, reader: int) -> list[Annotation]:
+    """The reader's own, and others' on slides where the reader can give no more blind grades."""
+    if all(one.reader == reader for one in study.annotations.values()):
+        return list(study.annotations.values())
+    closed = slides_given_away(
+        study, (t for t in study.targets.values() if reader not in t.unblinded)
+    )
+    return [a for a in study.annotations.values() if a.reader == reader or a.slide not in closed]
+
+
+def without_annotations_of(study: Snapshot, targets: Iterable[Target]) -> Snapshot:
+    open_slides = study.slides.keys() - slides_given_away(study, targets)
+    return replace(study, annotation_history=study.annotation_history.on(open_slides))
+
+
+def _targets_of_its_patient(study: Snapshot, slide: SlideRecord) -> list[Target]:
+    """Removed ones too. While it is not known whose slide it is, it could be anybody's."""
+    patients = _patients_on(study, slide)
+    every = (*study.targets.values(), *study.removed.targets.values())
+    return [target for target in every if not patients or target.patient in patients]
+
+
+def has_seen_results(study: Snapshot, slide: SlideRecord, reader: int) -> bool:
+    """Whether the reader has seen any result of the slide's patient."""
+    return any(reader in target.unblinded for target in _targets_of_its_patient(study, slide))
+
+
+def has_results(study: Snapshot, slide: SlideRecord) -> bool:
+    """Whether anybody may have seen a result of the slide's patient: an export leaves no record."""
+    return any(study.was_scored(study.ids_of(t)) for t in _targets_of_its_patient(study, slide))

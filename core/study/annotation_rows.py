@@ -1,0 +1,53 @@
+"""Annotations in the study file. Each change adds a row that holds the whole of its new state."""
+
+import sqlite3
+from dataclasses import replace
+
+from core.slides.shapes import Category, Drawing, Form, Shape
+from core.study.records import Annotation, AnnotationHistory, Stamp
+
+
+def columns(drawing: Drawing) -> dict[str, object]:
+    return {
+        "form": str(drawing.shape.form),
+        "wkb": drawing.shape.wkb,
+        "class": str(drawing.category),
+        "label": drawing.label,
+        "margin": drawing.margin,
+    }
+
+
+def _annotation(row: sqlite3.Row) -> Annotation:
+    shape = Shape(Form(row["form"]), row["wkb"])
+    return Annotation(
+        key=row["annotation"],
+        slide=row["slide"],
+        drawing=Drawing(shape, Category(row["class"]), row["label"], row["margin"]),
+        reader=row["author"],
+        blind=bool(row["blind"]),
+        uid=row["uid"],
+        stamp=Stamp(row["seq"], row["reader"], row["utc"]),
+    )
+
+
+def load(db: sqlite3.Connection, before: AnnotationHistory) -> AnnotationHistory:
+    """Reads only the rows that were added since `before`."""
+    query = (
+        "SELECT * FROM annotations JOIN events USING (seq) WHERE annotations.seq > ? ORDER BY seq"
+    )
+    rows = db.execute(query, [before.last_seq]).fetchall()
+    if not rows:
+        return before
+    latest, blind = dict(before.latest), dict(before.blind)
+    for row in rows:
+        one = _annotation(row)
+        if row["deleted"]:
+            latest.pop(one.key, None)
+            if one.blind:
+                blind.pop(one.key, None)
+            continue
+        if one.blind:
+            blind[one.key] = one
+        as_drawn_blind = one.key in blind and blind[one.key].drawing == one.drawing
+        latest[one.key] = replace(one, blind=as_drawn_blind)
+    return AnnotationHistory(latest, blind, rows[-1]["seq"])
