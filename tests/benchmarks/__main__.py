@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-NAMES = ("panel", "preprocessing", "commands", "slide", "window", "scaling")
+NAMES = ("readers", "panel", "preprocessing", "commands", "slide", "window", "scaling")
 
 if __name__ == "__main__":
     chosen = sys.argv[1:] or NAMES
