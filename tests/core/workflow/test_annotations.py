@@ -54,7 +54,7 @@ def test_the_nearest_ink_is_nearest_on_the_tissue_and_not_in_pixels(study):
 
 
 def test_a_circle_and_a_slanted_line_agree_with_geometry_to_a_pixel(study):
-    angles = np.linspace(0, 2 * math.pi, 720)
+    angles = np.linspace(0, 2 * math.pi, 721)
     circle_um = np.column_stack([np.cos(angles), np.sin(angles)]) * 500 + (5000, 4000)
     tumor = Drawing(Shape.through(Form.OUTLINE, circle_um / MPP), Category.INVASIVE)
     line_um = np.array([(8000, 3000), (5000, 6000)])  # x + y = 11,000
