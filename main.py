@@ -3,7 +3,7 @@
 import io
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal
@@ -118,25 +118,80 @@ def demo(path: Path | None, no_window: bool) -> None:
     click.echo(f"The simulated study is at {path}")
 
 
+def pairs(option: str, given: tuple[str, ...], allowed: Collection[str]) -> dict[str, str]:
+    """Each NAME=VALUE of an option that can be repeated."""
+    split = [text.rpartition("=") for text in given]
+    if not all(name and value in allowed for name, _, value in split):
+        values = ", ".join(filter(None, allowed))
+        raise click.UsageError(f"{option} takes a name, then =, then one of: {values}.")
+    return {name: value for name, _, value in split}
+
+
 @commands.command("import")
 @study_argument
 @click.argument("files", metavar="FILE...", type=PATH, nargs=-1, required=True)
 @click.option("--patient", metavar="ID", default="", help="For whatever names no patient itself.")
 @click.option(
-    "--patients-from-folders", is_flag=True, help="Take each folder's name as its patient."
+    "--patients-from-folders", is_flag=True, help="Take each file's patient from its folders."
+)
+@click.option(
+    "--patients-from-names", is_flag=True, help="Take it from the start of the file's name."
 )
 @click.option("--replace", is_flag=True, help="Replace spectra, positions and grades that differ.")
+@click.option(
+    "--graded-blind",
+    is_flag=True,
+    help="State that grades for targets already scored were given without seeing any result.",
+)
+@laser_option
+@click.option(
+    "--role",
+    "roles",
+    metavar="FILE=ROLE",
+    multiple=True,
+    help="Take a file as target, background, slide or photo, or skip it: dark*.txt=skip.",
+)
+@click.option(
+    "--column",
+    "columns",
+    metavar="HEADER=NAME",
+    multiple=True,
+    help="Read a table's column as another: Sample=target. With no name, leave it out.",
+)
 def import_(
-    path: Path, files: tuple[Path, ...], patient: str, patients_from_folders: bool, replace: bool
+    path: Path,
+    files: tuple[Path, ...],
+    patient: str,
+    patients_from_folders: bool,
+    patients_from_names: bool,
+    replace: bool,
+    graded_blind: bool,
+    laser_nm: float | None,
+    roles: tuple[str, ...],
+    columns: tuple[str, ...],
 ) -> None:
     """Import tables, spectra, slides, QuPath points and folders. Creates STUDY if need be."""
+    from core.spectra.readers.conversion import Conversion
     from core.workflow.importing.apply import import_files
-    from core.workflow.importing.entries import Options
+    from core.workflow.importing.columns import ROLES
+    from core.workflow.importing.entries import Options, Role
 
-    if patient and patients_from_folders:
-        raise click.UsageError("Give either --patient or --patients-from-folders.")
+    if bool(patient) + patients_from_folders + patients_from_names > 1:
+        raise click.UsageError(
+            "Give only one of --patient, --patients-from-folders and --patients-from-names."
+        )
+    options = Options(
+        patient=patient,
+        patients_from_folders=patients_from_folders,
+        patients_from_names=patients_from_names,
+        replace=replace,
+        graded_blind=graded_blind,
+        conversion=Conversion(laser_nm),
+        roles={name: Role(role) for name, role in pairs("--role", roles, list(Role)).items()},
+        columns=pairs("--column", columns, (*ROLES, "")),
+    )
     with progress_bar() as progress:
-        done = import_files(path, files, Options(patient, patients_from_folders, replace), progress)
+        done = import_files(path, files, options, progress)
     click.echo("\n".join([done.summary(done=True), *done.notes]))
 
 

@@ -56,7 +56,7 @@ def _counted(scans: list[Scan]) -> tuple[int, Spectrum]:
 
 
 def _in_table(path: Path, conversion: Conversion) -> tuple[int, Spectrum]:
-    found = gather([path], Options())
+    found = gather([path], Options(conversion=conversion))
     if found.problems:
         raise UserError("\n".join(found.problems[:20]))
     spectra = [entry.spectrum for entry in found.entries if entry.spectrum]

@@ -1,6 +1,6 @@
-"""What an import understood: its targets, spectra, columns, label words and problems."""
+"""What an import understood: its files, targets, spectra, columns, label words and problems."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
@@ -10,97 +10,127 @@ from PyQt6.QtWidgets import QAbstractItemView, QFormLayout, QPlainTextEdit, QScr
 from core.report import colors
 from core.report.style import new_figure
 from core.study.records import NOT_ASSESSABLE, QUINTILES, grade_in_words
+from core.workflow.importing.changes import ADD, REPLACE, Change, Plan
 from core.workflow.importing.columns import ROLES
-from core.workflow.importing.entries import Found
-from core.workflow.importing.plan import REPLACE, Change, Plan
+from core.workflow.importing.entries import Gathered, Options
+from gui.dialogs.import_files import FileTable
 from gui.panels.tables import LazyTable, Role
 from gui.widgets import boxed, choice, column, label, select
 
 _MOST_PLOTTED = 40
 _MOST_CHOICES = 80
 _UNDECIDED = "undecided"
-_HEADER = ("Target", "Patient", "Spectrum", "Position", "Grade", "Will")
+_FILES, _TARGETS, _MATCHES, _PROBLEMS = range(4)
 
 
-def _cells(change: Change) -> list[str]:
-    entry = change.merged.entry
-    spectrum = "{:.0f}–{:.0f} cm⁻¹".format(*entry.spectrum.span_cm) if entry.spectrum else ""
-    position = "{:.0f}, {:.0f}".format(*entry.position_px) if entry.position_px else ""
+def _will(change: Change) -> str:
+    if "target" in change.steps:
+        return "be added" if change.steps["target"] == ADD else "be restored"
     steps = [
         f"REPLACE {what}" if how == REPLACE else f"add {what}" for what, how in change.all_steps
     ]
-    will = (
-        "be added" if "target" in change.steps else ", ".join(dict.fromkeys(steps)) or "not change"
-    )
-    # Whoever imports may grade later, so the grades themselves stay out of sight.
-    return [
-        entry.target,
-        entry.patient,
-        spectrum,
-        position,
-        "yes" * bool(change.merged.grades),
-        will,
-    ]
+    return ", ".join(dict.fromkeys(steps)) or "not change"
+
+
+def _cells(change: Change) -> dict[str, str]:
+    entry, spectrum = change.merged.entry, change.merged.entry.spectrum
+    return {
+        "Target": entry.target,
+        "Patient": entry.patient,
+        "Specimen": change.details.specimen,
+        "Margin": change.details.margin,
+        "Spectrum": "{:.0f}–{:.0f} cm⁻¹".format(*spectrum.span_cm) if spectrum else "",
+        "Position": "{:.0f}, {:.0f}".format(*entry.position_px) if entry.position_px else "",
+        # Whoever imports may grade later, so the grades themselves stay out of sight.
+        "Grade": "yes" if change.merged.grades else "",
+        "Will": _will(change),
+    }
+
+
+def _header(changes: Sequence[Change]) -> list[str]:
+    specimen = ["Specimen"] if any(change.details.specimen for change in changes) else []
+    margin = ["Margin"] if any(change.details.margin for change in changes) else []
+    return ["Target", "Patient", *specimen, *margin, "Spectrum", "Position", "Grade", "Will"]
 
 
 class ImportPreview(QTabWidget):
-    column_chosen = pyqtSignal(str, str)
-    word_chosen = pyqtSignal(str, object)
-    target_renamed = pyqtSignal(tuple, str)
-    patient_renamed = pyqtSignal(str, str)
+    changed = pyqtSignal(object)
+    """For `Options.changed`."""
 
     def __init__(self) -> None:
         super().__init__()
         self._changes: list[Change] = []
-        self.targets, self.matches, self.problems = (
-            LazyTable("Targets found"),
-            QScrollArea(),
-            QPlainTextEdit(),
-        )
+        self.files = FileTable()
+        self.files.changed.connect(self.changed)
+        self.targets = LazyTable("Targets found")
         self.targets.setEditTriggers(
             QAbstractItemView.EditTrigger.DoubleClicked
             | QAbstractItemView.EditTrigger.EditKeyPressed
         )
-        self.targets.cells.editors = {
-            0: lambda row, text: self.target_renamed.emit(self._changes[row].merged.found_as, text),
-            1: lambda row, text: self.patient_renamed.emit(
-                self._changes[row].merged.found_as[0], text
-            ),
-        }
+        self.targets.cells.editors = {0: self._rename_target, 1: self._rename_patient}
         self.plot = FigureCanvasQTAgg(new_figure())
-        self.plot.setMinimumHeight(140)
+        self.plot.setMinimumHeight(120)
         if chosen := self.targets.selectionModel():
             chosen.currentRowChanged.connect(lambda index: self._plot(index.row()))
-        hint = label(
-            "Ids from file or folder names can identify a patient. Double-click an id to change "
-            "it.",
+        self.matches = QScrollArea()
+        self.matches.setWidgetResizable(True)
+        self.problems = QPlainTextEdit()
+        self.problems.setReadOnly(True)
+        how = label(
+            "Click a role to change it. Double-click a patient, specimen or margin; for several "
+            "files, select them and type.",
             "faint",
         )
-        self.matches.setWidgetResizable(True)
-        self.problems.setReadOnly(True)
+        hint = label(
+            "Ids from file or folder names can identify a patient. Double-click an id to change "
+            "it everywhere.",
+            "faint",
+        )
+        self.addTab(boxed(column((self.files, 1), how, margin=6)), "Files")
         self.addTab(boxed(column((self.targets, 3), hint, (self.plot, 2), margin=6)), "Targets")
         self.addTab(self.matches, "Columns and labels")
         self.addTab(self.problems, "Problems")
 
-    def show_plan(self, found: Found, plan: Plan, words: Mapping[str, int | None]) -> None:
+    def _rename_target(self, row: int, text: str) -> None:
+        self.changed.emit({"target_ids": {self._changes[row].merged.found_as: text}})
+
+    def _rename_patient(self, row: int, text: str) -> None:
+        self.changed.emit({"patient_ids": {self._changes[row].merged.found_as[0]: text}})
+
+    def show_plan(self, found: Gathered, plan: Plan, options: Options, is_first: bool) -> None:
         self._changes = changes = plan.changes
+        header = _header(changes)
 
         def cell(row: int, index: int, role: int) -> Any:
-            return _cells(changes[row])[index] if role == Role.DisplayRole else None
+            return _cells(changes[row])[header[index]] if role == Role.DisplayRole else None
 
-        self.targets.fill(_HEADER, len(changes), cell)
+        self.files.show_files(found.files, options)
+        self.targets.fill(header, len(changes), cell)
         self.targets.fit_columns(260)
         self._plot(-1)
-        self._show_matches(found, words)
-        self.problems.setPlainText("\n\n".join(plan.problems) or "None.")
-        self.setTabText(0, f"Targets ({len(changes):,})")
-        self.setTabText(2, f"Problems ({len(plan.problems):,})")
-        if found.unknown_words - words.keys():
-            self.setCurrentIndex(1)
-        elif plan.problems and self.currentIndex() == 0:
-            self.setCurrentIndex(2)
-        elif not plan.problems and self.currentIndex() == 2:
-            self.setCurrentIndex(0)
+        self._show_matches(found, options.words)
+        self.problems.setPlainText("\n\n".join(plan.problems))
+        self.setTabText(_FILES, f"Files ({len(found.files):,})")
+        self.setTabText(_TARGETS, f"Targets ({len(changes):,})")
+        self.setTabText(_PROBLEMS, f"Problems ({len(plan.problems):,})")
+        tab = self._tab_for(found, plan, options, is_first)
+        self.setTabVisible(_MATCHES, bool(found.columns or found.words))
+        self.setTabVisible(_PROBLEMS, bool(plan.problems))
+        self.setCurrentIndex(tab)
+
+    def _tab_for(self, found: Gathered, plan: Plan, options: Options, is_first: bool) -> int:
+        """Where the next thing is to be done. A user who is at work on a tab stays there."""
+        if found.unknown_words - options.words.keys():
+            return _MATCHES
+        if not is_first and (self.currentIndex() != _PROBLEMS or plan.problems):
+            return self.currentIndex()
+        if (
+            len(plan.problems) > 1
+            and not plan.cures
+            and not any(u.is_in_doubt for u in found.files)
+        ):
+            return _PROBLEMS
+        return _FILES if len(found.files) > 1 or not plan.changes else _TARGETS
 
     def _plot(self, chosen: int) -> None:
         figure, spectra = (
@@ -120,22 +150,25 @@ class ImportPreview(QTabWidget):
             figure.text(0.5, 0.5, "No spectra in these files.", ha="center", color=colors.FAINT)
         self.plot.draw_idle()
 
-    def _show_matches(self, found: Found, words: Mapping[str, int | None]) -> None:
+    def _show_matches(self, found: Gathered, words: Mapping[str, int | None]) -> None:
         form = QFormLayout()
 
         def add(
             name: str,
             options: Sequence[tuple[str, Any]],
             value: object,
-            tell: Callable[[str, Any], None],
+            option: str,
         ) -> None:
             box = choice(name, options)
             box.setMinimumContentsLength(18)
             box.setMaximumWidth(260)
             select(box, value)
-            box.activated.connect(
-                lambda: None if box.currentData() == _UNDECIDED else tell(name, box.currentData())
-            )
+
+            def tell() -> None:
+                if box.currentData() != _UNDECIDED:
+                    self.changed.emit({option: {name: box.currentData()}})
+
+            box.activated.connect(tell)
             form.addRow(label(name[:50]), box)
 
         grades = [
@@ -150,19 +183,14 @@ class ImportPreview(QTabWidget):
                 word,
                 grades,
                 _UNDECIDED if word in found.unknown_words and word not in words else grade,
-                self.word_chosen.emit,
+                "words",
             )
-        form.addRow(
-            label(
-                "Each column holds" if found.columns else "There is no table among these files.",
-                "strong",
-            )
-        )
+        form.addRow(label("Each column holds", "strong"))
         for title, role in list(found.columns.items())[:_MOST_CHOICES]:
             add(
                 title,
                 [("nothing to import", ""), *((role, role) for role in ROLES)],
                 role,
-                self.column_chosen.emit,
+                "columns",
             )
         self.matches.setWidget(boxed(form))

@@ -1,28 +1,32 @@
 """The import dialog. Nothing is stored until its Import button is pressed."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from textwrap import shorten
 
-from PyQt6.QtGui import QDragEnterEvent, QDropEvent
+from PyQt6.QtCore import Qt
+from PyQt6.QtGui import QDragEnterEvent, QDropEvent, QKeyEvent
 from PyQt6.QtWidgets import QCheckBox, QDialog, QLineEdit, QStackedWidget, QWidget
 
 from core.progress import Progress
 from core.report.spreadsheet import write_csv, write_xlsx
-from core.words import listing
+from core.words import listing, natural
 from core.workflow.importing.apply import import_found
+from core.workflow.importing.changes import Plan
 from core.workflow.importing.columns import ROLES
-from core.workflow.importing.entries import Found, Options
-from core.workflow.importing.gather import gather
-from core.workflow.importing.plan import Plan, plan
+from core.workflow.importing.entries import Gathered, Options
+from core.workflow.importing.gather import AlreadyRead, gather
+from core.workflow.importing.plan import plan
 from core.workflow.results import Results
 from gui.dialogs.import_preview import ImportPreview
+from gui.dialogs.import_questions import BlindQuestion, LaserQuestion
 from gui.jobs import Latest, ProgressRow, wait_for
 from gui.messages import ask_files, ask_folder, ask_where_to_save, tell
+from gui.panels.tables import LazyTable
 from gui.session import Session
 from gui.widgets import (
     STRETCH,
+    Banner,
     EmptyState,
     button,
     choice,
@@ -30,85 +34,122 @@ from gui.widgets import (
     dropped_paths,
     label,
     row,
+    select,
     set_role,
 )
+
+_PATIENT_SOURCES = (
+    ("Patient, where no table names one:", ""),
+    ("Each folder is a patient", "patients_from_folders"),
+    ("Each file's name starts with its patient", "patients_from_names"),
+)
+_PLANNING_ONLY = {"replace", "graded_blind", "points_slide", "target_ids", "patient_ids"}
+"""Options that change nothing in how the files are read."""
 
 
 class ImportDialog(QDialog):
     def __init__(self, parent: QWidget, session: Session, paths: Sequence[Path] = ()) -> None:
         super().__init__(parent)
         self.setWindowTitle("Import")
-        self.resize(940, 660)
+        self.resize(1020, 660)
         self.setAcceptDrops(True)
-        self._session, self._reading = session, Latest()
+        self._session = session
+        self._reading = Latest()
+        self._already = AlreadyRead()
+        self._found: Gathered | None = None
+        self._may_propose = True
+        self._has_proposed = False
         self.paths: list[Path] = []
-        self.options, self.outcome = Options(), ""
-        self._found: Found | None = None
-        self.files, self.summary = label(role="faint", wrap=True), label(wrap=True)
+        self.options = Options()
+        self.outcome = ""
+        self._make_options()
+        self._make_views()
+        self.go = button("Import", self._import, "primary")
+        self._lay_out()
+        self.finished.connect(self._reading.drop)
+        self.add(paths)
+
+    def _make_options(self) -> None:
+        self.patient_source = choice("Patients", _PATIENT_SOURCES, self._choose_patient_source)
+        self.patient_source.setMinimumContentsLength(30)
         self.patient = QLineEdit()
-        self.patient.setPlaceholderText("for files that name none")
+        self.patient.setAccessibleName("Patient")
+        self.patient.setPlaceholderText("none")
+        self.patient.setMaximumWidth(200)
         self.patient.editingFinished.connect(
-            lambda: self._change(True, patient=self.patient.text().strip())
+            lambda: self._change({"patient": self.patient.text().strip()})
         )
-        self.by_folder = QCheckBox("Each folder is a patient")
-        self.by_folder.toggled.connect(lambda on: self._change(True, patients_from_folders=on))
-        self.by_folder.toggled.connect(self.patient.setDisabled)
         self.replace = QCheckBox("Replace spectra, positions and grades that differ")
-        self.replace.toggled.connect(lambda on: self._change(False, replace=on))
-        slides = [(f"QuPath points: on {s.name}", s.key) for s in session.snapshot.slides.values()]
-        self.points_slide = choice("Slide", [("QuPath points: find the slide", None), *slides])
-        self.points_slide.setMinimumContentsLength(24)
-        self.points_slide.activated.connect(
-            lambda: self._change(False, points_slide=self.points_slide.currentData())
+        self.replace.toggled.connect(lambda on: self._change({"replace": on}))
+        slides = self._session.snapshot.slides.values()
+        on_slides = [(f"QuPath points: on {slide.name}", slide.key) for slide in slides]
+        self.points_slide = choice(
+            "Slide",
+            [("QuPath points: find the slide", None), *on_slides],
+            lambda: self._change({"points_slide": self.points_slide.currentData()}),
         )
-        self.preview, self.progress, self.empty = ImportPreview(), ProgressRow(), EmptyState()
+        self.points_slide.setMinimumContentsLength(24)
+        self.points_slide.hide()
+        self.laser = LaserQuestion()
+        self.laser.answered.connect(self._change)
+        self.blind = BlindQuestion()
+        self.blind.answered.connect(self._change)
+
+    def _make_views(self) -> None:
+        self.files = label(role="faint", wrap=True)
+        self.proposal = Banner()
+        self.cure = Banner()
+        self.summary = label(wrap=True)
+        self.notes = label(role="faint", wrap=True)
+        self.preview = ImportPreview()
+        self.preview.changed.connect(self._change)
+        self.progress = ProgressRow()
         self.progress.setLayout(
             column(STRETCH, self.progress.words, self.progress.bar, STRETCH, margin=120)
         )
+        self.empty = EmptyState()
         self.empty.say(
             "Drop files or folders here",
-            "Tables of targets (.csv, .xlsx), spectra as the instrument exports them, slides, and "
-            "points from QuPath. You will see what was understood before anything is stored.",
+            "Tables of targets (.csv, .xlsx), spectra as the instrument exports them, slides, "
+            "photos, and points from QuPath. You will see what was understood before anything is "
+            "stored.",
             ("Add files…", self._add_files),
             ("Add a folder…", self._add_folder),
         )
         self._stack = QStackedWidget()
         for part in (self.empty, self.progress, self.preview):
             self._stack.addWidget(part)
-        self.go = button("Import", self._import, "primary")
-        self._lay_out()
-        self._connect_preview()
-        self.finished.connect(self._reading.drop)
-        self.add(paths)
 
     def _lay_out(self) -> None:
         adding = button("Add files…", self._add_files), button("Add a folder…", self._add_folder)
-        tools = button("Read again", lambda: self.add([])), button("Clear", self._clear)
+        tools = button("Read again", self._read_again), button("Clear", self._clear)
         self.setLayout(
             column(
-                row(*adding, *tools, STRETCH, button("Save a blank table…", self._save_blank)),
-                self.files,
                 row(
-                    label("Patient"), (self.patient, 1), self.by_folder, STRETCH, self.points_slide
+                    *adding,
+                    *tools,
+                    (self.files, 1),
+                    button("Save a blank table…", self._save_blank),
                 ),
+                row(self.patient_source, self.patient, STRETCH, self.points_slide),
+                self.proposal,
+                self.cure,
+                self.laser,
                 (self._stack, 1),
+                self.blind,
                 self.summary,
+                self.notes,
                 row(self.replace, STRETCH, button("Cancel", self.reject), self.go),
                 margin=12,
                 spacing=8,
             )
         )
 
-    def _connect_preview(self) -> None:
-        def setter(name: str, read_again: bool) -> Any:
-            return lambda key, value: self._change(
-                read_again, **{name: {**getattr(self.options, name), key: value}}
-            )
-
-        self.preview.column_chosen.connect(setter("columns", True))
-        self.preview.word_chosen.connect(setter("words", True))
-        self.preview.target_renamed.connect(setter("target_ids", False))
-        self.preview.patient_renamed.connect(setter("patient_ids", False))
+    def keyPressEvent(self, event: QKeyEvent | None) -> None:
+        """Enter after typing a patient or a laser shows the result. It does not import unseen."""
+        is_enter = event and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+        if not (is_enter and isinstance(self.focusWidget(), QLineEdit | LazyTable)):
+            super().keyPressEvent(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent | None) -> None:
         if event and dropped_paths(event.mimeData()):
@@ -125,53 +166,119 @@ class ImportDialog(QDialog):
         self.add([ask_folder(self, "Add a folder")])
 
     def add(self, paths: Sequence[Path]) -> None:
-        self.paths, self._found = list(dict.fromkeys([*self.paths, *paths])), None
+        self.paths = list(dict.fromkeys([*self.paths, *paths]))
+        self._found = None
+        self._stack.setCurrentWidget(self.progress if self.paths else self.empty)
         self._understand()
 
-    def _clear(self) -> None:
-        self.paths = []
-        self.options = replace(self.options, columns={}, words={}, target_ids={}, patient_ids={})
+    def _read_again(self) -> None:
+        self._already = AlreadyRead()
         self.add([])
 
-    def _change(self, read_again: bool, **changes: Any) -> None:
-        if (options := replace(self.options, **changes)) != self.options:
-            self.options, self._found = options, None if read_again else self._found
-            self._understand()
+    def _clear(self) -> None:
+        """What was said of these files must not carry over to the next."""
+        self.paths = []
+        self.blind.no.setChecked(True)
+        self.replace.setChecked(False)
+        self.patient.clear()
+        self.laser.wavelength.clear()
+        self.points_slide.setCurrentIndex(0)
+        self.points_slide.hide()
+        self.options = Options()
+        self._may_propose, self._has_proposed = True, False
+        for part in (self.proposal, self.cure, self.laser, self.blind, self.summary, self.notes):
+            part.hide()
+        self._read_again()
+
+    def _choose_patient_source(self, source: str | None = None) -> None:
+        chosen = self.patient_source.currentData() if source is None else source
+        self._may_propose = self._has_proposed = False
+        self.patient.clear()
+        sources = {option: option == chosen for _, option in _PATIENT_SOURCES if option}
+        self._change({"patient": "", **sources})
+
+    def _change(self, changes: Mapping[str, object]) -> None:
+        options = self.options.changed(changes)
+        if options == self.options:
+            return
+        self.options = options
+        if "conversion" in changes:
+            self._read_again()
+            return
+        if not _PLANNING_ONLY.issuperset(changes):
+            self._found = None
+        self._understand()
 
     def _understand(self) -> None:
-        paths, options, known, study = self.paths, self.options, self._found, self._session.snapshot
-        self.files.setText(listing((path.name for path in paths), 6))
-        self.summary.clear()
+        paths, options, known, already = self.paths, self.options, self._found, self._already
+        study = self._session.study
+        snapshot = self._session.snapshot
+        source = next((name for _, name in _PATIENT_SOURCES if name and getattr(options, name)), "")
+        select(self.patient_source, source)
+        self.patient.setVisible(not source)
+        self.files.setText(listing((path.name for path in paths), 4))
         self.go.setEnabled(False)
-        self.points_slide.hide()
         self._reading.drop()
-        if known is None:
-            self._stack.setCurrentWidget(self.progress if paths else self.empty)
 
-        def read(progress: Progress) -> tuple[Found, Plan]:
-            found = known or gather(paths, options, progress)
-            return found, plan(found, options, study)
+        def read(progress: Progress) -> tuple[Gathered, Plan]:
+            found = known or gather(paths, options, progress, already)
+            return found, plan(found, options, snapshot, study.photo)
 
         if paths:
             self._reading.request(read, lambda result: self._show(*result), self.progress)
 
-    def _show(self, found: Found, planned: Plan) -> None:
+    def _show(self, found: Gathered, planned: Plan) -> None:
+        if found.proposal and self._may_propose:
+            self._may_propose, self._has_proposed = False, True
+            self._change(found.proposal)
+            return
         self._found = found
-        self.preview.show_plan(found, planned, self.options.words)
+        is_first = self._stack.currentWidget() is not self.preview
+        self.preview.show_plan(found, planned, self.options, is_first)
         self._stack.setCurrentWidget(self.preview)
-        self.points_slide.setVisible(
-            self.points_slide.count() > 2 and any(e.qupath_file for e in found.entries)
-        )
-        blocked = (
-            "Nothing can be imported until the problems are put right. Correct the files, then "
-            "press Read again."
-        )
-        self.summary.setText(
-            blocked if planned.problems else " ".join([planned.summary(), *planned.notes])
-        )
-        set_role(self.summary, "bad" if planned.problems else "strong")
+        has_points = any(entry.qupath_file for entry in found.entries)
+        self.points_slide.setVisible(self.points_slide.count() > 2 and has_points)
+        self.laser.setVisible(found.needs_laser or self.options.conversion.laser_nm is not None)
+        self.blind.ask_about(planned)
+        self._show_proposals(found, planned)
+        self._show_summary(found, planned)
         self.go.setEnabled(not planned.problems)
         self.go.setDefault(True)
+
+    def _show_proposals(self, found: Gathered, planned: Plan) -> None:
+        patients = sorted({use.place.patient for use in found.files} - {""}, key=natural)
+        by = "folder" if self.options.patients_from_folders else "file name"
+        proposed = (
+            f"These files seem to be sorted by patient, so each {by} gives its patient"
+            f"{': ' if patients else ''}{listing(patients, 6)}."
+        )
+        refusal = "They are not patients", lambda: self._choose_patient_source("")
+        self.proposal.say(proposed if self._has_proposed else "", refusal)
+        cure = planned.cures[0] if planned.cures and planned.problems else None
+        if cure and not found.needs_laser:
+            self.cure.say(cure.question, (cure.answer, lambda: self._change(cure.changes)))
+        else:
+            self.cure.say("")
+
+    def _show_summary(self, found: Gathered, planned: Plan) -> None:
+        problems = planned.problems
+        if len(problems) == 1:
+            self.summary.setText(shorten(problems[0], 400))
+        elif problems:
+            self.summary.setText(
+                f"{len(problems):,} problems stand in the way. Put them right here, or correct "
+                "the files and press Read again."
+            )
+        else:
+            self.summary.setText(planned.summary())
+        set_role(self.summary, "bad" if problems else "strong")
+        self.summary.show()
+        # The list of files already says what was assumed of each.
+        notes = (
+            [] if problems else [note for note in planned.notes if note not in found.assumptions]
+        )
+        self.notes.setText(shorten(" ".join(notes), 600))
+        self.notes.setVisible(bool(notes))
 
     def _import(self) -> None:
         session, found, options = self._session, self._found, self.options
@@ -179,12 +286,11 @@ class ImportDialog(QDialog):
             return
 
         def store(progress: Progress) -> tuple[Plan, Results]:
-            return import_found(
-                session.study, session.reader, found, options, progress
-            ), Results.of(session.study)
+            done = import_found(session.study, session.reader, found, options, progress)
+            return done, Results.of(session.study)
 
         done, results = wait_for(self, "Importing", store)
-        self.outcome = done.summary(done=True)
+        self.outcome = " ".join([done.summary(done=True), *done.blindness_notes])
         session.refresh(results)
         self.accept()
 

@@ -6,18 +6,19 @@ from collections.abc import Callable
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QDialog, QTreeWidget, QTreeWidgetItem, QWidget
 
+from core.photos import read_photo
 from core.study.records import SlideRecord
 from core.words import count
 from core.workflow import patients, removal
 from core.workflow.importing.apply import import_found
-from core.workflow.importing.entries import Options
+from core.workflow.importing.entries import Options, Role
 from core.workflow.importing.gather import gather
+from core.workflow.importing.walk import absolute
 from gui.dialogs.details import patient_options
 from gui.dialogs.form import Form
 from gui.dialogs.slides import ask_scale, relink_slide
 from gui.jobs import wait_for
 from gui.messages import ask, ask_file, ask_text
-from gui.panels.photo import read_photo
 from gui.session import Session
 from gui.widgets import STRETCH, button, choice, column, row, select
 
@@ -109,12 +110,11 @@ class SpecimensDialog(QDialog):
 
     def _add_slide(self) -> None:
         session, path = self._session, ask_file(self, "Add a slide")
-        options = Options(session.snapshot.patient_label(self._chosen()[0]))
+        patient = session.snapshot.patient_label(self._chosen()[0])
+        options = Options(patient, roles={str(absolute(path)): Role.SLIDE})
         found = wait_for(
             self, "Opening the slide", lambda progress: gather([path], options, progress)
         )
-        if found.entries:
-            found.problems = [f"{path} is not a slide. Use Study > Import for other files."]
         import_found(session.study, session.reader, found, options)
         session.refresh()
 

@@ -50,7 +50,8 @@ def test_a_new_study_is_imported_from_a_drop_with_columns_words_and_ids_put_righ
         pick(dialog, "Sample", "target")
         assert '"adenoma" (row 3)' in dialog.preview.problems.toPlainText()
         pick(dialog, "adenoma", "100%")
-        dialog.by_folder.setChecked(True)
+        dialog.patient_source.setCurrentText("Each folder is a patient")
+        dialog.patient_source.activated.emit(dialog.patient_source.currentIndex())
         wait_until(jobs.is_idle)
         cells = dialog.preview.targets.cells
         assert (

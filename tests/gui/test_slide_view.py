@@ -8,10 +8,10 @@ from PyQt6.QtGui import QImage, QWheelEvent
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication
 
+from core.photos import read_photo
 from core.study.store import Study
 from core.workflow import patients
 from gui.dialogs.form import Form
-from gui.panels.photo import read_photo
 from tests.acts import unplace
 from tests.gui.driver import click_button
 from tests.simulated import build_study, damage_tile

@@ -5,7 +5,6 @@ from itertools import groupby
 from core.spectra.readers.across import scan_across, stage_columns, stage_table
 from core.spectra.readers.blocks import blocks_of, is_data
 from core.spectra.readers.columns import scans_in_columns
-from core.spectra.readers.conversion import Conversion, Reading
 from core.spectra.readers.header import Header
 from core.spectra.readers.long_form import scans_in_long_form
 from core.spectra.readers.scan import Scan
@@ -34,7 +33,3 @@ def read_sheet(sheet: Sheet) -> list[Scan]:
     for block in blocks_of(sheet) if holds_spectra(sheet) else ():
         scans += scan_across(block) or scans_in_long_form(block) or scans_in_columns(block)
     return scans
-
-
-def read_columns(sheet: Sheet) -> list[Reading]:
-    return Conversion().readings(read_sheet(sheet))

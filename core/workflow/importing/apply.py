@@ -8,13 +8,15 @@ from pathlib import Path
 from core.errors import UserError
 from core.progress import Progress, silent, stage
 from core.study.edit import Edit
-from core.study.records import IMPORT_READER, Details, Position, Snapshot
+from core.study.records import IMPORT_READER, Position, Snapshot
 from core.study.store import Study
 from core.words import count
-from core.workflow import grading, patients, targets
-from core.workflow.importing.entries import Found, Options
+from core.workflow import grading, patients, removal, targets
+from core.workflow.importing.changes import Change, Plan
+from core.workflow.importing.entries import Gathered, Options
 from core.workflow.importing.gather import gather
-from core.workflow.importing.plan import Change, Plan, SlidePlan, plan
+from core.workflow.importing.plan import plan
+from core.workflow.importing.slide_plans import SlidePlan
 from core.workflow.training import score_new_targets
 
 _MOST_LISTED = 500
@@ -33,11 +35,11 @@ def refuse_problems(planned: Plan) -> None:
 
 
 def import_found(
-    study: Study, reader: int | str, found: Found, options: Options, progress: Progress = silent
+    study: Study, reader: int | str, found: Gathered, options: Options, progress: Progress = silent
 ) -> Plan:
     """Plans inside the transaction, so that the plan fits the study that it changes."""
     with study.edit(reader) as edit:
-        planned = plan(found, options, edit.before)
+        planned = plan(found, options, edit.before, study.photo)
         refuse_problems(planned)
         _Writer(study, edit, planned, options).write(progress)
     return planned
@@ -81,18 +83,15 @@ class _Writer:
         self.new_slides: dict[SlidePlan, int] = {}
 
     def write(self, progress: Progress) -> None:
-        self._add_patients()
+        study, importer = self.study, self.edit.reader
+        self.patients |= patients.add_patients(study, importer, self.plan.new_patients)
+        for photo, _ in self.plan.photos:
+            patients.set_photo(study, importer, self.patients[photo.patient], photo.jpeg)
         for slide in self.plan.slides:
             self._slide(slide)
         for index, change in enumerate(self.plan.changes):
             progress(index / len(self.plan.changes), "Storing")
             self._target(change)
-
-    def _add_patients(self) -> None:
-        of_slides = [min(slide.patients) for slide in self.plan.slides if len(slide.patients) == 1]
-        named = dict.fromkeys([*of_slides, *(c.merged.entry.patient for c in self.plan.changes)])
-        new = [label for label in named if label and label not in self.patients]
-        self.patients |= patients.add_patients(self.study, self.edit.reader, new)
 
     def _slide(self, slide: SlidePlan) -> None:
         study, importer, file, record = self.study, self.edit.reader, slide.file, slide.record
@@ -112,15 +111,11 @@ class _Writer:
     def _target(self, change: Change) -> None:
         study, importer = self.study, self.edit.reader
         entry, old = change.merged.entry, change.merged.existing
-        was = old.details if old else Details(entry.target)
-        details = replace(
-            was,
-            patient=self.patients.get(entry.patient),
-            region=entry.region or was.region,
-            stage_mm=entry.stage_mm or was.stage_mm,
-        )
+        details = replace(change.details, patient=self.patients.get(entry.patient))
         key = old.key if old else targets.add_target(study, importer, details)
-        if old and details != was:
+        if change.merged.is_removed:
+            removal.restore_target(study, importer, key)
+        if old and details != old.details:
             targets.edit_target(study, importer, key, details)
         if "spectrum" in change.steps and entry.spectrum:
             targets.set_spectrum(study, importer, key, entry.spectrum, entry.background)

@@ -3,22 +3,37 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NoReturn
 
 from core.errors import UserError
 from core.spectra.readers.base import MIN_POINTS
 from core.tables.numbers import is_number
-from core.tables.sheet import Row, Sheet
+from core.tables.sheet import HEAD_ROWS, Row, Sheet
+from core.words import listing
+from core.workflow.importing.entries import Gathered
+from core.workflow.importing.remarks import Cure
 
 ROLES = (
     *("target", "patient", "spectrum", "background", "slide", "x_px", "y_px"),
     *("stage_x_mm", "stage_y_mm", "quintile", "label", "reader", "region"),
+    *("specimen", "margin", "tissue"),
 )
 _ALIASES = {
     **{role.replace("_", ""): role for role in ROLES},
-    **{f"{role}id": role for role in ("target", "patient")},
+    **{f"{role}id": role for role in ("target", "patient", "specimen")},
+    **{f"patient{word}": "patient" for word in ("no", "nr", "number")},
     **{f"{role}file": role for role in ("spectrum", "background", "slide")},
     "targetname": "target",
+    "tissuetype": "tissue",
 }
+_LIKELY = {
+    "target": r"(sample|spot|point|site|spectrum|measurement|roi|field)?(id|no|nr|number|name)?",
+    "patient": r"(case|subject|mouse|rat|animal|donor|mrn|pt|pat|participant)(id|no|nr|number)?",
+    "quintile": r"(percent|pct)?(tumou?r|cancer)(percent|pct|percentage|content)?|grade",
+    "label": r"diagnosis|class|histology",
+}
+"""Headers that the import proposes a role for, but does not take unasked."""
+_AXIS = re.compile(r"(?i)shift|wave|cm\W{0,2}[-⁻][1¹]|1/cm|pixel|intensit|counts")
 _EXPORT_ONLY = {"ptumor", "pfphw", "pspectrum", "ver", "finalquintile", "adjudicatedby"}
 _TAKEN_FROM_EXPORTS = ("target", "patient", "x_px", "y_px")
 _SHIFT = re.compile(r"(?i)X?(.+?) ?(?:cm\^?-1|cm⁻¹|1/cm)?")
@@ -50,8 +65,50 @@ def header_row(sheet: Sheet, chosen: Mapping[str, str]) -> Row | None:
     return max(named, key=lambda row: len(roles(row) - {""}), default=None)
 
 
-def likely_header(sheet: Sheet) -> list[str]:
-    return max((cells for _, cells in sheet.head[:50]), key=lambda cells: sum(map(bool, cells)))
+def likely_role(header: str) -> str:
+    key = _key(header)
+    return next((role for role, like in _LIKELY.items() if key and re.fullmatch(like, key)), "")
+
+
+def _likely_titles(sheet: Sheet) -> list[str]:
+    row = max((cells for _, cells in sheet.head[:50]), key=lambda cells: sum(map(bool, cells)))
+    return [title for title in row if title and not shift_in(title)]
+
+
+def lacks_only_target(sheet: Sheet) -> bool:
+    """Whether it is a table of targets by its other headers, even if it is all numbers."""
+    titles = _likely_titles(sheet)
+    if len(titles) < 2 or any(_AXIS.search(title) for title in titles):
+        return False
+    roles = {role_of(title, {}) or likely_role(title) for title in titles}
+    # A spectrum's columns may well be headed Sample, Background, or Tumor and Normal.
+    telling = roles - {"", "spectrum", "background"}
+    has_ids = bool(role_of(titles[0], {}) or likely_role(titles[0]) in ("target", "patient"))
+    is_short = len(sheet.head) < HEAD_ROWS
+    return (has_ids and len(telling) > 1) or (is_short and bool(telling & {"patient", "x_px"}))
+
+
+def refuse_without_target(sheet: Sheet, chosen: Mapping[str, str], found: Gathered) -> NoReturn:
+    titles = _likely_titles(sheet)
+    roles = {title: role_of(title, chosen) for title in titles}
+    found.columns.update(roles)
+    proposed: dict[str, str] = {}
+    for title in titles:
+        role = likely_role(title)
+        is_free = not roles[title] and title not in chosen
+        if role and is_free and role not in (*roles.values(), *proposed.values()):
+            proposed[title] = role
+    how = ""
+    if "target" in proposed.values():
+        meanings = listing(f'"{title}" as the {role}' for title, role in proposed.items())
+        question = f'{sheet.path.name} has no "target" column. Read {meanings}?'
+        found.cures.append(Cure(question, "Match the columns", {"columns": proposed}))
+        how = ", or use " + " ".join(f'--column "{t}={role}"' for t, role in proposed.items())
+    raise UserError(
+        f'{sheet.path} is not a spectrum, and as a table it has no "target" column. Its columns '
+        f"are {listing(title[:30] for title in titles) or 'untitled'}. Give the column of target "
+        f'ids the header "target"{how}.'
+    )
 
 
 @dataclass(frozen=True)

@@ -1,200 +1,326 @@
-"""Reading every file and folder that the user gave."""
+"""Reading every file and folder that the user gave, and giving each file its role."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from core.errors import UserError
+from core.photos import read_photo
 from core.progress import Progress, silent
 from core.slides import qupath
-from core.slides.fingerprint import fingerprint
-from core.slides.slide import SUFFIXES, Slide, is_slide
-from core.spectra.readers.base import Reading
-from core.spectra.readers.detect import library_reader, read_spectra
-from core.spectra.readers.text import holds_spectra, read_columns
+from core.slides.formats import SUFFIXES, is_slide
+from core.slides.identity import SlideFile, examine
+from core.spectra.readers.conversion import NeedsLaser, Reading
+from core.spectra.readers.detect import (
+    has_spectrum_suffix,
+    library_reader,
+    read_sheet_spectra,
+    read_spectra,
+)
+from core.spectra.readers.text import holds_spectra
 from core.spectra.spectrum import Spectrum
 from core.study.edit import clean_label
 from core.tables.sheet import Sheet, read_sheets
-from core.words import count, listing
-from core.workflow.importing.columns import header_row, likely_header, shift_in
-from core.workflow.importing.entries import Entry, Found, Options, SlideFile
+from core.words import listing
+from core.workflow.importing.columns import header_row, lacks_only_target, refuse_without_target
+from core.workflow.importing.entries import (
+    Entry,
+    FileUse,
+    Gathered,
+    Options,
+    Photo,
+    Place,
+    Role,
+)
+from core.workflow.importing.loose import LooseFile, loose_entries, spectrum_role
+from core.workflow.importing.pictures import picture_role
+from core.workflow.importing.places import Places
+from core.workflow.importing.report import report_on_files
 from core.workflow.importing.table import TableReader
+from core.workflow.importing.walk import Listed, absolute, list_files, matches
 
 _TABLES = frozenset({".csv", ".tsv", ".xlsx", ".xlsm", ".xls"})
-_KNOWN = SUFFIXES | _TABLES | {".txt", ".asc", ".dpt", ".prn", ".wdf", ".spc", ".mat", ".geojson"}
-_KNOWN |= {".jdx", ".dx", ".jcamp"}
+_KNOWN = SUFFIXES | _TABLES | {".geojson"}
+_NOTHING = "Passed over as no table, spectrum or slide"
+_EXPORT = "Passed over as an export of this program"
 
 
-def gather(paths: Sequence[Path], options: Options, progress: Progress = silent) -> Found:
-    return _Gatherer(options, progress).run(paths)
+@dataclass
+class AlreadyRead:
+    """Kept by the dialog, so that changing a role or a patient does not read every file again."""
+
+    spectra: dict[Path, list[Reading]] = field(default_factory=dict)
+    slides: dict[Path, SlideFile] = field(default_factory=dict)
+    photos: dict[Path, bytes] = field(default_factory=dict)
+
+
+def gather(
+    paths: Sequence[Path],
+    options: Options,
+    progress: Progress = silent,
+    already: AlreadyRead | None = None,
+) -> Gathered:
+    return _Gatherer(paths, options, progress, already or AlreadyRead()).run()
 
 
 class _Gatherer:
-    def __init__(self, options: Options, progress: Progress) -> None:
-        self.options, self.progress, self.found = options, progress, Found()
-        self.done, self.skipped = 0.0, list[str]()
-        self.named_in_tables: dict[Path, Spectrum] = {}
+    def __init__(
+        self, paths: Sequence[Path], options: Options, progress: Progress, already: AlreadyRead
+    ) -> None:
+        self.paths = paths
+        self.options = options
+        self.progress = progress
+        self.already = already
+        self.found = Gathered()
+        self.files = list_files(paths, self.found, progress)
+        self.places = Places(self.files, options)
+        self.uses = {
+            file: FileUse(absolute(file.path), file.name, self.places.of(file, is_spectrum=False))
+            for file in self.files
+        }
+        self.done = 0.0
+        self.named_in_tables: dict[Path, Role] = {}
+        self.loose: dict[Listed, LooseFile] = {}
+        self.pictures: list[Listed] = []
 
-    def run(self, paths: Sequence[Path]) -> Found:
-        files = dict(item for path in paths for item in self._files(path))
-        loose: dict[Path, list[Entry]] = {}
+    def run(self) -> Gathered:
+        found = self.found
         # Tables first: a file that a table names must not also become a target of its own.
-        order = sorted(files, key=lambda path: path.suffix.lower() not in _TABLES)
-        for index, path in enumerate(order):
-            self.done = index / len(files)
-            self.progress(self.done, f"Reading {path.name}")
-            if path.resolve() not in self.named_in_tables:
-                with self.found.noting_problems():
-                    loose[path.resolve()] = self._read(path, files[path])
-        for path, entries in loose.items():
-            if path not in self.named_in_tables:
-                self.found.entries += entries
-        self._open_slides()
-        if self.skipped:
-            what = count(len(self.skipped), "file that is", "files that are")
-            self.found.notes.append(
-                f"Passed over {what} no table, spectrum or slide: {listing(self.skipped)}."
-            )
-        if not (self.found.entries or self.found.slides or self.found.problems):
-            given = listing(map(str, paths))
-            self.found.problems.append(f"No table, spectrum or slide was found in {given}.")
-        return self.found
+        order = sorted(self.files, key=lambda file: file.path.suffix.lower() not in _TABLES)
+        for index, file in enumerate(order):
+            self.done = index / len(order)
+            self.progress(self.done, f"Reading {file.path.name}")
+            if file.path.resolve() not in self.named_in_tables:
+                with self._blaming(file):
+                    self._read(file)
+        self._open_named_slides()
+        for file, use in self.uses.items():
+            if role := self.named_in_tables.get(file.path.resolve()):
+                self.loose.pop(file, None)
+                use.role, use.choices, use.assumed, use.problem = role, (), "", ""
+        found.entries += loose_entries(list(self.loose.values()))
+        self._take_pictures()
+        found.files = list(self.uses.values())
+        self._refuse_doubts()
+        report_on_files(found, self.options, self.paths)
+        return found
 
-    def _files(self, path: Path) -> Iterator[tuple[Path, Path | None]]:
-        """Each file, with the folder that it was found through."""
-        if not path.is_dir():
-            yield path, None
+    @contextmanager
+    def _blaming(self, file: Listed) -> Iterator[None]:
+        try:
+            yield
+        except UserError as error:
+            self.uses[file].problem = str(error)
+            self.found.needs_laser |= isinstance(error, NeedsLaser)
+
+    def _chosen_role(self, file: Listed) -> Role | None:
+        roles, path = self.options.roles, self.uses[file].path
+        patterns = (pattern for pattern in roles if not Path(pattern).is_absolute())
+        matching = (roles[pattern] for pattern in patterns if matches(path, pattern))
+        return roles.get(str(path)) or next(matching, None)
+
+    def _read(self, file: Listed) -> None:
+        path, use, chosen = file.path, self.uses[file], self._chosen_role(file)
+        if chosen is Role.SKIP:
             return
-        for file in sorted(path.rglob("*")):
-            hidden = any(
-                part.startswith((".", "~$", "__")) for part in file.relative_to(path).parts
-            )
-            if hidden or not file.is_file() or file.suffix.lower() in (".study", ".db", ".ini"):
-                continue
-            if file.suffix.lower() in _KNOWN:
-                yield file, path
-            else:
-                self.skipped.append(file.name)
-
-    def _patient(self, path: Path, folder: Path | None) -> str:
-        if not self.options.patients_from_folders:
-            return clean_label(self.options.patient)
-        below = path.relative_to(folder).parts[:-1] if folder else ()
-        return clean_label(below[0] if below else path.resolve().parent.name)
-
-    def _read(self, path: Path, folder: Path | None) -> list[Entry]:
-        """Takes in tables, slides and points. Spectra are returned, to be taken in last."""
-        patient = self._patient(path, folder)
-        if is_slide(path):
-            self.found.loose_slides[path.resolve()] = patient
-        elif library_reader(path):
-            return _named_after(path, read_spectra(path), patient)
+        use.role = chosen or Role.TARGET
+        is_known = path.suffix.lower() in _KNOWN or has_spectrum_suffix(path)
+        if file.given and not chosen and not is_known:
+            use.assume(Role.SKIP, _NOTHING)
+        elif chosen in (Role.SLIDE, Role.PHOTO) or (not chosen and is_slide(path)):
+            use.role, use.choices = chosen or Role.SLIDE, (Role.SLIDE, Role.PHOTO, Role.SKIP)
+            self.pictures.append(file)
+        elif path in self.already.spectra or library_reader(path):
+            self._spectra(file, lambda: read_spectra(path, self.options.conversion))
         elif qupath.is_geojson(path):
-            points = qupath.read_geojson(path)
-            if folder and all(point.slide_code for point in points):
-                self._pass_over_export(path)
-            else:
-                self._points(path, points, patient)
+            use.role = Role.POINTS
+            self._points(file, qupath.read_geojson(path))
         else:
-            return self._sheets(path, read_sheets(path), patient, folder is not None)
-        return []
+            self._sheets(file, read_sheets(path))
 
-    def _sheets(
-        self, path: Path, sheets: list[Sheet], patient: str, in_folder: bool
-    ) -> list[Entry]:
-        headers = [(sheet, header_row(sheet, self.options.columns)) for sheet in sheets]
-        tables = [
-            TableReader(sheet, header, self.options, self.found, self._spectrum_in)
-            for sheet, header in headers
-            if header
+    def _sheets(self, file: Listed, sheets: list[Sheet]) -> None:
+        use, chosen, columns = self.uses[file], self._chosen_role(file), self.options.columns
+        is_spectrum = chosen in (Role.TARGET, Role.BACKGROUND)
+        headers = [(sheet, None if is_spectrum else header_row(sheet, columns)) for sheet in sheets]
+        numeric = [
+            sheet
+            for sheet in sheets
+            if is_spectrum or (holds_spectra(sheet) and not lacks_only_target(sheet))
         ]
+        if any(header for _, header in headers):
+            use.role, use.choices = Role.TABLE, (Role.TABLE, Role.SKIP)
+            tables = [
+                TableReader(sheet, header, self.options, self.found, self.places, self._named_file)
+                for sheet, header in headers
+                if header
+            ]
+            self._tables(file, tables, [sheet.name for sheet, header in headers if not header])
+        elif not is_spectrum and qupath.is_points_table(sheets[0]):
+            use.role = Role.POINTS
+            self._points(file, qupath.read_points_table(sheets[0]))
+        elif numeric and chosen is not Role.TABLE:
+            self._spectra(file, lambda: read_sheet_spectra(numeric, self.options.conversion))
+        elif (
+            file.given
+            and not chosen
+            and file.path.suffix.lower() not in _TABLES
+            and not lacks_only_target(sheets[0])
+        ):
+            use.assume(Role.SKIP, _NOTHING)
+        else:
+            use.role, use.choices = Role.TABLE, (Role.TABLE, Role.TARGET, Role.SKIP)
+            refuse_without_target(sheets[0], columns, self.found)
+
+    def _tables(self, file: Listed, tables: list[TableReader], other_sheets: list[str]) -> None:
+        use, name = self.uses[file], file.path.name
         if own := [table for table in tables if table.columns.own_export]:
-            if in_folder:
-                self._pass_over_export(path)
-                return []
+            if self._passes_over_export(file):
+                return
             tables = own[:1]  # its other sheets are the audit trail and notes
-        elif tables and (others := [f'"{s.name}"' for s, header in headers if not header]):
+        elif other_sheets:
+            sheets = listing(f'"{sheet}"' for sheet in other_sheets)
             self.found.notes.append(
-                f'Sheets of {path.name} that are not imported, for lack of a "target" column: '
-                f"{listing(others)}."
+                f'Sheets of {name} that are not imported, for lack of a "target" column: {sheets}.'
             )
         for table in tables:
             with self.found.noting_problems():
-                table.read(patient, lambda: self.progress(self.done, f"Reading {path.name}"))
-        if tables:
-            return []
-        if qupath.is_points_table(sheets[0]):
-            self._points(path, qupath.read_points_table(sheets[0]), patient)
-            return []
-        if numeric := [sheet for sheet in sheets if holds_spectra(sheet)]:
-            return _named_after(
-                path, [r for sheet in numeric for r in read_columns(sheet)], patient
-            )
-        if in_folder and path.suffix.lower() not in _TABLES:
-            self.skipped.append(path.name)
-            return []
-        titles = [title for title in likely_header(sheets[0]) if title and not shift_in(title)]
-        self.found.columns.update({title: self.options.columns.get(title, "") for title in titles})
-        raise UserError(
-            f'{path} is not a spectrum, and as a table it has no "target" column. Its columns are '
-            f"{listing(title[:30] for title in titles) or 'untitled'}. Give the column of target "
-            'ids the header "target".'
-        )
+                table.read(use.place, lambda: self.progress(self.done, f"Reading {name}"))
 
-    def _pass_over_export(self, path: Path) -> None:
+    def _passes_over_export(self, file: Listed) -> bool:
         """One that lies in a folder with the files that it came from would only repeat them."""
-        self.found.notes.append(f"Passed over {path.name}, which is an export of this program.")
+        if file.given and not self._chosen_role(file):
+            self.uses[file].assume(Role.SKIP, _EXPORT)
+        return self.uses[file].role is Role.SKIP
 
-    def _spectrum_in(self, path: Path) -> Spectrum:
-        key = path.resolve()
-        if key not in self.named_in_tables:
-            readings = read_spectra(path)
-            if len(readings) > 1:
-                raise UserError(
-                    f"{path} holds {len(readings)} spectra, and a row needs one. Import that file "
-                    "on its own, and use the ids that its spectra get."
-                )
-            self.named_in_tables[key] = readings[0].spectrum
-        return self.named_in_tables[key]
+    def _spectra(self, file: Listed, read: Callable[[], list[Reading]]) -> None:
+        use, chosen, options = self.uses[file], self._chosen_role(file), self.options
+        use.place = self.places.of(file, is_spectrum=True)
+        use.choices = (Role.TARGET, Role.BACKGROUND, Role.SKIP)
+        use.role = chosen if chosen in use.choices else Role.TARGET
+        if not chosen and (file.given or len(self.files) > 1):
+            has_patients = bool(
+                use.place.patient or options.patients_from_folders or options.patients_from_names
+            )
+            use.assume(*spectrum_role(file, use.place.patient, has_patients))
+        if use.role is not Role.SKIP:
+            if file.path not in self.already.spectra:
+                self.already.spectra[file.path] = read()
+            readings = self.already.spectra[file.path]
+            self.loose[file] = LooseFile(use, str(file.path), readings, chosen is not None)
 
-    def _points(self, path: Path, points: list[qupath.Point], patient: str) -> None:
+    def _named_file(self, path: Path, role: Role) -> Spectrum:
+        self.named_in_tables[path.resolve()] = role
+        if path not in self.already.spectra:
+            try:
+                self.already.spectra[path] = read_spectra(path, self.options.conversion)
+            except NeedsLaser:
+                self.found.needs_laser = True
+                raise
+        first, *others = self.already.spectra[path]
+        if others:
+            raise UserError(
+                f"{path} holds {len(others) + 1} spectra, and a row needs one. Import that file "
+                "on its own, and use the ids that its spectra get."
+            )
+        return first.spectrum
+
+    def _points(self, file: Listed, points: list[qupath.Point]) -> None:
+        path, use = file.path, self.uses[file]
+        use.role, use.choices = Role.POINTS, (Role.POINTS, Role.SKIP)
+        if all(point.slide_code for point in points) and self._passes_over_export(file):
+            return
         for index, point in enumerate(points, 1):
             self.found.entries.append(
                 Entry(
                     f"{path}, point {index}",
                     clean_label(point.name or f"{path.stem}-{index}"),
-                    clean_label(point.patient) or patient,
+                    clean_label(point.patient) or use.place.patient,
                     slide=point.slide_code or None,
                     position_px=(point.x_px, point.y_px),
                     qupath_file=path,
+                    place=Place() if point.patient else use.place,
+                    is_export=bool(point.slide_code),
                 )
             )
 
-    def _open_slides(self) -> None:
-        named = {
-            e.slide: e.where for e in reversed(self.found.entries) if isinstance(e.slide, Path)
-        }
-        wanted = {path.resolve(): where for path, where in reversed(named.items())}
-        series: dict[str, SlideFile] = {}
-        for path, where in (
-            wanted | {p: wanted.get(p, "") for p in self.found.loose_slides}
-        ).items():
-            self.progress(1, f"Opening {path.name}")
+    def _open(self, path: Path) -> SlideFile:
+        self.progress(1, f"Opening {path.name}")
+        if path not in self.already.slides:
+            self.already.slides[path] = examine(path)
+        return self.already.slides[path]
+
+    def _open_named_slides(self) -> None:
+        first_named: dict[Path, str] = {}
+        for entry in self.found.entries:
+            if isinstance(entry.slide, Path):
+                first_named.setdefault(entry.slide, entry.where)
+        for path, where in first_named.items():
+            self.named_in_tables[path.resolve()] = Role.SLIDE
             with self.found.noting_problems(where):
-                slide = SlideFile(path, fingerprint(path), Slide.open(path).layout)
-                self.found.slides[path] = series.setdefault(slide.layout.series or str(path), slide)
+                self.found.slides[path.resolve()] = self._open(path.resolve())
 
+    def _take_pictures(self) -> None:
+        spectra = {file.path.with_suffix("") for file in self.loose}
+        unplaced = {e.patient for e in self.found.entries if e.position_px and not e.slide}
+        for file in self.pictures:
+            use, real = self.uses[file], file.path.resolve()
+            if real in self.named_in_tables:
+                self.found.loose_slides[real] = use.place.patient
+                continue
+            with self._blaming(file):
+                if not self._chosen_role(file):
+                    is_needed = bool(unplaced & {"", use.place.patient})
+                    use.assume(*picture_role(file, self._open(real).layout, spectra, is_needed))
+                if use.role is Role.SLIDE:
+                    self.found.slides[real] = self._open(real)
+                    self._give_slide(real, use)
+                elif use.role is Role.PHOTO:
+                    self._photo(file)
 
-def _named_after(path: Path, readings: list[Reading], patient: str) -> list[Entry]:
-    names = [clean_label(reading.name) for reading in readings]
-    if not all(names) or len(set(names)) < len(names) or max(map(len, names)) > 24:
-        names = [str(index) for index in range(1, len(readings) + 1)]
-    return [
-        Entry(
-            str(path),
-            clean_label(path.stem if len(readings) == 1 else f"{path.stem}-{name}"),
-            patient,
-            reading.spectrum,
-            stage_mm=reading.stage_mm,
-        )
-        for name, reading in zip(names, readings, strict=True)
-    ]
+    def _give_slide(self, real: Path, use: FileUse) -> None:
+        patient = use.place.patient
+        other = self.found.loose_slides.get(real) or patient
+        if patient and other != patient:
+            raise UserError(f"{use.path} is one file in the folders of both {other} and {patient}.")
+        self.found.loose_slides[real] = other
+
+    def _photo(self, file: Listed) -> None:
+        use, is_chosen = self.uses[file], self._chosen_role(file) is not None
+        patient = use.place.patient
+        if not patient and is_chosen:
+            raise UserError(f"{file.path} is a specimen's photo. Say which patient's it is.")
+        if not patient:
+            use.assume(Role.SKIP, "Passed over as a photo of no known patient")
+            return
+        if file.path not in self.already.photos:
+            self.already.photos[file.path] = read_photo(file.path)
+        photo = Photo(use.path, patient, self.already.photos[file.path])
+        self.found.photos.insert(0 if is_chosen else len(self.found.photos), photo)
+
+    def _refuse_doubts(self) -> None:
+        found, options = self.found, self.options
+        doubts: dict[str, list[str]] = defaultdict(list)
+        sure = []
+        for entry in found.entries:
+            place = entry.place
+            if place.doubt and not entry.patient and (entry.spectrum or place.is_disputed):
+                doubts[place.doubt].append(entry.where)
+            else:
+                sure.append(entry)
+        found.entries = sure
+        for use in found.files:
+            if use.role is Role.SLIDE and use.choices and use.place.is_disputed:
+                doubts[use.place.doubt].append(str(use.path))
+        for doubt, wheres in doubts.items():
+            found.refuse_all(wheres, doubt)
+        if not (options.patient or options.patients_from_folders or options.patients_from_names):
+            without = {entry.where for entry in found.entries if not entry.patient}
+            named = {entry.target for entry in found.entries if entry.patient}
+            loose = [
+                file
+                for file, one in self.loose.items()
+                if one.where in without and file.path.stem not in named
+            ]
+            found.proposal = self.places.proposal(loose)

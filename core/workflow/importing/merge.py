@@ -1,16 +1,19 @@
 """Entries about the same target, joined to each other and to the study's target."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from core.errors import UserError
-from core.spectra.preprocess import subtract_background
-from core.study.edit import MAX_LABEL_LENGTH, clean_label
+from core.study.edit import clean_label
 from core.study.records import IMPORT_READER, Snapshot, Target
-from core.words import listing
-from core.workflow.importing.entries import Entry, Found, Options
+from core.words import count, listing
+from core.workflow.importing.entries import Entry, Gathered, Options
+from core.workflow.importing.names import is_another
+from core.workflow.importing.owners import Ids, Owners
+from core.workflow.importing.remarks import Remarks
+from core.workflow.importing.target_ids import Spellings, qualified
 
 _FACTS = {
     "spectrum": "spectra",
@@ -19,23 +22,28 @@ _FACTS = {
     "position_px": "positions",
     "stage_mm": "stage positions",
     "region": "regions",
+    "specimen": "specimens",
+    "margin": "margins",
+    "tissue": "tissue types",
 }
 
 
 @dataclass
 class Merged:
     entry: Entry
-    found_as: tuple[str, str]
+    found_as: Ids
     """Its patient and id before any editing."""
     existing: Target | None = None
+    is_removed: bool = False
+    """The existing target was removed from the study, and comes back."""
     grades: dict[str, int] = field(default_factory=dict)
     where: dict[str, str] = field(default_factory=dict)
     """For each fact and reader, the row that gave it."""
 
     @property
-    def digest(self) -> str:
-        spectrum = self.entry.spectrum
-        return subtract_background(spectrum, self.entry.background).digest if spectrum else ""
+    def name(self) -> str:
+        patient = f" of patient {self.entry.patient}" if self.entry.patient else ""
+        return f"target {self.entry.target}{patient}"
 
     def take(self, entry: Entry) -> None:
         for fact, plural in _FACTS.items():
@@ -49,6 +57,8 @@ class Merged:
                 self.entry = replace(self.entry, **{fact: new})
         if entry.qupath_file:
             self.entry = replace(self.entry, qupath_file=entry.qupath_file)
+        if entry.spectrum and entry.place is not self.entry.place:
+            self.entry = replace(self.entry, place=entry.place)
         if entry.grade is not None:
             name = entry.reader or IMPORT_READER
             name = next(
@@ -60,79 +70,157 @@ class Merged:
 
     def _twice(self, what: str, other: str) -> str:
         return (
-            f"target {self.entry.target} is given two different {what}, here and in {other}. If "
-            "they are different targets, give them different ids or patients."
+            f"{self.name} is given two different {what}, here and in {other}. If they are "
+            "different targets, give them different ids or patients."
         )
 
 
 def _comparable(fact: object) -> object:
+    if isinstance(fact, str):
+        return fact.casefold()
     return fact.resolve() if isinstance(fact, Path) else getattr(fact, "digest", fact)
 
 
-def _renamed(entries: list[Entry], options: Options) -> Iterator[tuple[Entry, tuple[str, str]]]:
-    for entry in entries:
-        found_as = entry.patient, entry.target
-        patient = clean_label(options.patient_ids.get(entry.patient, entry.patient))
-        target = clean_label(options.target_ids.get(found_as, "")) or entry.target
-        same = (patient, target) == found_as
-        yield entry if same else replace(entry, patient=patient, target=target), found_as
+def edited_patient(patient: str, options: Options) -> str:
+    """A cure may respell what the user typed, so an id can be edited twice."""
+    for _ in range(2):
+        patient = clean_label(options.patient_ids.get(patient, patient))
+    return patient
 
 
-class _Spellings:
-    """One patient under two spellings would be trained on and held out at once."""
-
-    def __init__(self, patients: Iterable[str], targets: Collection[tuple[str, str]]) -> None:
-        self._existing = targets
-        self._patients = {patient.casefold(): patient for patient in patients}
-        self._targets = {(patient, label.casefold()): label for patient, label in targets}
-
-    def check(self, patient: str, label: str) -> None:
-        for kind, given, known in (
-            ("patient", patient, self._patients.setdefault(patient.casefold(), patient)),
-            ("target", label, self._targets.setdefault((patient, label.casefold()), label)),
-        ):
-            if given != known and (patient, label) not in self._existing:
-                raise UserError(
-                    f'the {kind} ids "{given}" and "{known}" differ only in letter case. Spell '
-                    "them alike, or make them clearly different."
-                )
+def _renamed(
+    found: Gathered, options: Options, existing: Mapping[Ids, Target], remarks: Remarks
+) -> list[tuple[Entry, Ids]]:
+    edited = {p: edited_patient(p, options) for p in {entry.patient for entry in found.entries}}
+    entries = [
+        entry if edited[entry.patient] == entry.patient else _with_patient(entry, edited)
+        for entry in found.entries
+    ]
+    renamed = []
+    for original, entry in zip(found.entries, qualified(entries, existing, remarks), strict=True):
+        found_as = original.patient, entry.target
+        target = clean_label(options.target_ids.get(found_as, ""))
+        renamed.append((replace(entry, target=target) if target else entry, found_as))
+    return renamed
 
 
-def merge(found: Found, options: Options, study: Snapshot, problems: Found) -> list[Merged]:
-    existing = {(study.patient_label(t.patient), t.label): t for t in study.targets.values()}
-    entries = list(_renamed(found.entries, options))
-    owners: dict[str, set[str]] = defaultdict(set)
-    for patient, label in [*existing, *((e.patient, e.target) for e, _ in entries if e.patient)]:
-        owners[label].add(patient)
+def _with_patient(entry: Entry, edited: Mapping[str, str]) -> Entry:
+    return replace(entry, patient=edited[entry.patient], place=replace(entry.place, hints=()))
 
-    merged: dict[tuple[str, str], Merged] = {}
-    spellings = _Spellings(study.patients.values(), existing)
-    for entry, found_as in entries:
-        with problems.noting_problems(entry.where):
-            if max(len(entry.target), len(entry.patient), len(entry.reader)) > MAX_LABEL_LENGTH:
-                raise UserError(f"an id or name is longer than {MAX_LABEL_LENGTH} characters.")
-            patients = owners[entry.target] - {""}
-            if not entry.patient and len(patients) > 1:
-                raise UserError(
-                    f"the patients {listing(sorted(patients))} each have a target {entry.target}. "
-                    "Say which patient is meant."
-                )
-            key = entry.patient or next(iter(patients), ""), entry.target
-            if not entry.patient and ("", entry.target) in existing and key in existing:
-                key = "", entry.target
-            if key not in merged:
-                spellings.check(*key)
-                merged[key] = Merged(replace(entry, patient=key[0]), found_as, existing.get(key))
-            merged[key].take(entry)
 
-    for (patient, label), one in merged.items():
-        # A target that came without a patient is given the only one that claims its id.
-        orphan = existing.get(("", label))
-        is_claimed = not one.existing and owners[label] == {"", patient}
-        if (
-            orphan
-            and is_claimed
-            and (not orphan.spectrum or one.digest in ("", orphan.spectrum.digest))
-        ):
-            one.existing = orphan
+def _with_slides_patient(entry: Entry, found: Gathered, options: Options, study: Snapshot) -> Entry:
+    """QuPath's points are on one slide, and so are about that slide's patient."""
+    if entry.patient or not entry.qupath_file or entry.is_export:
+        return entry
+    if chosen := study.slides.get(options.points_slide or 0):
+        return replace(entry, patient=study.patient_label(chosen.patient))
+    slides = [(slide.path, study.patient_label(slide.patient)) for slide in study.slides.values()]
+    slides += [(path, edited_patient(owner, options)) for path, owner in found.loose_slides.items()]
+    owners = {owner for path, owner in slides if owner and is_named_after(entry.qupath_file, path)}
+    if len(owners) != 1 or any(is_another(hint, min(owners)) for hint in entry.place.hints):
+        return entry
+    return replace(entry, patient=min(owners))
+
+
+def is_named_after(points: Path, slide: Path) -> bool:
+    return points.name.startswith((f"{slide.stem}.", f"{slide.stem}-points"))
+
+
+def merge(found: Gathered, options: Options, study: Snapshot, remarks: Remarks) -> list[Merged]:
+    existing = {study.ids_of(target): target for target in study.targets.values()}
+    entries = [
+        (_with_slides_patient(entry, found, options, study), found_as)
+        for entry, found_as in _renamed(found, options, existing, remarks)
+    ]
+    owners = Owners([entry for entry, _ in entries], existing, list(study.patients.values()))
+    spellings = Spellings(study.patients.values(), existing)
+    merged: dict[Ids, Merged] = {}
+    for given, found_as in entries:
+        entry = owners.settled(given)
+        if entry is None or not spellings.accepts(entry):
+            continue
+        ids = entry.patient, entry.target
+        with remarks.noting_problems(entry.where):
+            merged.setdefault(ids, Merged(entry, found_as, existing.get(ids))).take(entry)
+    pictures = [*found.loose_slides.items(), *((one.path, one.patient) for one in found.photos)]
+    for path, patient in pictures:
+        spellings.accepts_patient(edited_patient(patient, options), str(path))
+    owners.report(remarks)
+    spellings.report(remarks)
+    _refuse_split_ids(merged, existing, remarks)
+    _find_removed(merged, study)
+    _claim_orphans(merged, existing, remarks)
     return list(merged.values())
+
+
+def _refuse_split_ids(
+    merged: Mapping[Ids, Merged], existing: Mapping[Ids, Target], remarks: Remarks
+) -> None:
+    """A grade for T1, where the spectra have become left-T1 and right-T1."""
+    bare = [one for one in merged.values() if not one.existing and not one.entry.spectrum]
+    longer: dict[Ids, list[str]] = defaultdict(list)
+    for (patient, label), target in existing.items() if bare else ():
+        details = target.details
+        prefix = "-".join(filter(None, [details.specimen, details.margin])).casefold() + "-"
+        if label.casefold().startswith(prefix):
+            longer[patient, label[len(prefix) :]].append(label)
+    for (patient, label), one in merged.items() if bare else ():
+        prefix = f"{one.entry.place.qualifier}-"
+        if label.startswith(prefix) and not one.existing:
+            longer[patient, label.removeprefix(prefix)].append(label)
+    for one in bare:
+        if labels := longer.get((one.entry.patient, one.entry.target)):
+            remarks.problems.append(
+                f"{one.entry.where}: {one.name} may mean {listing(labels)}. Use that id, or add a "
+                '"specimen" or "margin" column.'
+            )
+
+
+def _fits(entry: Entry, target: Target) -> bool:
+    return not target.spectrum or entry.digest in ("", target.spectrum.digest)
+
+
+def _find_removed(merged: Mapping[Ids, Merged], study: Snapshot) -> None:
+    """With another spectrum it is a new measurement, and gets none of the old one's grades."""
+    for ids, one in merged.items():
+        removed = [] if one.existing else study.removed_by_ids.get(ids, [])
+        if fitting := [target for target in removed if _fits(one.entry, target)]:
+            one.existing, one.is_removed = fitting[-1], True
+
+
+def _claim_orphans(
+    merged: Mapping[Ids, Merged], existing: Mapping[Ids, Target], remarks: Remarks
+) -> None:
+    """A target that came without a patient is given the only one that claims its id."""
+    patients: dict[str, set[str]] = defaultdict(set)
+    for patient, label in (*existing, *merged):
+        patients[label].add(patient)
+    ids_repeat = any(len(owners - {""}) > 1 for owners in patients.values())
+    by_id_alone, in_doubt = [], list[Entry]()
+    for (patient, label), one in merged.items():
+        orphan = existing.get(("", label))
+        if not orphan or one.existing or ("", label) in merged or not _fits(one.entry, orphan):
+            continue
+        namesakes = filter(None, (merged.get((other, label)) for other in patients[label]))
+        twins = sum(other.entry.digest == one.entry.digest for other in namesakes)
+        if one.entry.spectrum and orphan.spectrum and twins == 1:
+            one.existing = orphan
+        elif ids_repeat and (orphan.spectrum or len(patients[label]) > 2 or one.entry.spectrum):
+            in_doubt.append(one.entry)
+        else:
+            one.existing = orphan
+            by_id_alone.append(f"{label} to {patient}")
+    if in_doubt:
+        remarks.refuse_all(
+            [entry.where for entry in in_doubt],
+            f"the study has a target {listing(dict.fromkeys(e.target for e in in_doubt), 5)} "
+            f"without a patient, which may or may not be that of "
+            f"{listing(dict.fromkeys(e.patient for e in in_doubt), 5)}, since patients here share "
+            "target ids. First give it its patient: in the window, or by importing its file again "
+            "with --patient.",
+        )
+    if by_id_alone:
+        remarks.notes.append(
+            f"Going by the id alone, {count(len(by_id_alone), 'target')} without a patient got "
+            f"one: {listing(by_id_alone, 4)}."
+        )

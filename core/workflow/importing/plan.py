@@ -1,215 +1,109 @@
-"""What an import would add and change."""
+"""Comparing what was found in the files with what the study has."""
 
 import math
-from collections import Counter
-from dataclasses import dataclass, field
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 
 from core.errors import UserError
 from core.limits import MAX_TARGETS
 from core.review.blinding import imported_blindness
 from core.review.standing import latest_grade
-from core.slides.fingerprint import slide_code
-from core.slides.source import Box
-from core.study.edit import clean_label
-from core.study.records import Blindness, SlideRecord, Snapshot
+from core.study.records import Blindness, Details, Snapshot
 from core.tables.size import too_many_targets
-from core.words import count, listing
-from core.workflow.importing.entries import Found, Options, SlideFile
-from core.workflow.importing.merge import Merged, merge
+from core.words import listing
+from core.workflow.importing.changes import ADD, REPLACE, RESTORE, Change, Plan
+from core.workflow.importing.entries import Gathered, Options
+from core.workflow.importing.merge import Merged, edited_patient, merge
+from core.workflow.importing.names import clear_patient_in
+from core.workflow.importing.slide_plans import SlidePlans
 
-ADD, REPLACE = "add", "replace"
+PhotoOf = Callable[[int], bytes | None]
+"""From a patient's key to the photo that the study has."""
+
 _SAME_PX = 0.51
+_DETAILS = {
+    "stage_mm": "stage position",
+    "region": "region",
+    "specimen": "specimen",
+    "margin": "margin",
+    "tissue": "tissue type",
+}
 
 
-@dataclass(eq=False)
-class SlidePlan:
-    """A slide that the import names, whether the study has it or not."""
-
-    record: SlideRecord | None
-    file: SlideFile | None
-    bounds_px: Box
-    patients: set[str] = field(default_factory=set)
-
-    @property
-    def path(self) -> Path:
-        return self.file.path if self.file else self.record.path if self.record else Path()
-
-
-@dataclass
-class Change:
-    merged: Merged
-    steps: dict[str, str] = field(default_factory=dict)
-    """ADD or REPLACE, for the target, its spectrum, position, stage position, region, patient."""
-    slide: SlidePlan | None = None
-    position_px: tuple[float, float] | None = None
-    grades: dict[str, str] = field(default_factory=dict)
-    """ADD or REPLACE, by reader."""
-
-    @property
-    def all_steps(self) -> list[tuple[str, str]]:
-        return [*self.steps.items(), *(("grade", how) for how in self.grades.values())]
-
-
-@dataclass
-class Plan:
-    study: Snapshot
-    changes: list[Change]
-    slides: list[SlidePlan]
-    problems: list[str]
-    notes: list[str]
-    blindness: Counter[Blindness]
-    """How the grades to be imported will count."""
-
-    def summary(self, done: bool = False) -> str:
-        steps = Counter(step for change in self.changes for step in change.all_steps)
-        steps["slide", ADD] = sum(slide.record is None for slide in self.slides)
-        sentences = []
-        for how, verbs in ((ADD, ("Will add", "Added")), (REPLACE, ("Will replace", "Replaced"))):
-            parts = [
-                count(number, what, "spectra" if what == "spectrum" else "")
-                for (what, step), number in steps.items()
-                if step == how and number
-            ]
-            if parts:
-                sentences.append(f"{verbs[done]} {listing(parts)}.")
-        return " ".join(sentences) or "Nothing new: the study already has all of this."
-
-
-def plan(found: Found, options: Options, study: Snapshot) -> Plan:
-    return _Planner(found, options, study).run()
+def plan(
+    found: Gathered, options: Options, study: Snapshot, photo_of: PhotoOf = lambda _: None
+) -> Plan:
+    return _Planner(found, options, study).run(photo_of)
 
 
 class _Planner:
-    def __init__(self, found: Found, options: Options, study: Snapshot) -> None:
-        self.found, self.options, self.study = found, options, study
-        self.log = Found(problems=list(found.problems), notes=list(found.notes))
-        self.lost_positions = 0
-        self.blindness = Counter[Blindness]()
-        self.slides = {
-            record.fingerprint: SlidePlan(record, None, record.bounds_px)
-            for record in study.slides.values()
-        }
-        for file in found.slides.values():
-            new = SlidePlan(None, file, file.layout.bounds_px)
-            self.slides.setdefault(file.fingerprint, new).file = file
-        self.by_code = {slide_code(known): slide for known, slide in self.slides.items()}
+    def __init__(self, found: Gathered, options: Options, study: Snapshot) -> None:
+        self.found = found
+        self.options = options
+        self.study = study
+        self.plan = Plan(list(found.problems), list(found.notes), list(found.cures))
+        self.slides = SlidePlans(found, options, study)
 
-    def run(self) -> Plan:
-        targets = merge(self.found, self.options, self.study, self.log)
-        if len(self.study.targets) + sum(not one.existing for one in targets) > MAX_TARGETS:
-            self.log.problems.append(str(too_many_targets("With this import the study would have")))
+    def run(self, photo_of: PhotoOf) -> Plan:
+        planned = self.plan
+        targets = merge(self.found, self.options, self.study, planned)
+        coming = sum(not one.existing or one.is_removed for one in targets)
+        if len(self.study.targets) + coming > MAX_TARGETS:
+            planned.problems.append(str(too_many_targets("With this import the study would have")))
+        self._claim_slides(targets)
+        planned.changes = [self._change(one) for one in targets]
+        planned.slides = self.slides.named
+        self._photos(photo_of)
+        self._new_patients()
+        self._tissue_types(targets)
+        self._twins(targets)
+        planned.notes += [*self.slides.notes(), *planned.blindness_notes]
+        planned.problems = list(dict.fromkeys(planned.problems))
+        return planned
+
+    def _claim_slides(self, targets: list[Merged]) -> None:
         for path, patient in self.found.loose_slides.items():
-            with self.log.noting_problems(str(path)):
-                self._claim(
-                    self._file(path), clean_label(self.options.patient_ids.get(patient, patient))
-                )
+            with self.plan.noting_problems(str(path)):
+                self.slides.claim(path, edited_patient(patient, self.options))
         for one in targets:
             if isinstance(one.entry.slide, Path):
-                with self.log.noting_problems(one.where["slide"]):
-                    self._claim(self._file(one.entry.slide.resolve()), one.entry.patient)
-        changes = [Change(one, {} if one.existing else {"target": ADD}) for one in targets]
-        for change in changes:
-            for fact, step in (("spectrum", self._spectrum), ("position_px", self._position)):
-                with self.log.noting_problems(
-                    change.merged.where.get(fact, change.merged.entry.where)
-                ):
-                    step(change)
-            self._details_and_grades(change)
-        slides = [slide for slide in self.slides.values() if slide.file]
-        if unscaled := [
-            s.path.name for s in slides if s.file and not s.record and not s.file.layout.mpp
-        ]:
-            self.log.notes.append(
-                f"No plausible scale in {listing(unscaled)}: the window will ask."
-            )
-        if seen := self.blindness[Blindness.NOT_BLIND]:
-            self.log.notes.append(
-                f"Not blind, because the results may have been seen: {count(seen, 'grade')}. These "
-                "set final grades, not the reference. If they were given blind, state that with "
-                "--graded-blind, or in the import dialog."
-            )
-        if stated := self.blindness[Blindness.STATED]:
-            self.log.notes.append(
-                f"Blind on your word, though already scored: {count(stated, 'grade')}. The audit "
-                "trail and the report's first page say so."
-            )
-        if self.lost_positions:
-            self.log.notes.append(
-                f"Left out {count(self.lost_positions, 'position')} on slides that this study does "
-                "not have. Import the file again together with its slides."
-            )
-        problems = list(dict.fromkeys(self.log.problems))
-        return Plan(self.study, changes, slides, problems, self.log.notes, self.blindness)
+                with self.plan.noting_problems(one.where["slide"]):
+                    self.slides.claim(one.entry.slide.resolve(), one.entry.patient)
 
-    def _file(self, path: Path) -> SlidePlan | None:
-        file = self.found.slides.get(path)
-        return self.slides[file.fingerprint] if file else None
-
-    def _owner(self, slide: SlidePlan) -> str:
-        return self.study.patient_label(slide.record.patient) if slide.record else ""
-
-    def _claim(self, slide: SlidePlan | None, patient: str) -> None:
-        if slide and patient:
-            if self._owner(slide) not in ("", patient):
-                raise UserError(
-                    f"the study has this slide for patient {self._owner(slide)}, not {patient}. "
-                    "Correct the patient here, or under Study > Patients and slides."
-                )
-            slide.patients.add(patient)
+    def _change(self, one: Merged) -> Change:
+        change = Change(one, one.existing.details if one.existing else Details(one.entry.target))
+        if one.is_removed or not one.existing:
+            change.steps["target"] = RESTORE if one.is_removed else ADD
+        for fact, step in (("spectrum", self._spectrum), ("position_px", self._position)):
+            with self.plan.noting_problems(one.where.get(fact, one.entry.where)):
+                step(change)
+        self._details(change)
+        self._grades(change)
+        return change
 
     def _step(self, change: Change, what: str, had: object) -> str:
-        if had and not self.options.replace:
+        if had and not self.options.replace and not change.merged.is_removed:
             raise UserError(
-                f"target {change.merged.entry.target} already has another {what}. To replace "
-                'it, use --replace, or tick "Replace" in the import dialog.'
+                f"{change.merged.name} already has another {what}. To replace it, use --replace, "
+                'or tick "Replace" in the import dialog.'
             )
         return REPLACE if had else ADD
 
     def _spectrum(self, change: Change) -> None:
-        one = change.merged
-        had = one.existing.spectrum if one.existing else None
-        if one.entry.background and not one.entry.spectrum:
+        entry, old = change.merged.entry, change.merged.existing
+        had = old.spectrum if old else None
+        if entry.background and not entry.spectrum:
             raise UserError("it has a background but no spectrum. Give both in the same import.")
-        if one.entry.spectrum and not (had and had.digest == one.digest):
+        if entry.spectrum and not (had and had.digest == entry.digest):
             change.steps["spectrum"] = self._step(change, "spectrum", had)
-
-    def _slide_for(self, one: Merged) -> SlidePlan | None:
-        """None where the user is already told of what is wrong with the slide."""
-        entry, every = one.entry, list(self.slides.values())
-        if isinstance(entry.slide, Path):
-            return self._file(entry.slide.resolve())
-        chosen = self.options.points_slide if entry.qupath_file else None
-        fitting = [
-            s
-            for s in every
-            if not entry.patient
-            or entry.patient in (s.patients or {self._owner(s) or entry.patient})
-        ]
-        now = one.existing.position if one.existing else None
-        if entry.slide and chosen is None:
-            self.lost_positions += entry.slide not in self.by_code
-            return self.by_code.get(entry.slide)
-        stem = entry.qupath_file.name if entry.qupath_file else ""
-        for candidates in (
-            [s for s in every if s.record and s.record.key == chosen],
-            [s for s in fitting if stem.startswith((f"{s.path.stem}.", f"{s.path.stem}-points"))],
-            [s for s in fitting if s.file],
-            fitting,
-            [s for s in fitting if not stem and now and s.record and s.record.key == now.slide],
-        ):
-            if len(candidates) == 1:
-                return candidates[0]
-        if self.found.problems and not fitting:
-            return None
-        raise UserError(
-            "it has a position, but it is not clear on which slide. "
-            + ("Import it together with its slide." if stem else 'Fill in the "slide" column.')
-        )
 
     def _position(self, change: Change) -> None:
         one = change.merged
-        slide = self._slide_for(one) if one.entry.position_px else None
+        slide = self.slides.under(one) if one.entry.position_px else None
         if slide is None or one.entry.position_px is None:
             return
         left, top, right, bottom = slide.bounds_px
@@ -232,33 +126,107 @@ class _Planner:
             change.steps["position"] = self._step(change, "position", had)
             change.slide, change.position_px = slide, (x, y)
 
-    def _details_and_grades(self, change: Change) -> None:
+    def _details(self, change: Change) -> None:
         one, old = change.merged, change.merged.existing
         if old and old.patient is None and one.entry.patient:
             change.steps["patient id"] = ADD
-        for fact, what in (("stage_mm", "stage position"), ("region", "region")) if old else ():
-            new, had = getattr(one.entry, fact), getattr(old and old.details, fact)
+        for fact, what in _DETAILS.items():
+            had = getattr(change.details, fact)
+            # What was set in the window outlasts what a folder's name suggests.
+            new = getattr(one.entry, fact) or had or getattr(one.entry.place, fact, "")
             if new and new != had:
-                with self.log.noting_problems(one.where[fact]):
-                    change.steps[what] = self._step(change, what, had)
+                with self.plan.noting_problems(one.where.get(fact, one.entry.where)):
+                    if old:
+                        change.steps[what] = self._step(change, what, had)
+                    change.details = replace(change.details, **{fact: new})
+
+    def _grades(self, change: Change) -> None:
+        one, old = change.merged, change.merged.existing
         for name, value in one.grades.items():
             reader = self.study.reader_named(name)
             had = latest_grade(old, reader) if old and reader else None
-            is_stated_now = (
-                had and had.value == value and self.options.graded_blind and not had.blind
-            )
             if not had or had.value != value or change.steps.get("position") == REPLACE:
-                with self.log.noting_problems(one.where[f"grade {name}"]):
+                with self.plan.noting_problems(one.where[f"grade {name}"]):
                     change.grades[name] = self._step(change, f'grade from "{name}"', had)
-            elif is_stated_now:
+            elif not had.blind and self._blindness(one, reader) is Blindness.STATED:
                 change.grades[name] = REPLACE
             if name in change.grades:
-                self.blindness[self._blindness(one, reader)] += 1
+                self.plan.blindness[self._blindness(one, reader)] += 1
 
     def _blindness(self, one: Merged, reader: int | None) -> Blindness:
         old, study = one.existing, self.study
         ids = study.ids_of(old) if old else (one.entry.patient, one.entry.target)
-        digest = one.digest or (old.spectrum.digest if old and old.spectrum else "")
+        digest = one.entry.digest or (old.spectrum.digest if old and old.spectrum else "")
         has_seen = old is not None and reader in old.unblinded
         stated = self.options.graded_blind
         return imported_blindness(study.was_scored(ids, digest), has_seen, stated)
+
+    def _photos(self, photo_of: PhotoOf) -> None:
+        keys = {label: key for key, label in self.study.patients.items()}
+        kept = []
+        for found in self.found.photos:
+            photo = replace(found, patient=edited_patient(found.patient, self.options))
+            had = photo_of(keys[photo.patient]) if photo.patient in keys else None
+            if not photo.patient or had == photo.jpeg:
+                continue
+            if had and not self.options.replace:
+                kept.append(photo.path.name)
+            else:
+                self.plan.photos.append((photo, REPLACE if had else ADD))
+        if kept:
+            self.plan.notes.append(
+                f"Passed over {listing(kept)}: the patient has another photo. To replace it, use "
+                "--replace."
+            )
+
+    def _new_patients(self) -> None:
+        planned, known = self.plan, {"", *self.study.patients.values()}
+        named = [min(slide.patients) for slide in planned.slides if len(slide.patients) == 1]
+        named += [change.merged.entry.patient for change in planned.changes]
+        named += [photo.patient for photo, _ in planned.photos]
+        planned.new_patients = [label for label in dict.fromkeys(named) if label not in known]
+        families: dict[str, list[str]] = defaultdict(list)
+        for label in (*sorted(known), *planned.new_patients):
+            families[clear_patient_in(re.sub(r"(?i)(?<=\d)[a-z]$", "", label))].append(label)
+        for start, labels in families.items():
+            if start and len(labels) > 1 and labels[-1] not in known:
+                planned.notes.append(
+                    f"{listing(labels)} count as different patients. If they are one, give them "
+                    "one id, or the accuracy will be overstated."
+                )
+
+    def _tissue_types(self, targets: list[Merged]) -> None:
+        known = self.study.settings.tissue_types
+        new: dict[str, list[str]] = defaultdict(list)
+        for one in targets:
+            if one.entry.tissue and one.entry.tissue not in known:
+                new[one.entry.tissue].append(one.where["tissue"])
+        for tissue, wheres in new.items():
+            for meant in get_close_matches(tissue, known, n=1, cutoff=0.82):
+                self.plan.refuse_all(
+                    wheres,
+                    f'the tissue type "{tissue}" is probably "{meant}". Correct it, or add it to '
+                    "the tissue types in the study's settings.",
+                )
+        if new:
+            self.plan.notes.append(f"New to the study's tissue types: {listing(new)}.")
+
+    def _twins(self, targets: list[Merged]) -> None:
+        """A file copied into the wrong folder, or imported again under another patient."""
+        study = self.study
+        owners = {
+            target.spectrum.digest: study.ids_of(target)
+            for target in study.targets.values()
+            if target.spectrum and target.patient
+        }
+        twins = []
+        for one in targets:
+            entry = one.entry
+            if entry.spectrum and entry.patient and not (one.existing and one.existing.spectrum):
+                patient, label = owners.setdefault(entry.digest, (entry.patient, entry.target))
+                if patient != entry.patient:
+                    twins.append(f"{entry.patient}'s {entry.target} is {patient}'s {label}")
+        if twins:
+            self.plan.notes.append(
+                f"Check the patients: two have the very same spectrum. {listing(twins, 3)}."
+            )

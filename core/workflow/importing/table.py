@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import TypeVar
@@ -14,24 +15,17 @@ from core.errors import UserError
 from core.spectra.readers.base import check_axis, checked
 from core.spectra.spectrum import Spectrum
 from core.study.edit import clean_label
-from core.study.records import NOT_ASSESSABLE, QUINTILES
 from core.tables.numbers import Numbers, is_missing
 from core.tables.sheet import Row, Sheet
 from core.words import listing
-from core.workflow.importing.columns import Columns, shift_in
-from core.workflow.importing.entries import Entry, Found, Options
+from core.workflow.importing import values
+from core.workflow.importing.columns import Columns, likely_role, shift_in
+from core.workflow.importing.entries import Entry, Gathered, Options, Place, Role
+from core.workflow.importing.names import clear_patient_in, is_another
+from core.workflow.importing.places import Places
+from core.workflow.importing.remarks import Cure
 
 T = TypeVar("T")
-LABEL_WORDS = {"tumor": 100, "tumour": 100, "cancer": 100, "normal": 0, "healthy": 0}
-_REGIONS = {
-    "t": "T",
-    "tumor": "T",
-    "tumour": "T",
-    "b": "B",
-    "boundary": "B",
-    "h": "H",
-    "healthy": "H",
-}
 _SUMMARY_ROW = re.compile(r"(?i)((grand|sub) ?)?(totals?|sum|mean|average|median):?")
 _NUMERIC = ("x_px", "y_px", "stage_x_mm", "stage_y_mm")
 
@@ -42,15 +36,15 @@ class TableReader:
         sheet: Sheet,
         header: Row,
         options: Options,
-        found: Found,
-        load_spectrum: Callable[[Path], Spectrum],
+        found: Gathered,
+        places: Places,
+        load_spectrum: Callable[[Path, Role], Spectrum],
     ) -> None:
-        self.sheet, self.options, self.found, self.load_spectrum = (
-            sheet,
-            options,
-            found,
-            load_spectrum,
-        )
+        self.sheet = sheet
+        self.options = options
+        self.found = found
+        self.places = places
+        self.load_spectrum = load_spectrum
         self.columns = columns = Columns.of(sheet, header, options.columns)
         numeric = [columns.index[role] for role in _NUMERIC if role in columns.index]
         numeric += columns.shifts[:20]
@@ -59,6 +53,15 @@ class TableReader:
         sample = (cells[column] for cells in body for column in numeric if column < len(cells))
         self.numbers = Numbers.of(sample, sheet.delimiter)
         self.unknown_words: dict[str, int] = {}
+        self.named_patients: set[str] = set()
+        self.patient_above = ""
+        self.titled = self._patient_in_titles()
+        self.unnamed: list[Entry] = []
+        self.hint_columns = [
+            at
+            for at, title in enumerate(header[1])
+            if "patient" not in columns.index and likely_role(title) == "patient"
+        ]
         self.shift_cm: FloatArray = np.empty(0)
         if shifts:
             where = f"{sheet.path}, row {header[0]}"
@@ -70,21 +73,29 @@ class TableReader:
                 raise UserError(f"{where}: {error}.") from error
             check_axis(where, self.shift_cm)
 
-    def read(self, patient: str, on_row: Callable[[], None]) -> None:
+    def read(self, place: Place, on_row: Callable[[], None]) -> None:
         first, titles = self.columns.header
         roles = {column: role for role, column in self.columns.index.items()}
         shifts = set(self.columns.shifts)
         held = {t: roles.get(at, "") for at, t in enumerate(titles) if t and at not in shifts}
         self.found.columns |= held
-        rows = 0
+        if self.titled:
+            place = replace(place, hints=(*place.hints, self.titled))
+        rows, footnotes = 0, values.Footnotes(self.columns.index["target"], len(titles))
         for number, cells in self.sheet.rows():
-            is_comment = cells[0].startswith("# ") and not any(cells[1:])
-            if number > first and not is_comment and not self._repeats_header(cells):
-                on_row()
-                rows += 1
-                where = f"{self.sheet.path}, row {number}"
-                with self.found.noting_problems(where):
-                    self._add_entry(where, number, cells, patient)
+            if number <= first or self._repeats_header(cells) or footnotes.take(number, cells):
+                continue
+            on_row()
+            rows += 1
+            sheet = f', sheet "{self.sheet.name}"' if self.titled and self.sheet.name else ""
+            where = f"{self.sheet.path}{sheet}, row {number}"
+            with self.found.noting_problems(where):
+                self._add_entry(where, number, cells, place)
+        self._take_unnamed()
+        if footnotes.texts:
+            self.found.notes.append(
+                f"Passed over as notes in {self.sheet.path.name}: {listing(footnotes.texts)}."
+            )
         if not rows:
             raise UserError(
                 f"{self.sheet.path} has a header but no rows. Fill in a row per target."
@@ -95,7 +106,7 @@ class TableReader:
             raise UserError(
                 f"{self.sheet.path}: the label column holds {words}"
                 + (f", beside {known}" if known else "")
-                + f". Use only {', '.join(LABEL_WORDS)}; or say what each word means in the "
+                + f". Use only {', '.join(values.LABEL_WORDS)}; or say what each word means in the "
                 "window's import dialog."
             )
         if self.columns.own_export:
@@ -105,6 +116,54 @@ class TableReader:
                 f"Columns of {self.sheet.path.name} that are not imported: {listing(unused)}."
             )
 
+    def _patient_in_titles(self) -> str:
+        """A workbook may have a sheet per patient, or name its patient in a title."""
+        first, _ = self.columns.header
+        above = [" ".join(cells) for number, cells in self.sheet.head if number < first]
+        titled = filter(None, map(values.patient_in_title, above))
+        return next(titled, clear_patient_in(self.sheet.name))
+
+    def _disagrees(self, patient: str) -> bool:
+        """A patient whom the user names for this very file has the last word."""
+        is_chosen = self.places.chosen(self.sheet.path, "patient") is not None
+        return is_another(self.titled, patient) and not is_chosen
+
+    def _take_unnamed(self) -> None:
+        """An empty cell may mean "as above" or nobody, and a wrong guess moves grades."""
+        others = self.named_patients
+        is_given = self.options.patient or self.places.chosen(self.sheet.path, "patient")
+        refused = []
+        for entry in self.unnamed:
+            if others <= {entry.patient} or (is_given and entry.patient) or entry.is_export:
+                self.found.entries.append(entry)
+            else:
+                refused.append(entry.where.rpartition(" ")[2])
+        if refused:
+            self.found.problems.append(
+                f"{self.sheet.path}, {'row' if len(refused) == 1 else 'rows'} {listing(refused)}: "
+                f"no patient is given, although other rows name {listing(sorted(others), 4)}. "
+                "Fill in the patient of every row."
+            )
+        if refused and not self.options.fill_down:
+            question = (
+                f"Some rows of {self.sheet.path.name} have no patient. Does an empty cell mean "
+                "the patient of the row above?"
+            )
+            self.found.cures.append(Cure(question, "Yes, as above", {"fill_down": True}))
+
+    def _place_of_row(self, cells: list[str], file: Path | None, place: Place) -> Place:
+        """Where its spectrum's file lies says more than where the table does."""
+        if file:
+            own = self.places.of_named(file, self.sheet.path)
+            is_chosen = self.places.chosen(self.sheet.path, "patient") is not None
+            if not is_chosen and (own.patient or own.is_disputed or own.hints):
+                place = own
+            else:
+                specimen, margin = own.specimen or place.specimen, own.margin or place.margin
+                place = replace(place, specimen=specimen, margin=margin, qualifier=own.qualifier)
+        hints = [clean_label(cells[at]) for at in self.hint_columns if at < len(cells)]
+        return replace(place, hints=(*place.hints, *filter(None, hints))) if hints else place
+
     def _repeats_header(self, cells: list[str]) -> bool:
         """As after a page break, or where the titles are merged down two rows."""
         titles, imported = (
@@ -113,7 +172,7 @@ class TableReader:
         )
         return all(cells[at : at + 1] == [titles[at]] for at in chain(*imported))
 
-    def _add_entry(self, where: str, number: int, cells: list[str], patient: str) -> None:
+    def _add_entry(self, where: str, number: int, cells: list[str], place: Place) -> None:
         self._check_width(cells)
         row = {role: cells[at] for role, at in self.columns.index.items() if at < len(cells)}
         if self.columns.own_export:
@@ -124,6 +183,10 @@ class TableReader:
             problems.append(f"{where}: the target's id is empty. Fill it in, or delete the row.")
         elif _SUMMARY_ROW.fullmatch(target):
             problems.append(f'{where}: "{target}" looks like a sum of other rows. Delete the row.')
+        elif values.patient_in_title(target) and sum(map(bool, cells)) == 1 < len(
+            self.columns.index
+        ):
+            problems.append(f'{where}: "{target}" looks like a heading. Add a "patient" column.')
 
         def checking(read: Callable[..., T], *given: object) -> T | None:
             with self.found.noting_problems(where):
@@ -131,28 +194,49 @@ class TableReader:
             return None
 
         background = self._file(row.get("background", ""))
-        slide = row.get("slide", "")
+        slide, file = row.get("slide", ""), self._file(row.get("spectrum", ""))
+        place = self._place_of_row(cells, file, place)
+        patient = values.patient(row.get("patient", ""))
+        if self.options.fill_down:
+            patient = self.patient_above = patient or self.patient_above
+        if patient:
+            self.named_patients.add(patient)
+            # A table of all patients may lie in any folder, but a spectrum's file lies in its own.
+            if place.hints:
+                place = replace(place, hints=self.places.folder_of(file, self.sheet.path))
+        elif self.titled and place.patient and self._disagrees(place.patient):
+            raise UserError(
+                f"the patient is in doubt: the table says {self.titled}, not {place.patient}. "
+                'Add a "patient" column.'
+            )
         entry = Entry(
             where,
             target,
-            clean_label(row.get("patient", "")) or patient,
-            checking(self._spectrum, cells, self._file(row.get("spectrum", ""))),
-            checking(self.load_spectrum, background) if background else None,
+            patient or place.patient,
+            checking(self._spectrum, cells, file),
+            checking(self.load_spectrum, background, Role.BACKGROUND) if background else None,
             (slide or None) if self.columns.own_export else self._file(slide),
             checking(self._pair, row, "x_px", "y_px"),
             stage_mm=checking(self._pair, row, "stage_x_mm", "stage_y_mm"),
-            grade=checking(self._grade, row, self._label(row.get("label", "").casefold(), number)),
+            grade=checking(values.grade, row, self._label(row.get("label", "").casefold(), number)),
             reader=clean_label(row.get("reader", "")),
-            region=checking(self._region, row.get("region", "")) or "",
+            region=checking(values.region, row.get("region", "")) or "",
+            specimen=values.text(row.get("specimen", "")),
+            margin=values.margin(row.get("margin", "")),
+            tissue=values.tissue(row.get("tissue", "")),
+            place=place,
+            is_typed=not self.columns.own_export,
+            is_export=self.columns.own_export,
         )
         if len(problems) == before:
-            self.found.entries.append(entry)
+            is_unnamed = not patient and "patient" in self.columns.index
+            (self.unnamed if is_unnamed else self.found.entries).append(entry)
 
     def _spectrum(self, cells: list[str], file: Path | None) -> Spectrum | None:
         inline = self._inline_spectrum(cells)
         if file and inline:
             raise UserError("it names a spectrum file and also holds a spectrum. Keep one.")
-        return self.load_spectrum(file) if file else inline
+        return self.load_spectrum(file, Role.TARGET) if file else inline
 
     def _check_width(self, cells: list[str]) -> None:
         titles, shifts = self.columns.header[1], self.columns.shifts
@@ -170,7 +254,7 @@ class TableReader:
             )
 
     def _file(self, cell: str) -> Path | None:
-        return None if is_missing(cell) else self.sheet.path.parent / clean_path(cell)
+        return None if is_missing(cell) else self.sheet.path.parent / values.path(cell)
 
     def _inline_spectrum(self, cells: list[str]) -> Spectrum | None:
         shifts = self.columns.shifts
@@ -199,38 +283,8 @@ class TableReader:
     def _label(self, word: str, number: int) -> int | None:
         if is_missing(word):
             return None
-        if word not in LABEL_WORDS and word not in self.options.words:
+        if word not in values.LABEL_WORDS and word not in self.options.words:
             self.unknown_words.setdefault(word, number)
             self.found.unknown_words.add(word)
-        self.found.words[word] = self.options.words.get(word, LABEL_WORDS.get(word))
+        self.found.words[word] = self.options.words.get(word, values.LABEL_WORDS.get(word))
         return self.found.words[word]
-
-    @staticmethod
-    def _grade(row: dict[str, str], label: int | None) -> int | None:
-        quintile, word = _quintile(row.get("quintile", "")), row.get("label", "")
-        if quintile in QUINTILES and label in QUINTILES and bool(quintile) != bool(label):
-            raise UserError(
-                f'the quintile {quintile}% contradicts the label "{word}". Correct one.'
-            )
-        return label if quintile is None else quintile
-
-    @staticmethod
-    def _region(cell: str) -> str:
-        if not is_missing(cell) and cell.casefold() not in _REGIONS:
-            raise UserError(f'the region "{cell}" is not T, B or H (tumor, boundary, healthy).')
-        return _REGIONS.get(cell.casefold(), "")
-
-
-def clean_path(cell: str) -> str:
-    return cell.replace("\\", "/").replace("\0", "")
-
-
-def _quintile(cell: str) -> int | None:
-    if is_missing(cell):
-        return None
-    if cell.casefold() in ("x", "not assessable"):
-        return NOT_ASSESSABLE
-    match = re.fullmatch(r"(\d{1,3})([.,]0*)?\s*%?", cell)
-    if not match or int(match[1]) not in QUINTILES:
-        raise UserError(f'the quintile "{cell}" is not 0, 25, 50, 75, 100 or "not assessable".')
-    return int(match[1])

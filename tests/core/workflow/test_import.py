@@ -173,7 +173,7 @@ def test_importing_twice_changes_nothing_and_replacing_must_be_asked_for(cli, tm
         assert [e.action for e in opened.history(1)][-3:] == [
             "replaced spectrum",
             "moved",
-            "replaced grade by import",
+            "imported grade",
         ]
 
 
@@ -263,7 +263,7 @@ def huge_png(path):
         + header
         + struct.pack(">I", zlib.crc32(header))
     )
-    path.write_bytes(start + struct.pack(">I", 0) + b"IDAT")
+    path.write_bytes(start + struct.pack(">I", 0) + b"IDAT" + b"\0\0\0\0IEND\xaeB`\x82")
 
 
 def long_workbook(path):

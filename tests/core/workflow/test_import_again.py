@@ -51,13 +51,13 @@ def test_a_slide_that_was_removed_comes_back_with_its_grades(cli, lab):
 
 def test_merged_cells_count_in_each_row_and_what_is_left_out_is_named(cli, tmp_path):
     book = openpyxl.Workbook()
-    for row in (["patient", "target", "Diagnosis"], ["P1", "T1"], [None, "T2"], [None, "T3"]):
+    for row in (["patient", "target", "Diagnosis"], ["P1", "T1"], [None, "T2"], ["P2", "T3"]):
         book.active.append(row)
     book.active.merge_cells("A2:A3")
     book.create_sheet("Second").append(["spot", "quintile"])
     book.save(tmp_path / "a.xlsx")
     said = cli("import", tmp_path / "a.study", tmp_path / "a.xlsx")
-    assert [row.patient for row in rows_of(tmp_path / "a.study").values()] == ["", "P1", "P1"]
+    assert [row.patient for row in rows_of(tmp_path / "a.study").values()] == ["P1", "P1", "P2"]
     assert "Diagnosis" in said and '"Second"' in said
 
 
@@ -72,3 +72,25 @@ def test_a_header_merged_down_is_no_target_but_an_id_like_the_header_is(cli, tmp
     cli("import", tmp_path / "a.study", tmp_path / "a.xlsx")
     found = {label: row.standing.reference for label, row in rows_of(tmp_path / "a.study").items()}
     assert found == {"T1": 0, "target": 100}
+
+
+def test_importing_a_removed_patient_again_restores_the_very_targets(cli, lab):
+    with Study(lab / "a.study") as study:
+        grading.grade(study, "AB", 1, 50)
+        removal.remove_patient(study, "AB", 1)
+    assert "Restored 1 target" in cli("import", lab / "a.study", lab / "t.csv")
+    row = rows_of(lab / "a.study")["T1"]
+    assert (row.target.key, row.patient, row.slide.name) == (1, "P1", "Slide 1")
+    assert sorted(row.standing.own.values()) == [50, 75]
+
+
+def test_grades_for_scored_targets_are_blind_only_on_the_importers_word(cli, trained_path):
+    rows = [["target", "patient", "quintile", "reader"], ["T1", "P1", 25, "CD"], ["N", "P1", 0, ""]]
+    table = write_table(trained_path.with_name("late.csv"), rows)
+    said = cli("import", trained_path, table)
+    assert "Not blind, because the results may have been seen: 1 grade" in said
+    assert "Counted as blind, for targets never scored: 1 grade" in said
+    assert not rows_of(trained_path)["T1"].target.grades[-1].blind
+    assert "Blind on your word" in cli("import", trained_path, table, "--graded-blind")
+    assert rows_of(trained_path)["T1"].target.grades[-1].stated
+    assert "Nothing new" in cli("import", trained_path, table, "--graded-blind")

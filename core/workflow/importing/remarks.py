@@ -1,0 +1,41 @@
+"""What an import has to tell the user: problems, their cures, and what it assumed."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from core.errors import UserError
+from core.words import listing
+
+
+@dataclass(frozen=True)
+class Cure:
+    """A change of options that would put a problem right, for the user to take or leave."""
+
+    question: str
+    answer: str
+    changes: Mapping[str, object]
+    """For `Options.changed`."""
+
+
+@dataclass
+class Remarks:
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    cures: list[Cure] = field(default_factory=list)
+
+    @contextmanager
+    def noting_problems(self, where: str = "") -> Iterator[None]:
+        """Note a problem and go on, so that the user hears of them all at once."""
+        try:
+            yield
+        except UserError as error:
+            self.problems.append(f"{where}: {error}" if where else str(error))
+
+    def refuse_all(self, wheres: list[str], why: str) -> None:
+        """One problem for many files or rows with one cause."""
+        first, *others = dict.fromkeys(wheres)
+        # The others in short: by row or by name, where they lie beside the first.
+        shared = first[: max(first.rfind(mark) for mark in ("/", "\\", ", ")) + 1]
+        wheres = [first, *(other.removeprefix(shared).strip() for other in others)]
+        self.problems.append(f"{listing(wheres, 6)}: {why}")
