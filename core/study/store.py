@@ -173,9 +173,13 @@ class Study:
                 return
             self.refresh()
             self._db.execute("BEGIN IMMEDIATE")
+            rows_written = self._db.total_changes
             try:
                 edit = self._open_edit = Edit(self._db, self.path.parent, self.snapshot, reader)
                 yield edit
+                if self._db.total_changes == rows_written:  # the file stays as it is
+                    self._db.rollback()
+                    return
                 after = loading.load(self._db, self.path.parent, self.snapshot, edit.touched)
                 commit = commits.add(self._db, edit.touched)
                 self._db.execute("COMMIT")
