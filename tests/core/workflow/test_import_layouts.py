@@ -47,12 +47,12 @@ def imports(rng, lab, patients, ids_are_clear):
         kind = rng.choice(["folders", "folders", "named", "forgot", "table", "blank", "beside"])
         # Nothing can tell whose a study's first data were, if they came without a patient.
         if kind == "folders" or (kind in ("forgot", "beside") and not lab.study.exists()):
-            ways = [[lab / "data"], [one[2] for one in patients], [folder.parent], [folder]]
-            # Given only 007/foo, nothing tells that foo is no patient.
+            ways = [[lab / "data"], [one[2] for one in patients], [folder.parent]]
+            # Given only Lee or Lee/foo, nothing tells that foo is no patient.
             if ids_are_clear or not {"foo", "1", "A", "specimen 1"} & {
                 f.parent.name for f in files
             }:
-                ways += [paths, [file for one in patients for file in one[3]]]
+                ways += [[folder], paths, [file for one in patients for file in one[3]]]
             yield rng.choice(ways), Options(patients_from_folders=True)
         elif kind in ("named", "forgot"):
             yield paths, Options(patient if kind == "named" else "", replace=rng.random() < 0.5)
@@ -72,7 +72,7 @@ def imports(rng, lab, patients, ids_are_clear):
 
 def test_no_spectrum_or_grade_lands_on_another_patient(tmp_path):
     accepted = refused = 0
-    for seed in range(int(__import__("os").environ.get("N", 80))):
+    for seed in range(80):
         rng, lab = random.Random(seed), Lab(tmp_path / "study" / f"run {seed}" / "lab")
         patients, ids_are_clear = lay_out(rng, lab)
         for paths, options in imports(rng, lab, patients, ids_are_clear):
