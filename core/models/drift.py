@@ -58,7 +58,7 @@ class TrainingRange:
         )
 
     def cautions(
-        self, offset_cm: FloatArray, slope: FloatArray, grid: Grid, corrected: bool
+        self, offset_cm: FloatArray, slope: FloatArray, grid: Grid, corrected: bool, where: str
     ) -> list[str]:
         """`corrected` says that the calls come from the score that undoes drift."""
         effect = (
@@ -70,15 +70,15 @@ class TrainingRange:
         if (offset := self.offset_cm.stray_median(offset_cm)) is not None:
             refused = corrected and abs(offset) > MAX_OFFSET_CM
             said.append(
-                f"The Raman shift axis lies about {abs(offset):.0f} cm⁻¹ "
+                f"In {where}, the Raman shift axis lies about {abs(offset):.0f} cm⁻¹ "
                 f"{'higher' if offset > 0 else 'lower'} than in the model's training spectra. "
                 f"{'That is too far to give calls.' if refused else effect} "
                 "Calibrate the instrument's axis."
             )
         if (tilt := self.slope.stray_median(slope)) is not None:
             said.append(
-                f"The spectra's response {'rises' if tilt > 0 else 'falls'} about "
+                f"In {where}, the instrument's response {'rises' if tilt > 0 else 'falls'} about "
                 f"{math.exp(2 * abs(tilt)):.1f}× over {grid}, against the model's training "
-                f"spectra. {effect} Check the instrument's intensity calibration."
+                f"spectra. {effect} Check its intensity calibration."
             )
         return said

@@ -13,7 +13,9 @@ from core.metrics import Accuracy
 from core.models import classifiers
 from core.models.classifier import Classifier
 from core.models.copies import Marks
+from core.models.drift import TrainingRange
 from core.models.ensemble import Ensemble, HeldOut, Panel
+from core.models.overlay import Overlay
 from core.models.panel import NAMES
 from core.models.scoring import Rules, Scores, score
 from core.models.sensitivity import Reproducibility, Sensitivity
@@ -95,6 +97,10 @@ class Model:
     """In the order of `trained_on`. A model of format 1 has none."""
     simulated: bool = False
     reproducibility: Reproducibility | None = None
+    training_range: TrainingRange | None = None
+    """Of the instrument's state. None in a model of format 1."""
+    overlay: Overlay | None = None
+    """None in a model of format 1, and where the labels carry too little signal."""
 
     @cached_property
     def fingerprint(self) -> str:

@@ -14,12 +14,11 @@ from core.models.validation import NO_PATIENT
 from core.progress import Progress
 from core.spectra.bands import band_values, highest_peaks
 from core.spectra.grid import SILENT_CM, Grid
-from core.words import count
 
-SPLITS = 3
+SPLITS = 2
 MOST_BANDS = 7
-MIN_CORRELATION = 0.25
-MIN_STRENGTH = 0.3
+MIN_CORRELATION = 0.3
+MIN_STRENGTH = 0.25
 """As a share of the strongest band."""
 MIN_DIFFERENCE = 3
 """Between the class means, in standard errors."""
@@ -53,8 +52,7 @@ class Overlay:
         halves = f"in separate halves of the {units} (correlation {self.correlation:.2f})"
         if not self.bands:
             return f"No band is shaded: none points the same way {halves}."
-        verb = "points" if len(self.bands) == 1 else "point"
-        return f"The {count(len(self.bands), 'shaded band')} {verb} the same way {halves}."
+        return f"Each shaded band points the same way {halves}."
 
 
 def _sample(rows: IntArray) -> IntArray:

@@ -141,6 +141,28 @@ class Marks(Struct):
     radii: FloatArray
 
 
+class Span(Struct):
+    usual: tuple[float, float]
+    whole: tuple[float, float]
+
+
+class TrainingRange(Struct):
+    offset_cm: Span
+    slope: Span
+
+
+class ShadedBand(Struct):
+    shift_cm: float
+    strength: float
+
+
+class Overlay(Struct):
+    curve: FloatArray
+    bands: tuple[ShadedBand, ...]
+    correlation: float | None
+    by_patient: bool
+
+
 class Model(Struct):
     name: str
     settings: Settings
@@ -161,3 +183,5 @@ class Model(Struct):
     marks: Marks | None
     simulated: bool
     reproducibility: Reproducibility | None
+    training_range: TrainingRange | None = None
+    overlay: Overlay | None = None

@@ -54,29 +54,9 @@ class Reproducibility:
     shuffled: Agreement
 
 
-@dataclass(frozen=True, eq=False)
-class Explanation:
-    """One spectrum's pushes: above 0 toward tumor, below 0 toward healthy."""
-
-    per_point: FloatArray
-    network: str
-    per_band: dict[float, float]
-
-
 def mean_magnitude(gradients: FloatArray) -> FloatArray:
     magnitude = np.abs(gradients).mean(axis=0)
     return np.asarray(magnitude / (np.linalg.norm(magnitude) or 1))
-
-
-def explain(network: SpectrumNetwork, panel: Panel, values: FloatArray, grid: Grid) -> Explanation:
-    per_point = network.gradient(values[None])[0] * (values - network.components.mean)
-    if not panel:
-        return Explanation(per_point, "", {})
-    name = max(panel, key=lambda name: len(panel[name].bands_cm))
-    widest = panel[name]
-    bands = band_values(values[None], grid, widest.bands_cm)
-    pushes = (widest.gradient(bands) * (bands - widest.mean))[0]
-    return Explanation(per_point, name, dict(zip(widest.bands_cm, pushes.tolist(), strict=True)))
 
 
 def sensitivity(

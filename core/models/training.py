@@ -8,11 +8,14 @@ from core import metrics
 from core.arrays import BoolArray, IntArray
 from core.errors import UserError
 from core.models import validation
+from core.models.combined_classifier import OFFSET_CM, SLOPE
 from core.models.copies import Marks
 from core.models.cross_fitting import CrossFit, cross_fit
+from core.models.drift import TrainingRange
 from core.models.ensemble import HeldOut
 from core.models.fitting import Lesson, Pool
 from core.models.model import MIN_AUC, ClassMean, Model, Thresholds, Verdict
+from core.models.overlay import overlay
 from core.models.panel import UNLABELED
 from core.models.scoring import Scores, score
 from core.models.sensitivity import sensitivity
@@ -73,16 +76,19 @@ def train(
     else:
         sorted_folds = validation.by_spectrum(twins[order], labeled, settings.seed)
     everything = Lesson(pool, np.flatnonzero(labeled), batch.grid, settings)
-    fit = cross_fit(everything, sorted_folds, twins[order], stage(progress, 0, 0.9))
+    fit = cross_fit(everything, sorted_folds, twins[order], stage(progress, 0, 0.8))
 
-    progress(0.9, "Scoring held-out spectra")
+    progress(0.8, "Scoring held-out spectra")
     folds = tuple(sorted_folds[place] for place in np.argsort(order))
     scores = score(batch, fit.rules, fit.final, fit.held_out, folds)
 
-    progress(0.95, "Mapping sensitivity")
+    progress(0.85, "Mapping sensitivity")
     labels = np.full(len(order), UNLABELED)
     labels[order[fit.lesson.rows]] = fit.lesson.tumor
     model = _model(cohort, lasers_nm, fit, scores, labels)
+    if model.verdict != "too-little-signal":
+        headline = fit.final.only(model.headline).fitted
+        model = replace(model, overlay=overlay(fit.lesson, headline, stage(progress, 0.9, 1)))
     return Training(model, fit.held_out, folds, scores, labels)
 
 
@@ -149,6 +155,9 @@ def _model(
         accuracy=accuracy,
         patients=len(set(cohort.patients[taught].tolist()) - {NO_PATIENT}),
         trained_on=trained_on,
+        training_range=TrainingRange.of(
+            scores.measures[OFFSET_CM][taught], scores.measures[SLOPE][taught], tumor
+        ),
         marks=Marks.of(cohort.batch.values[[row_of[digest] for digest in trained_on]], grid),
     )
 

@@ -9,36 +9,42 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Polygon
 
 from core.arrays import FloatArray
+from core.models.explanation import Explanation
 from core.models.model import Model
-from core.models.sensitivity import Explanation
+from core.models.overlay import ShadedBand
 from core.report import colors
+from core.report.band_labels import STRIP_IN, BandMark, label_bands
 from core.report.style import ShiftAxis, families, short
-from core.spectra.bands import assignment_near, highest_peaks
 from core.spectra.grid import Grid
 from core.workflow.evidence import Raw
 
-SHADED_BANDS = 7
 _BAND_HALF_WIDTH_CM = 8
 _MARGINS_IN = 0.14, 0.42, 0.2, 0.26
 """Left, bottom, right, top."""
 
 
-def band_label(shift_cm: float) -> str:
-    near = assignment_near(shift_cm)
-    return f"{shift_cm:.0f} {near.name}" if near else f"{shift_cm:.0f}"
+def shading_in_words(model: Model) -> str:
+    """What the shaded bands mean, and how far they can be trusted."""
+    if model.verdict == "too-little-signal":
+        return "No band is shaded: the labels carry too little signal."
+    if model.overlay is None:
+        return "No band is shaded: train again to find the bands that can be reproduced."
+    key = f"▲ higher, ▼ lower in {model.classes[1]}. " if model.overlay.bands else ""
+    return key + model.overlay.verdict
 
 
-def spread(positions: Sequence[float], gap: float, low: float, high: float) -> list[float]:
-    """Nudge ascending positions apart, so that labels at them do not overlap."""
-    placed = list(positions)
-    for _ in range(60):
-        for index in range(len(placed) - 1):
-            overlap = gap - (placed[index + 1] - placed[index])
-            if overlap > 0:
-                placed[index] -= overlap / 2
-                placed[index + 1] += overlap / 2
-        placed = [min(max(x, low + gap / 2), high - gap / 2) for x in placed]
-    return placed
+def pushes_in_words(why: Explanation, model: Model) -> str:
+    sides = []
+    for sign, kind in zip((1, -1), model.classes[::-1], strict=True):
+        if bands := [f"{shift:g}" for shift, push in why.per_band.items() if push * sign > 0]:
+            sides.append(f"toward {kind} by {', '.join(bands)}")
+    if not sides:
+        return f"{why.score}: no band stands out."
+    return f"{why.score}: pushed {'; '.join(sides)} cm⁻¹, strongest first."
+
+
+def _color(toward_tumor: float) -> str:
+    return colors.TUMOR if toward_tumor > 0 else colors.HEALTHY
 
 
 class SpectrumPlot:
@@ -52,6 +58,12 @@ class SpectrumPlot:
         self.figure, self.axis, self.view = figure, ShiftAxis(grid), view
         self.axes = axes = figure.add_subplot()
         self._model = model if model and model.verdict != "too-little-signal" else None
+        overlay = self._model.overlay if self._model and view == "map" else None
+        self._shaded: tuple[ShadedBand, ...] = overlay.bands if overlay else ()
+        self._marks = [
+            BandMark(band.shift_cm, _color(band.strength), "▲" if band.strength > 0 else "▼")
+            for band in self._shaded
+        ]
         self._labels: list[Artist] = []
         self._range = (-0.04, 0.12)
         self._key: list[Artist] = []
@@ -97,10 +109,10 @@ class SpectrumPlot:
                 x, kind.mean, dash, color=color, lw=0.8, label=f"{name} ± 1σ"
             )
             self._include(np.concatenate([low, high]))
-        for peak in model.sensitivity.peaks[:SHADED_BANDS]:
-            middle = float(self.axis.x(peak.shift_cm))
+        for band in self._shaded:
+            middle = float(self.axis.x(band.shift_cm))
             span = middle - _BAND_HALF_WIDTH_CM, middle + _BAND_HALF_WIDTH_CM
-            self.axes.axvspan(*span, color=colors.BAND, lw=0, zorder=0)
+            self.axes.axvspan(*span, color=_color(band.strength), alpha=0.2, lw=0, zorder=0)
 
     def arrange(self, stretch: tuple[float, float] | None = None) -> None:
         """Fit the backdrop to the figure's size, showing all of the axis or a stretch of it."""
@@ -108,7 +120,8 @@ class SpectrumPlot:
         left, bottom, right, top = _MARGINS_IN
         entries = [*self._key, *self._pinned]
         across = max(1, min(len(entries), int(width / (1.65 if self._is_wordy else 1.15))))
-        top += 0.17 * ((len(entries) - 1) // across)
+        strip = STRIP_IN if self._shaded or (self._model and self.view == "own") else 0
+        top += 0.17 * ((len(entries) - 1) // across) + strip
         inner = max(width - left - right, 0.2) / width, max(height - bottom - top, 0.2) / height
         self.axes.set_position((left / width, bottom / height, *inner))
         self.axis.show(self.axes, *(stretch or self.axes.get_xlim()))
@@ -118,7 +131,7 @@ class SpectrumPlot:
             entries,
             names,
             loc="lower left",
-            bbox_to_anchor=(0, 1),
+            bbox_to_anchor=(0, 1 + strip / (inner[1] * height)),
             ncols=across,
             borderpad=0,
             handlelength=1.4,
@@ -126,10 +139,7 @@ class SpectrumPlot:
             handletextpad=0.5,
             prop={"family": families(names), "size": 8},
         )
-        if self._model and self.view == "map":
-            peaks = self._model.sensitivity.peaks[:SHADED_BANDS]
-            tops = np.maximum(*(c.mean + c.sd for c in (self._model.healthy, self._model.tumor)))
-            self._label_bands({peak.shift_cm: "#5c4a00" for peak in peaks}, tops)
+        self._label_bands()
 
     @property
     def _is_wordy(self) -> bool:
@@ -144,34 +154,15 @@ class SpectrumPlot:
                 low - (0.5 * (high - low) if self.view == "own" and self._model else 0), high
             )
 
-    def _label_bands(self, bands: dict[float, str], curve: FloatArray) -> None:
-        """A label hangs over its band, or beside it where the curve reaches up that far."""
+    def _label_bands(self) -> None:
         for label in self._labels:
             label.remove()
-        left, right = self.axes.get_xlim()
-        shown = sorted(shift for shift in bands if left <= self.axis.x(shift) <= right)
-        gap = (right - left) * 0.135 * self.figure.dpi / self.axes.bbox.width
-        low, high = self.axes.get_ylim()
-        clear = high - (high - low) * 0.95 * self.figure.dpi / self.axes.bbox.height
-        tall = np.interp(shown, self.axis.grid.shift_cm, curve) > clear
-        wanted = [float(self.axis.x(s)) - gap * t for s, t in zip(shown, tall, strict=True)]
-        places = spread(wanted, gap, left, right)
-        where = self.axes.get_xaxis_transform()
-        self._labels = [
-            self.axes.text(
-                x,
-                0.99,
-                band_label(shift),
-                transform=where,
-                rotation=90,
-                ha="center",
-                va="top",
-                size=7.5,
-                color=bands[shift],
-                zorder=2.8,
-            )
-            for x, shift in zip(places, shown, strict=True)
-        ]
+        self._labels = label_bands(self.axes, self.axis, self._marks)
+        if self.view == "own":
+            self._labels += [
+                self.axes.axvline(float(self.axis.x(m.shift_cm)), color=m.color, lw=0.5, alpha=0.5)
+                for m in self._marks
+            ]
 
     def _include(self, values: FloatArray) -> bool:
         low, high = self._range
@@ -181,7 +172,7 @@ class SpectrumPlot:
             return False
         self._range = (
             min(low, 1.2 * float(np.nanmin(values))),
-            max(high, 1.25 * float(np.nanmax(values))),
+            max(high, 1.1 * float(np.nanmax(values))),
         )
         return True
 
@@ -209,7 +200,7 @@ class SpectrumPlot:
         grew = values is not None and self._include(values)
         self._fit_height()
         if self.view == "own":
-            self._explain(why if self._model else None, values)
+            self._explain(why if self._model else None)
         return grew
 
     def show_raw(self, raw: Raw) -> None:
@@ -225,7 +216,7 @@ class SpectrumPlot:
             if raw.baseline is not None:
                 self._baseline.set_data(self.axis.points, (raw.baseline - low) / reach)
 
-    def _explain(self, why: Explanation | None, values: FloatArray | None) -> None:
+    def _explain(self, why: Explanation | None) -> None:
         x, (low, high) = self.axis.points, self._range
         shown, floor = np.isfinite(x), low - 0.25 * (high - low)
         push = why.per_point if why else np.zeros(len(x))
@@ -233,13 +224,6 @@ class SpectrumPlot:
         for patch, part in zip(self._pushes, (push.clip(min=0), push.clip(max=0)), strict=True):
             outline = np.column_stack([x[shown], floor + part[shown]])
             patch.set_xy(np.vstack([[x[0], floor], outline, [x[-1], floor]]))
-        grid = self.axis.grid
-        strongest = highest_peaks(np.abs(push), grid, shown, 6) if why else []
-        toward = np.interp(strongest, grid.shift_cm, push)
-        self._label_bands(
-            {
-                s: colors.TUMOR if p > 0 else colors.HEALTHY
-                for s, p in zip(strongest, toward, strict=True)
-            },
-            push if values is None else values,
-        )
+        per_band = why.per_band if why else {}
+        self._marks = [BandMark(shift, _color(push)) for shift, push in per_band.items()]
+        self._label_bands()

@@ -8,7 +8,7 @@ import numpy as np
 
 from core.arrays import FloatArray
 from core.errors import UserError
-from core.models.sensitivity import Explanation, explain
+from core.models.explanation import Explanation, explain
 from core.progress import Progress, silent
 from core.review.worklist import Row
 from core.spectra.grid import Grid
@@ -63,12 +63,12 @@ class Evidence:
         return Raw(spectrum, baseline_of(spectrum, self.recipe))
 
     def explanation(self, row: Row) -> Explanation | None:
-        """From the very networks that scored the target."""
+        """Of the score that made the call, as fitted in the fold that scored the target."""
         processed = self.processed(row.target.spectrum) if row.target.spectrum else None
         if not (self._run and processed and row.opinion) or row.opinion.problem:
             return None
-        fitted, grid = self._run.ensemble(row.opinion.fold), self._run.model.grid
-        return explain(fitted.spectrum_network, fitted.panel, processed.values, grid)
+        model, fitted = self._run.model, self._run.ensemble(row.opinion.fold)
+        return explain(fitted, model.headline, processed.values, model.grid)
 
     def usable(self, progress: Progress = silent) -> dict[int, FloatArray]:
         """By target, every processed spectrum that passed the quality checks."""

@@ -14,6 +14,7 @@ from core.review.worklist import Row
 from core.study.records import Snapshot, Target
 from core.study.store import Study
 from core.words import count, listing
+from core.workflow.instrument import drift_cautions
 from core.workflow.runs import Run, all_runs
 
 if TYPE_CHECKING:
@@ -184,7 +185,8 @@ class Results:
             said.append(
                 "This model was trained on simulated spectra. It says nothing of real tissue."
             )
-        return said + self._laser_warning(model)
+        drift = drift_cautions(self.rows.values(), self.run) if self.run else []
+        return said + self._laser_warning(model) + drift
 
     def _laser_warning(self, model: Model) -> list[str]:
         records = (target.spectrum for target in self.study.targets.values())

@@ -5,9 +5,9 @@ from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QSizePolicy, QWidget
 
 from core.arrays import FloatArray
-from core.models.sensitivity import Explanation
+from core.models.explanation import Explanation
 from core.report.colors import PINNED
-from core.report.spectrum_plot import SpectrumPlot
+from core.report.spectrum_plot import SpectrumPlot, pushes_in_words, shading_in_words
 from core.review.worklist import Row
 from core.spectra.bands import assignment_near
 from core.spectra.preprocess import is_ready, load_libraries
@@ -31,7 +31,7 @@ class SpectrumPanel(QWidget):
         self._values: FloatArray | None = None
         self._pinned: list[int] = []
         self._loading = Latest()
-        self.canvas, self.readout, self.pushes = (
+        self.canvas, self.readout, self.caption = (
             SpectrumCanvas(),
             label(_HINT, "faint"),
             label(wrap=True),
@@ -59,7 +59,7 @@ class SpectrumPanel(QWidget):
             ]
             buttons = [tool(self.why, "Why this target"), tool(self.pin, "Pin"), *buttons]
         top = row(label("Spectrum", "faint"), STRETCH, *buttons, spacing=1)
-        self.setLayout(column(top, (self.canvas, 1), self.pushes, self.readout, spacing=3))
+        self.setLayout(column(top, (self.canvas, 1), self.caption, self.readout, spacing=3))
         self.canvas.hovered.connect(self._read_out)
 
     @property
@@ -140,8 +140,8 @@ class SpectrumPanel(QWidget):
         plot, evidence = self.canvas.plot, self._session.evidence
         self._values, note = self._values_of(target)
         why = evidence.explanation(target) if target and self._view == "own" else None
-        self.pushes.setText(self._in_words(why))
-        self.pushes.setVisible(bool(self.pushes.text()))
+        self.caption.setText(self._in_words(why))
+        self.caption.setVisible(bool(self.caption.text()))
         if plot and target and target.target.spectrum and self._view == "raw":
             plot.show_raw(evidence.raw(target.target.spectrum))
             self._values = None
@@ -149,20 +149,12 @@ class SpectrumPanel(QWidget):
         return bool(plot and plot.show(self._values, note, why))
 
     def _in_words(self, why: Explanation | None) -> str:
-        model = self._session.results.model
-        if why is None or model is None or not why.per_band or model.verdict == "too-little-signal":
+        model = None if self._blind else self._session.results.model
+        if model is None or self._view == "raw":
             return ""
-        total = sum(map(abs, why.per_band.values())) or 1
-        ranked = sorted(why.per_band.items(), key=lambda item: -abs(item[1]))
-        sides = []
-        for sign, kind in zip((1, -1), model.classes[::-1], strict=True):
-            bands = [
-                f"{shift:g} ({abs(push) / total:.0%})"
-                for shift, push in ranked
-                if push * sign > 0.05 * total
-            ]
-            sides += [f"toward {kind} {', '.join(bands)}"] * bool(bands)
-        return f"{why.network}'s bands: {'; '.join(sides) or 'none stands out'}."
+        if self._view == "map":
+            return shading_in_words(model)
+        return pushes_in_words(why, model) if why and model.verdict != "too-little-signal" else ""
 
     def _read_out(self, shift_cm: float | None) -> None:
         if shift_cm is None or self.canvas.plot is None:

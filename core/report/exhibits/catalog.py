@@ -96,6 +96,7 @@ GROUPS = {
         Entry("lines", "Along a line of targets", tissue.lines, _has_a_line, names_ids=True),
     ),
     Group.BANDS: (
+        Entry("shaded_bands", "Shaded bands", sensitivity.shaded_bands),
         Entry("sensitivity_map", "Sensitivity map", sensitivity.sensitivity_map),
         Entry("band_table", "Band table", sensitivity.band_table),
         Entry("reproducibility", "Reproducibility of the map", sensitivity.reproducibility),

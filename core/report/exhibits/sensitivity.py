@@ -1,10 +1,13 @@
-"""Exhibits of what the networks react to."""
+"""Exhibits of what the model reacts to."""
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from core.arrays import FloatArray
 from core.models.model import Model
 from core.report import colors
+from core.report.band_labels import band_label, spread
 from core.report.exhibits.base import (
     Exhibit,
     Links,
@@ -15,7 +18,6 @@ from core.report.exhibits.base import (
     columns,
     legend_above,
 )
-from core.report.spectrum_plot import band_label, spread
 from core.report.style import ShiftAxis
 from core.spectra.bands import assignment_near
 from core.words import count, decimal
@@ -32,36 +34,67 @@ def _assignment(shift_cm: float) -> str:
     return near.description if near else ""
 
 
+def _name_peaks(axes: Axes, axis: ShiftAxis, curve: FloatArray, shifts: list[float]) -> None:
+    """Above the curve, which must reach no higher than 1."""
+    at = axis.x(shifts).tolist()
+    places = spread(at, np.ptp(axis.limits) / 45, *axis.limits)
+    for shift, x, place in zip(shifts, at, places, strict=True):
+        height = max(float(np.interp(shift, axis.grid.shift_cm, curve)), 0)
+        axes.plot([x, x, place], [height, 1, 1.08], color=colors.FAINT, lw=0.4)
+        axes.text(place, 1.1, band_label(shift), rotation=90, ha="center", va="bottom", size=7.5)
+
+
+def shaded_bands(material: Material) -> Exhibit:
+    model = _meaningful(material)
+    overlay, (healthy, tumor) = model.overlay, model.classes
+    if overlay is None:
+        raise NotApplicable("This model was trained by an earlier version. Train again.")
+    curve, shifts = overlay.curve, sorted(band.shift_cm for band in overlay.bands)
+
+    def draw(figure: Figure) -> Links:
+        axes, axis = figure.add_subplot(), ShiftAxis(model.grid)
+        for part, color, kind in (
+            (curve.clip(min=0), colors.TUMOR, f"above the line: toward {tumor}"),
+            (curve.clip(max=0), colors.HEALTHY, f"below the line: toward {healthy}"),
+        ):
+            axes.fill_between(axis.points, part, color=color, alpha=0.7, lw=0, label=kind)
+        axes.axhline(0, color=colors.FAINT, lw=0.6)
+        _name_peaks(axes, axis, curve, shifts)
+        axes.set_ylim(-1.05, 2.7 if shifts else 1.05)
+        axes.set_yticks([])
+        axis.dress(axes, "Effect of more signal")
+        legend_above(figure, axes)
+        return {}
+
+    shaded = np.where(np.isin(model.grid.shift_cm, shifts), np.sign(curve), 0).astype(int)
+    return Exhibit(
+        f"How the call ({model.p_tumor_source}) moves when the signal rises by its usual spread. "
+        f"The named bands are those shaded in each target's spectrum. {overlay.verdict}",
+        columns({"shift_cm": model.grid.shift_cm, "effect": curve, "shaded": shaded}),
+        draw,
+        3.4,
+    )
+
+
 def sensitivity_map(material: Material) -> Exhibit:
     model = _meaningful(material)
     curve, shifts = model.sensitivity.map, sorted(p.shift_cm for p in model.sensitivity.peaks)
 
     def draw(figure: Figure) -> Links:
         axes, axis = figure.add_subplot(), ShiftAxis(model.grid)
-        axes.fill_between(axis.points, curve, color=colors.BAND, lw=0)
-        axes.plot(axis.points, curve, color=colors.INK, lw=1)
-        at, top = axis.x(shifts).tolist(), curve.max() or 1
-        places = spread(at, np.ptp(axis.limits) / 45, *axis.limits)
-        for shift, x, place in zip(shifts, at, places, strict=True):
-            height = float(np.interp(shift, model.grid.shift_cm, curve))
-            axes.plot([x, x, place], [height, top, 1.06 * top], color=colors.FAINT, lw=0.4)
-            axes.text(
-                place,
-                1.08 * top,
-                band_label(shift),
-                rotation=90,
-                ha="center",
-                va="bottom",
-                size=7.5,
-            )
-        axes.set_ylim(0, 1.9 * top)
+        scaled = curve / (curve.max() or 1)
+        axes.fill_between(axis.points, scaled, color=colors.BAND, lw=0)
+        axes.plot(axis.points, scaled, color=colors.INK, lw=1)
+        _name_peaks(axes, axis, scaled, shifts)
+        axes.set_ylim(0, 1.9)
         axes.set_yticks([])
         axis.dress(axes, "Sensitivity")
         return {}
 
     return Exhibit(
-        "The spectrum network's answer changes most with the signal at the peaks of this curve, "
-        f"which can show only what its {model.settings.components} principal components contain.",
+        "The papers' map: the spectrum network's answer changes most, either way, at these peaks. "
+        f"It mostly shows that network's {model.settings.components} principal components, "
+        "whatever the labels.",
         columns({"shift_cm": model.grid.shift_cm, "sensitivity": curve}),
         draw,
         3.2,
@@ -91,8 +124,8 @@ def band_table(material: Material) -> Exhibit:
         else "single spectra, which is optimistic"
     )
     return Exhibit(
-        "The map's peaks, strongest first, with the direction of change relative to the rest of "
-        f"the spectrum and an adjusted t-test on {units}.",
+        "The peaks of the papers' map, strongest first, with the direction of change relative "
+        f"to the rest of the spectrum and an adjusted t-test on {units}.",
         Table(["cm⁻¹", "Usual assignment", "Sensitivity", f"In {model.classes[1]}", "p"], rows),
     )
 

@@ -13,6 +13,7 @@ from core.models.model import ClassMean
 from core.models.panel import bands_per_network
 from core.models.settings import Settings
 from core.report import colors
+from core.report.band_labels import spread
 from core.report.exhibits.base import (
     CellLinks,
     Exhibit,
@@ -24,7 +25,6 @@ from core.report.exhibits.base import (
     keys,
     legend_above,
 )
-from core.report.spectrum_plot import spread
 from core.report.style import ShiftAxis, families, short
 from core.review.opinion import BIN_RANGES, BINS
 from core.spectra.bands import band_values

@@ -7,7 +7,7 @@ from reportlab.platypus import PageBreak, Spacer
 from core.report.pdf import pictures
 from core.report.pdf.plots import Plots
 from core.report.pdf.text import say, side_by_side, tables
-from core.report.spectrum_plot import SpectrumPlot
+from core.report.spectrum_plot import SpectrumPlot, shading_in_words
 from core.report.style import new_figure
 from core.review.opinion import BIN_RANGES, voices
 from core.review.standing import same_size
@@ -96,7 +96,9 @@ class TargetPages:
         if processed is None or self.plot is None:
             return [say("This target has no usable spectrum.", "caption")]
         self.plot.show(processed.values, processed.problem)
-        return [Spacer(1, 3), self.plots.add(self.plot.figure)]
+        model = self.results.model
+        caption = [say(shading_in_words(model), "caption")] if model else []
+        return [Spacer(1, 3), self.plots.add(self.plot.figure), *caption]
 
     def _grades(self, row: Row) -> list[Any]:
         undone = {grade.undoes for grade in row.target.grades}

@@ -54,10 +54,10 @@ def test_drift_is_measured_undone_and_cautioned(score, values, offset_cm, gain):
 
     taught = score.read(values[TAUGHT])
     known = TrainingRange.of(taught.offset_cm, taught.slope, TUMOR[TAUGHT])
-    assert not known.cautions(before.offset_cm, before.slope, GRID, True)
-    assert not known.cautions(before.offset_cm[:1], before.slope[:1], GRID, True)
+    assert not known.cautions(before.offset_cm, before.slope, GRID, True, "this study")
+    assert not known.cautions(before.offset_cm[:1], before.slope[:1], GRID, True, "this study")
     if not (offset_cm and gain != 1):
-        (caution,) = known.cautions(after.offset_cm, after.slope, GRID, True)
+        (caution,) = known.cautions(after.offset_cm, after.slope, GRID, True, "this study")
         assert {8: "higher", -8: "lower", 0: "rises" if gain > 1 else "falls"}[offset_cm] in caution
 
 

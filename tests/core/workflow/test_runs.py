@@ -77,7 +77,7 @@ def test_a_loaded_model_scores_one_target_and_warns_of_laser_and_coverage(traine
         results = Results.of(study)
         alone, short = results.rows.values()
         assert alone.bin == 5 and alone.v_er is not None
-        assert Evidence(study, results).explanation(alone).network == "FPHW"
+        assert Evidence(study, results).explanation(alone).per_band
     assert short.p_tumor is None and "does not cover" in short.flags["no-call"]
     assert "trained at 785 nm" in results.warnings[0] and "532 nm" in results.warnings[0]
 
