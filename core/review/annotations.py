@@ -41,6 +41,8 @@ def visible_annotations(study: Snapshot, reader: int) -> list[Annotation]:
 
 
 def without_annotations_of(study: Snapshot, targets: Iterable[Target]) -> Snapshot:
+    if not study.annotation_history.last_seq:
+        return study
     open_slides = study.slides.keys() - slides_given_away(study, targets)
     return replace(study, annotation_history=study.annotation_history.on(open_slides))
 

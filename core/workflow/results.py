@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from core.models.model import MIN_AUC, Model
+from core.review.annotations import without_annotations_of
 from core.review.flags import Flag, flags
 from core.review.opinion import BINS, Opinion, Source
 from core.review.standing import standing
@@ -92,7 +93,9 @@ class Results:
         rows = {key: row for key, row in self.rows.items() if key in keys}
         if len(rows) == len(self.rows):
             return self
-        study = replace(self.study, targets={key: row.target for key, row in rows.items()})
+        others = (row.target for key, row in self.rows.items() if key not in rows)
+        kept = {key: row.target for key, row in rows.items()}
+        study = replace(without_annotations_of(self.study, others), targets=kept)
         return Results(self.name, study, self.run, rows, self.whole or self)
 
     @property

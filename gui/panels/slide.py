@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 from PyQt6.QtCore import QPointF, pyqtSignal
-from PyQt6.QtWidgets import QStackedWidget, QWidget
+from PyQt6.QtGui import QAction
+from PyQt6.QtWidgets import QSizePolicy, QStackedWidget, QWidget
 
 from core.errors import UserError
 from core.review.blinding import Obstacle, obstacle
@@ -18,6 +19,9 @@ from core.workflow import targets
 from core.workflow.slides import Placement, fit_placement
 from gui.dialogs.slides import ask_scale, relink_slide, scale_from_length
 from gui.messages import ask
+from gui.panels.annotating import Annotator
+from gui.panels.slide_picture import copy_view, save_view
+from gui.panels.slide_tabs import SlideBeside, SlideTabs
 from gui.session import Session, Undo
 from gui.slide_view.layers import Focus, Scene
 from gui.slide_view.overlays import Marker
@@ -25,7 +29,16 @@ from gui.slide_view.slide_layer import SlideLayer, surface_of
 from gui.slide_view.target_layers import Field, TargetsLayer
 from gui.slide_view.tools import SlideTools
 from gui.slide_view.view import Mode, SlideView
-from gui.widgets import STRETCH, Banner, EmptyState, choice, column, label, row, select, set_options
+from gui.widgets import (
+    Banner,
+    EmptyState,
+    action,
+    boxed,
+    column,
+    label,
+    row,
+    tool,
+)
 
 _SETS_ASIDE = (
     "Move {}? Every reader's grade, and any decision, was given for its present field and will "
@@ -55,31 +68,68 @@ class SlidePane(QWidget):
         self._empty = EmptyState()
         self._tissue = SlideLayer(self.view, session.tiles)
         self.targets = TargetsLayer(self.picked.emit, self._place)
+        self.annotator = Annotator(session, self.view, self)
         self.tools = SlideTools(
-            self, self.view, self._refresh, self._preview_fit, self._toggle_approximate
+            self,
+            self.view,
+            self._refresh,
+            self._preview_fit,
+            self._toggle_approximate,
+            self._go_to_field,
+            self.annotator.put_away,
         )
+        self.tabs = SlideTabs(self._refresh)
+        self.beside = SlideBeside(session, self._markers_on)
+        self._add_commands()
         self._name = label(role="faint")
-        self._slides = choice("Slide to place on", then=self._refresh)
-        self._name.setMaximumWidth(110)
+        self._name.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self._stack = QStackedWidget()
         self._stack.addWidget(self.view)
         self._stack.addWidget(self._empty)
-        top = row(self._name, self._slides, STRETCH, *self.tools.buttons(), spacing=1)
-        self.setLayout(column(top, self.banner, (self._stack, 1), spacing=3))
+        draw = tool(self.annotator.toggle, "Draw")
+        top = row((self._name, 1), *self.tools.buttons(), draw, spacing=0)
+        self._chooser = boxed(row((self.tabs, 1), tool(self._side_by_side, "Side by side")))
+        views = row((self._stack, 1), (self.beside, 1), spacing=3)
+        parts = top, self.annotator, self.banner, self._chooser, (views, 1)
+        self.setLayout(column(*parts, spacing=3))
+        self.annotator.mode_changed.connect(self._annotating_changed)
+        self.annotator.undoable.connect(self._annotated)
         self.view.placed.connect(self._place)
         self.view.measured.connect(self._measured)
         session.reader_changed.connect(self._marked.clear)
         session.tiles.opened.connect(self._refresh)
         session.tiles.found_damage.connect(self._damage_found)
 
+    def _add_commands(self) -> None:
+        def with_view(do: Callable[[SlideView, bool], None]) -> Callable[[], None]:
+            return lambda: do(self.view, self._session.snapshot.settings.simulated)
+
+        self._next_slide = action(self, "The patient's next slide", "S", self.tabs.step)
+        self._side_by_side = action(
+            self, "Two slides side by side", "B", self._refresh, checkable=True
+        )
+        self.tools.viewing += [
+            action(self, "Copy the view", "Ctrl+Shift+C", with_view(copy_view)),
+            action(self, "Save the view…", "", with_view(save_view)),
+        ]
+        self.menu_groups: list[Sequence[QAction]] = [
+            self.tools.viewing,
+            [self._next_slide, self._side_by_side],
+            self.tools.placing,
+            [self.annotator.toggle, self.annotator.delete],
+        ]
+
     def show_target(self, target: Row | None, others: Sequence[Row], upcoming: Row | None) -> None:
         is_new = (target and target.key) != (self._row and self._row.key)
         has_moved = (target and target.position) != (self._row and self._row.position)
         was_placing = self.view.mode == Mode.PLACE
         self._row, self._others, self._upcoming = target, others, upcoming
+        if is_new:
+            self.annotator.put_away()
         if is_new or has_moved:
             self._preview = None
             self.tools.leave_modes()
+        self._offer_slides(go_to_own=is_new or has_moved)
         self._refresh()
         # One who is placing several targets keeps the view that they chose.
         if (is_new or has_moved) and not (was_placing and self.view.mode == Mode.PLACE):
@@ -121,20 +171,29 @@ class SlidePane(QWidget):
     def is_placing(self) -> bool:
         return self.view.mode in (Mode.PLACE, Mode.MOVE)
 
-    def _choose_slide(self) -> SlideRecord | None:
+    def _offer_slides(self, go_to_own: bool) -> None:
         target, study = self._row, self._session.snapshot
         offered = study.slides_for(target.target) if target else []
         if target and target.slide and target.slide not in offered:
             offered.append(target.slide)
-        set_options(self._slides, [(slide.name, slide.key) for slide in offered])
-        choosing = target is not None and (target.slide is None or self.tools.move.isChecked())
-        if target and target.slide and not choosing:
-            select(self._slides, target.slide.key)
-        record = study.slides.get(self._slides.currentData())
-        self._slides.setVisible(choosing and len(offered) > 1)
-        self._name.setVisible(self._slides.isHidden())
-        self._name.setText(record.name if record else "")
-        return record
+        self.tabs.offer(offered, target.slide if target and go_to_own else None)
+        self._chooser.setVisible(len(offered) > 1)
+        for command in (self._next_slide, self._side_by_side):
+            command.setEnabled(len(offered) > 1)
+        self._name.setText(offered[0].name if len(offered) == 1 else "")
+
+    def _go_to_field(self) -> None:
+        self._offer_slides(go_to_own=True)
+        self._refresh()
+        self.view.frame_field()
+
+    def _annotating_changed(self) -> None:
+        self.tools.leave_modes()
+        self._refresh()
+
+    def _annotated(self, take_back: Callable[[], object]) -> None:
+        if self._row:
+            self.undoable.emit(Undo(self._row.key, take_back))
 
     def _focus_on(self, position: Position) -> Focus:
         center_px = QPointF(position.x_px, position.y_px)
@@ -153,27 +212,35 @@ class SlidePane(QWidget):
             sizes_um = (settings.field_um, settings.spot_um) if record.mpp else None
             movable = self.tools.move.isChecked() and not self._preview
             self.targets.field = Field(focus.center_px, sizes_um, here.approximate, movable)
-        layers = [self._tissue, self.targets]
+        layers = [self._tissue, self.annotator.layer, self.targets, self.annotator.sketch]
         self.view.set_scene(Scene(surface_of(record) if record else None, layers, focus))
 
+    def _mode(self, can_change: bool, is_here: bool) -> Mode:
+        if self.tools.ruler.isChecked():
+            return Mode.RULER
+        if self.annotator.toggle.isChecked():
+            return Mode.DRAW if self.annotator.sketch.form else Mode.PAN
+        if self._preview or not can_change:
+            return Mode.PAN
+        if self.tools.move.isChecked():
+            return Mode.MOVE if is_here else Mode.PLACE
+        return Mode.PAN if self._row and self._row.slide else Mode.PLACE
+
     def _refresh(self) -> None:
-        target, record, session = self._row, self._choose_slide(), self._session
+        target, record, session = self._row, self.tabs.chosen, self._session
         here = target.position if target and target.slide == record else None
         self._set_scene(record, here)
         state = session.tiles.state(record) if record else None
         usable = record is not None and not isinstance(state, str)
         self._stack.setCurrentWidget(self.view if usable else self._empty)
         can_change = usable and not session.study.read_only
-        self.tools.update(
-            usable, bool(record and record.mpp), can_change, target.position if target else None
-        )
-        mode = Mode.PAN
-        if self.tools.ruler.isChecked():
-            mode = Mode.RULER
-        elif can_change and not self._preview:
-            mode = (
-                Mode.PLACE if here is None else Mode.MOVE if self.tools.move.isChecked() else mode
-            )
+        position = target.position if target else None
+        self.tools.update(usable, bool(record and record.mpp), can_change, position is not None)
+        self.tools.approximate.setChecked(bool(position and position.approximate))
+        self.annotator.show_slide(record, can_change)
+        is_two = self._side_by_side.isChecked() and self._side_by_side.isEnabled()
+        self.beside.offer(self.tabs.slides if is_two else (), record)
+        mode = self._mode(can_change, is_here=here is not None)
         self.view.set_mode(mode)
         self.banner.say("")
         if record and isinstance(state, str):
@@ -204,21 +271,22 @@ class SlidePane(QWidget):
             self._marked[target.key] = marked
         return marked[1]
 
-    def _markers(self, record: SlideRecord | None) -> list[Marker]:
-        current, proposed = (
-            self._row.key if self._row else None,
-            self._preview.positions if self._preview else {},
-        )
-        markers = [
+    def _markers_on(self, record: SlideRecord) -> list[Marker]:
+        return [
             self._marker_of(other, at)
             for other in self._others
-            if record and (at := other.target.position) and at.slide == record.key
-            if other.key != current and other.key not in proposed
+            if (at := other.target.position) and at.slide == record.key
         ]
+
+    def _markers(self, record: SlideRecord | None) -> list[Marker]:
+        proposed = self._preview.positions if self._preview else {}
+        left_out = {self._row.key if self._row else None, *proposed}
+        markers = self._markers_on(record) if record else []
         known = self._session.snapshot.targets
-        return markers + [
+        return [marker for marker in markers if marker.key not in left_out] + [
             Marker(key, QPointF(at.x_px, at.y_px), known[key].label, "?", "#ffd633")
             for key, at in proposed.items()
+            if record and at.slide == record.key
         ]
 
     def _advise(self, record: SlideRecord, target: Row, mode: Mode) -> None:
@@ -226,6 +294,8 @@ class SlidePane(QWidget):
             self.banner.say(
                 _describe(self._preview), ("Apply", self._apply_fit), ("Cancel", self._end_preview)
             )
+        elif self.annotator.toggle.isChecked() and target.slide is None:
+            pass  # a click does not place the target now
         elif record.mpp is None and mode == Mode.RULER:
             self.banner.say("Drag along something whose length you know.")
         elif record.mpp is None:
@@ -248,6 +318,9 @@ class SlidePane(QWidget):
                 f"{how} Past the spot's width, it needs a new grade.",
                 ("Cancel", self.tools.move.trigger),
             )
+        elif target.slide and target.slide != record:
+            back = ("Back to its field", self._go_to_field)
+            self.banner.say(f"{target.target.label} is on {target.slide.name}.", back)
         elif self._field_is_unreadable():
             self.banner.say(
                 "This field is unreadable in the slide's file, so it cannot be graded.",

@@ -25,7 +25,7 @@ class SlideCanvas(QWidget):
         self.is_sharp = False
         self._follows = ""
         self._turned: dict[Hashable, tuple[float, bool]] = {}
-        self.setMinimumSize(320, 240)
+        self.setMinimumSize(240, 200)
 
     def set_scene(self, scene: Scene) -> None:
         """On another surface the view is framed anew, and turned as it last was there."""

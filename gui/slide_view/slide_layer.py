@@ -98,7 +98,7 @@ class SlideLayer(Layer):
         if known and isinstance(slide, Slide):
             self._paint_tissue(painter, camera, known, slide)
         elif known and slide is None:
-            self._tiles.want([(known, None)])
+            self._tiles.want(self, [(known, None)])
             overlays.draw_tag(painter, camera.middle, "Opening the slide…")
         elif isinstance(slide, str):
             overlays.draw_tag(painter, camera.middle, slide)
@@ -115,7 +115,7 @@ class SlideLayer(Layer):
         missing = [key for key in needed if not self._tiles.tile(known, key)]
         coarse = [k for k in slide.tiles_in(top, known.bounds_px) if not self._tiles.tile(known, k)]
         order = missing + coarse if slide.is_costly(top) else coarse + missing
-        self._tiles.want([*((known, key) for key in order), *self._ahead(camera)])
+        self._tiles.want(self, [*((known, key) for key in order), *self._ahead(camera)])
         self.is_complete = not missing
         self._awaited = [keys for keys in (missing, coarse) if keys]
         self._partial.stop()

@@ -68,7 +68,7 @@ class TileStore(QObject):
         super().__init__(parent)
         self.cache = ByteCache[Tile](CACHE_BYTES)
         self._slides: OrderedDict[Hashable, _Opened] = OrderedDict()
-        self._wanted: list[Request] = []
+        self._wanted: list[tuple[int, Request]] = []
         self._taken: set[Request] = set()
         self._wake = threading.Condition()
         self._closed = threading.Event()
@@ -141,10 +141,11 @@ class TileStore(QObject):
         self.cache.put((known.fingerprint, key), tile, tile.image.sizeInBytes())
         return tile
 
-    def want(self, requests: Sequence[Request]) -> None:
-        """In order of need. Whatever was wanted before, and is not yet begun, is dropped."""
+    def want(self, asker: object, requests: Sequence[Request]) -> None:
+        """In order of need. Whatever this asker wanted before, and is not yet begun, is dropped."""
         with self._wake:
-            self._wanted = [request for request in requests if request not in self._taken]
+            fresh = [(id(asker), request) for request in requests if request not in self._taken]
+            self._wanted = fresh + [wish for wish in self._wanted if wish[0] != id(asker)]
             self._wake.notify_all()
 
     def close(self) -> None:
@@ -163,10 +164,10 @@ class TileStore(QObject):
         """Only one worker at a time takes a costly tile, so that the others stay quick."""
         with self._wake:
             while not self._closed.is_set():
-                for request in self._wanted:
+                for _, request in self._wanted:
                     costly = self._is_costly(request)
                     if request not in self._taken and not (costly and self._on_costly):
-                        self._wanted.remove(request)
+                        self._wanted = [wish for wish in self._wanted if wish[1] != request]
                         self._taken.add(request)
                         self._on_costly |= costly
                         return request, costly

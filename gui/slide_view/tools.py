@@ -6,7 +6,6 @@ from functools import partial
 from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QWidget
 
-from core.study.records import Position
 from gui.slide_view.camera import MAGNIFICATIONS
 from gui.slide_view.view import SlideView
 from gui.widgets import action, tool
@@ -20,9 +19,14 @@ class SlideTools:
         mode_changed: Callable[[], None],
         fit: Callable[[], None],
         toggle_approximate: Callable[[], None],
+        frame_field: Callable[[], None],
+        leave_other_modes: Callable[[], None],
     ) -> None:
-        self._view, self._mode_changed, add = view, mode_changed, partial(action, owner)
-        self.field = add("Frame the field", "F", view.frame_field)
+        self._view = view
+        self._mode_changed = mode_changed
+        self._leave_other_modes = leave_other_modes
+        add = partial(action, owner)
+        self.field = add("Frame the field", "F", frame_field)
         self.whole = add("Show the whole slide", "W", view.frame_slide)
         self.steps = [
             add(f"Magnify {times}×", f"F{5 + index}", partial(view.magnify, times))
@@ -62,25 +66,24 @@ class SlideTools:
         named += [(self.flip, "Flip"), (self.ruler, "Ruler"), (self.move, "Move")]
         return [tool(*pair) for pair in named]
 
-    def update(
-        self, usable: bool, scaled: bool, can_change: bool, position: Position | None
-    ) -> None:
+    def update(self, usable: bool, scaled: bool, can_change: bool, is_placed: bool) -> None:
         for one in self.viewing:
             one.setEnabled(usable and (scaled or one not in self.steps))
         for one in self.placing:
-            one.setEnabled(can_change and (position is not None or one is self.fit))
-        self.approximate.setChecked(bool(position and position.approximate))
+            one.setEnabled(can_change and (is_placed or one is self.fit))
 
     def leave_modes(self) -> None:
         self.ruler.setChecked(False)
         self.move.setChecked(False)
 
     def escape(self) -> None:
+        self._leave_other_modes()
         self.leave_modes()
         self._mode_changed()
 
     def _enter(self, mode: QAction) -> None:
         entering = mode.isChecked()
+        self._leave_other_modes()
         self.leave_modes()
         mode.setChecked(entering)
         self._mode_changed()

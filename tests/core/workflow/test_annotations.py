@@ -13,6 +13,7 @@ from core.slides.shapes import Category, Drawing, Form, Shape
 from core.study.records import Details, Position
 from core.study.store import Study
 from core.workflow import annotations, patients, removal, targets
+from core.workflow.results import Results
 from tests.acts import unblind
 
 BOUNDS = (5000, 9000, 25_000, 29_000)
@@ -147,3 +148,8 @@ def test_what_is_drawn_after_seeing_the_patients_results_leaves_the_reference(st
     annotations.delete(study, "AB", key)
     reference = study.snapshot.blind_annotations
     assert set(reference) == {key, other_patient} and reference[key].drawing == outline()
+
+
+def test_results_limited_to_other_targets_hold_no_annotation_from_a_hidden_targets_slide(study):
+    _, elsewhere = (annotations.draw(study, "AB", slide, outline()) for slide in (1, 4))
+    assert list(Results.of(study).only(()).study.annotations) == [elsewhere]

@@ -1,0 +1,129 @@
+import pytest
+from PIL import Image
+from PyQt6.QtCore import QPoint, QPointF, Qt
+from PyQt6.QtGui import QGuiApplication
+from PyQt6.QtTest import QTest
+
+from core.review.ink import tumor_to_ink
+from core.slides.identity import examine
+from core.slides.shapes import Category, Drawing, Form, Shape
+from core.study.records import Details, Position
+from core.study.store import Study
+from core.workflow import annotations, patients, targets
+from tests.gui.driver import click_button, wait_until
+from tests.simulated import slide_pixels, write_slide
+
+LEFT = Qt.MouseButton.LeftButton
+
+
+@pytest.fixture
+def path(tmp_path):
+    """One patient with two slides, and a target on the first."""
+    with Study.create(tmp_path / "a.study") as study:
+        patient = patients.add_patient(study, "AB", "P1")
+        for seed in (0, 100):
+            pixels = slide_pixels(512, 512, seed)
+            file = examine(write_slide(tmp_path / f"{seed}.tif", (4, 2), pixels=pixels))
+            facts = file.path, file.fingerprint, file.layout.bounds_px, file.layout.mpp
+            patients.add_slide(study, "AB", patient, *facts)
+        key = targets.add_target(study, "AB", Details("T1", patient))
+        targets.move(study, "AB", {key: Position(1, 256, 256)})
+    return study.path
+
+
+def at(view, x_px, y_px):
+    return view.camera.to_screen.map(QPointF(x_px, y_px)).toPoint()
+
+
+def drag(view, *points_px):
+    first, *rest = (at(view, *point) for point in points_px)
+    QTest.mousePress(view, LEFT, pos=first)
+    for point in rest:
+        QTest.mouseMove(view, point)
+    QTest.mouseRelease(view, LEFT, pos=rest[-1])
+
+
+def drawn(user):
+    return [one.drawing for one in user.session.snapshot.annotations.values()]
+
+
+def test_an_outline_and_an_ink_line_show_the_distance_between_them(user, path):
+    user.open(path)
+    view, bar = user.see_slide(), user.page.slide.annotator
+    assert not bar.isVisible()
+    user.press("I")
+    user.settle()
+    drag(view, (200, 150), (250, 150), (250, 300), (200, 300))
+    click_button(bar, "Line")
+    bar.margin.setFocus()
+    user.type("deep")
+    user.press("Return")
+    user.settle()
+    QTest.mouseClick(view, LEFT, pos=at(view, 350, 100))
+    QTest.mouseClick(view, LEFT, pos=at(view, 350, 400))
+    QTest.mouseDClick(view, LEFT, pos=at(view, 350, 400))
+    assert [one.title for one in drawn(user)] == ["tumor", "deep ink"]
+    (distance,) = tumor_to_ink(user.session.snapshot, 1)
+    assert distance.distance_um == pytest.approx(400, abs=2 * view.camera.um_per_pixel)
+    assert bar.layer.distances == [(distance.tumor_px, distance.ink_px, distance.in_words)]
+    assert user.page.current.position == Position(1, 256, 256)
+
+
+def test_an_annotation_is_selected_relabelled_and_deleted_and_each_step_undone(user, path):
+    arrow = Drawing(Shape.through(Form.ARROW, [(180, 200), (300, 200)]))
+    with Study(path) as study:
+        annotations.draw(study, "AB", 1, arrow)
+    user.open(path)
+    view, bar = user.see_slide(), user.page.slide.annotator
+    QTest.mouseClick(view, LEFT, pos=at(view, 200, 200) + QPoint(0, 3))
+    bar.label.setFocus()
+    user.type("focus 4")
+    user.press("Return")
+    assert [one.label for one in drawn(user)] == ["focus 4"] and not user.page.current.target.grades
+    user.press("Del")
+    assert drawn(user) == []
+    user.press("Ctrl+Z")
+    assert [one.label for one in drawn(user)] == ["focus 4"]
+    user.press("Ctrl+Z", "Esc")
+    assert drawn(user) == [arrow] and not bar.isVisible()
+
+
+def test_another_readers_outline_is_not_drawn_for_one_who_grades_blind(user, path):
+    user.open(path, "CD")
+    bare = user.see_slide().grab().toImage()
+    shape = Shape.through(Form.OUTLINE, [(200, 200), (300, 200), (300, 300)])
+    for name, is_seen in (("AB", False), ("CD", True)):
+        annotations.draw(user.session.study, name, 1, Drawing(shape, Category.TUMOR))
+        user.session.refresh()
+        assert (user.see_slide().grab().toImage() != bare) == is_seen
+
+
+def test_the_other_slide_is_one_click_away_and_takes_no_grade_or_position(user, path):
+    user.open(path)
+    view, tabs = user.see_slide(), user.page.slide.tabs
+    QTest.mouseClick(tabs, LEFT, pos=tabs.tabRect(1).center())
+    assert user.see_slide().grab().toImage().pixelColor(view.rect().center()).blue() == 100
+    QTest.mouseClick(view, LEFT)
+    user.press("4")
+    assert not user.page.current.target.grades and user.page.current.position.slide == 1
+    user.press("F", "B")
+    beside = user.page.slide.beside.view
+    wait_until(lambda: view.is_sharp and beside.is_sharp)
+    blues = [one.grab().toImage().pixelColor(one.rect().center()).blue() for one in (view, beside)]
+    assert blues == [200, 100]
+    user.press("4")
+    assert user.session.snapshot.targets[1].grades
+
+
+def test_the_view_is_copied_and_saved_with_its_scale_bar_even_when_bare(user, path):
+    user.open(path)
+    user.press("H")
+    view = user.see_slide()
+    user.press("Ctrl+Shift+C")
+    copied = QGuiApplication.clipboard().image()
+    QGuiApplication.clipboard().clear()
+    user.expect_file(path.with_name("view.png"))
+    user.choose("Save the view…")
+    on_the_bar = 24, view.height() - 15
+    assert copied.pixelColor(*on_the_bar).name() == "#000000"
+    assert Image.open(path.with_name("view.png")).getpixel(on_the_bar)[:3] == (0, 0, 0)
