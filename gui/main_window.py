@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PyQt6.QtCore import QByteArray, QTimer
+from PyQt6.QtCore import QByteArray, Qt, QTimer
 from PyQt6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent
 from PyQt6.QtWidgets import QMainWindow, QStackedWidget
 
@@ -42,7 +42,8 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         AnyKeyboard(self)
         self.resize(1366, 720)
-        self.restoreGeometry(QByteArray.fromHex(preferences.text("window").encode()))
+        if not self.restoreGeometry(QByteArray.fromHex(preferences.text("window").encode())):
+            self.setWindowState(Qt.WindowState.WindowMaximized)
         self._opening = [
             action(self, "New study…", "Ctrl+N", self.new_study),
             action(

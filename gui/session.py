@@ -37,6 +37,7 @@ class Session(QObject):
 
     changed = pyqtSignal()
     reader_changed = pyqtSignal()
+    wants_consensus = pyqtSignal()
     stored = pyqtSignal(bool)
     passed_no_return = pyqtSignal()
     """After an unblinding or a removal, what came before can no longer be undone."""

@@ -1,4 +1,4 @@
-"""An open study: its three pages under a bar with the reader's name."""
+"""An open study: its pages under a bar with the reader's name."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,11 +10,15 @@ from PyQt6.QtWidgets import QSizePolicy, QStackedWidget, QTabBar, QWidget
 
 from core.errors import Cancelled
 from core.report.style import short
+from core.review.blinding import awaits_consensus
+from core.workflow.readers import people
 from gui import unblinding
+from gui.dialogs.consensus import begin_consensus
 from gui.dialogs.reader import ask_reader
 from gui.jobs import drop_requests
 from gui.messages import ask
 from gui.modeling import Modeling
+from gui.pages.consensus import ConsensusPage
 from gui.pages.grade import GradePage
 from gui.pages.review import ReviewPage
 from gui.pages.target_page import TargetPage
@@ -25,7 +29,8 @@ from gui.widgets import Banner, action, button, column, label, row, set_role
 if TYPE_CHECKING:
     from gui.pages.models import ModelsPage
 
-PAGES = ("grade", "review", "models")
+PAGES = ("grade", "consensus", "review", "models")
+_KEYS = {"grade": "Ctrl+1", "review": "Ctrl+2", "models": "Ctrl+3"}
 _OCCASIONS = {"review": "Review", "models": "The Models page"}
 
 
@@ -52,11 +57,10 @@ class StudyView(QWidget):
         self.tabs.setUsesScrollButtons(False)
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.page_commands = []
-        for index, name in enumerate(PAGES):
+        for name in PAGES:
             self.tabs.addTab(name.capitalize())
-            self.page_commands.append(
-                action(self, name.capitalize(), f"Ctrl+{index + 1}", partial(self.go, name))
-            )
+            command = action(self, name.capitalize(), _KEYS.get(name, ""), partial(self.go, name))
+            self.page_commands.append(command)
         self.tabs.currentChanged.connect(lambda index: self.go(PAGES[index]))
         self.switch_reader = action(self, "Change reader…", "", self._switch_reader)
         self.reader, self.saved = button("", self.switch_reader.trigger), label()
@@ -86,6 +90,9 @@ class StudyView(QWidget):
         self.commands.targets_changed.connect(self.page_changed)  # a first slide brings its menu
         session.stored.connect(self._show_saved)
         session.changed.connect(self._follow)
+        session.wants_consensus.connect(
+            partial(self.go, "consensus"), Qt.ConnectionType.QueuedConnection
+        )
         self._show_saved(True)
 
     @property
@@ -98,7 +105,7 @@ class StudyView(QWidget):
         self._follow()
         place = session.place
         is_safe = place.limited_review or not session.hidden().rows
-        self.go(place.page if is_safe and place.page in PAGES else "grade")
+        self.go(place.page if is_safe and place.page in _OCCASIONS else "grade")
         self.modeling.catch_up()
 
     def say(self, text: str) -> None:
@@ -114,10 +121,35 @@ class StudyView(QWidget):
 
     def _follow(self) -> None:
         self.reader.setText(f"Reader: {short(self.session.reader_name, 30)}".replace("&", "&&"))
+        self._offer_consensus()
         run = self.session.results.run
         has_new_results, self._run = run is not self._run, run
         if has_new_results and self.page_name in ("review", "models"):
             unblinding.show_finished(self.session, _OCCASIONS[self.page_name])
+
+    def _offer_consensus(self) -> None:
+        """The tab waits until the reader is unblinded for a field that is due.
+
+        Were it to appear on a key press, it would tell a blind reader that their grade differs.
+        """
+        session, index = self.session, PAGES.index("consensus")
+        rows = session.results.rows.values()
+        is_due = any(session.reader in r.target.unblinded and awaits_consensus(r) for r in rows)
+        is_possible = len(people(session.snapshot)) > 1 and not session.study.read_only
+        self.tabs.blockSignals(True)
+        self.tabs.setTabVisible(index, self.page_name == "consensus" or (is_due and is_possible))
+        self.tabs.blockSignals(False)
+        self.page_commands[index].setVisible(is_possible)
+
+    def _begin_consensus(self) -> None:
+        """Each session has a page of its own, since it asks anew who takes part."""
+        page = ConsensusPage(self.session, *begin_consensus(self, self.session))
+        page.wants.connect(self._do)
+        if old := self.pages.get("consensus"):
+            self._stack.removeWidget(old)
+            old.deleteLater()
+        self.pages["consensus"] = page
+        self._stack.addWidget(page)
 
     def _build(self, name: str) -> "TargetPage | ModelsPage":
         if name == "models":
@@ -136,6 +168,8 @@ class StudyView(QWidget):
                 unblinding.before_review(self, self.session)
             elif name == "models":
                 unblinding.before_results(self, self.session, _OCCASIONS[name])
+            elif name == "consensus" and name != self.page_name:
+                self._begin_consensus()
             if name != self.page_name:
                 self._show(name)
         finally:
@@ -152,6 +186,7 @@ class StudyView(QWidget):
         self.page_name = self.session.place.page = name
         self._stack.setCurrentWidget(self.pages[name])
         self.pages[name].enter()
+        self._offer_consensus()
         self.page_changed.emit()
 
     def review_targets(self, keys: list[int]) -> None:

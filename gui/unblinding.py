@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from PyQt6.QtWidgets import QWidget
 
-from core.errors import UserError
+from core.errors import Cancelled, UserError
 from core.review.blinding import Hidden, Obstacle, obstacle
 from core.review.worklist import Row
 from core.words import count
@@ -13,6 +13,7 @@ from gui.messages import ask
 from gui.session import Session
 
 _FINISHED_ONLY = "Only targets I have graded"
+_CONSENSUS = "Consensus first"
 _EVERYTHING = "Show everything"
 
 
@@ -20,6 +21,13 @@ def _unblind(session: Session, rows: list[Row], occasion: str) -> None:
     if rows:
         session.do(grading.unblind, rows, occasion)
         session.passed_no_return.emit()
+
+
+def _unblind_finished(session: Session, hidden: Hidden, occasion: str) -> None:
+    if fresh := [r for r in hidden.for_consensus if session.reader not in r.target.unblinded]:
+        session.do(grading.hold_back, fresh)
+        session.passed_no_return.emit()
+    _unblind(session, hidden.finished, occasion)
 
 
 def _cost(session: Session, hidden: Hidden, occasion: str) -> str:
@@ -47,6 +55,20 @@ def _cost(session: Session, hidden: Hidden, occasion: str) -> str:
     return "\n\n".join(said) + " This cannot be undone."
 
 
+def _gives_up_all(
+    parent: QWidget, session: Session, hidden: Hidden, occasion: str, lesser: str = ""
+) -> bool:
+    """False for the `lesser` answer. A consensus that would be spoiled is offered first."""
+    answers = [lesser, _CONSENSUS if hidden.for_consensus else "", _EVERYTHING]
+    answers = [answer for answer in answers if answer]
+    safe = 0 if len(answers) > 1 else None
+    answer = answers[ask(parent, _cost(session, hidden, occasion), *answers, safe=safe)]
+    if answer == _CONSENSUS:
+        session.wants_consensus.emit()
+        raise Cancelled
+    return answer == _EVERYTHING
+
+
 def show_all(
     parent: QWidget, session: Session, occasion: str, among: Iterable[Row] | None = None
 ) -> None:
@@ -58,7 +80,7 @@ def show_all(
             f"{session.study.read_only}. Use Study > Back up study for a copy of your own."
         )
     if hidden.to_grade or hidden.for_consensus:
-        ask(parent, _cost(session, hidden, occasion), _EVERYTHING)
+        _gives_up_all(parent, session, hidden, occasion)
     _unblind(session, hidden.rows, occasion)
 
 
@@ -66,14 +88,14 @@ def show_finished(session: Session, occasion: str) -> None:
     """Unblind as far as needs no question: it costs nothing, or the reader has agreed before."""
     hidden = session.hidden()
     if not session.study.read_only and (session.place.limited_review or not hidden.to_grade):
-        _unblind(session, hidden.finished, occasion)
+        _unblind_finished(session, hidden, occasion)
 
 
 def before_review(parent: QWidget, session: Session, occasion: str = "Review") -> None:
     """A reader with targets left to grade chooses once whether to stay blind for those."""
     hidden = session.hidden()
     if hidden.to_grade and not (session.place.limited_review or session.study.read_only):
-        if ask(parent, _cost(session, hidden, occasion), _FINISHED_ONLY, _EVERYTHING, safe=0):
+        if _gives_up_all(parent, session, hidden, occasion, _FINISHED_ONLY):
             _unblind(session, hidden.rows, occasion)
             return
         session.place.limited_review = True
@@ -91,7 +113,6 @@ def before_writing_results(parent: QWidget, session: Session, occasion: str) -> 
     if not session.hides_results:
         return
     hidden = session.hidden()
-    rows = hidden.finished
     if session.study.read_only:
         ask(
             parent,
@@ -100,8 +121,8 @@ def before_writing_results(parent: QWidget, session: Session, occasion: str) -> 
             "Go on",
         )
         return
-    if hidden.to_grade or hidden.for_consensus:
-        question = _cost(session, hidden, occasion)
-        if ask(parent, question, "Only targets I have finished", _EVERYTHING, safe=0):
-            rows = hidden.rows
-    _unblind(session, rows, occasion)
+    has_a_cost = hidden.to_grade or hidden.for_consensus
+    if has_a_cost and _gives_up_all(parent, session, hidden, occasion, "Only what I have finished"):
+        _unblind(session, hidden.rows, occasion)
+    else:
+        _unblind_finished(session, hidden, occasion)

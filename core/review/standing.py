@@ -59,6 +59,11 @@ class Standing:
         return None if self.moved else self.reference
 
     @property
+    def stands(self) -> int | None:
+        """The final grade, or else the reference."""
+        return self.reference if self.final is None else self.final
+
+    @property
     def confirmable(self) -> set[int]:
         """The grades that stand, which a decision can confirm."""
         return {grade for grade in (self.reference, self.final) if grade is not None}

@@ -1,16 +1,25 @@
-"""Targets with all that is known of them, and the order in which they are worked through."""
+"""A target with all that is known of it."""
 
-from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
 from core.review.flags import Flag
 from core.review.opinion import Opinion
 from core.review.standing import Standing
-from core.study.records import Position, SlideRecord, Target
+from core.study.records import NOT_ASSESSABLE, Position, SlideRecord, Target
 from core.words import natural
 
 _RANK = {flag: rank for rank, flag in enumerate(Flag)}
+_DEFERRED_RANK = len(_RANK) + 1
+FLAG_WORDS = {
+    Flag.NO_CALL: "no call",
+    Flag.READERS_DIFFER: "readers differ",
+    Flag.DISCORDANT: "call and grade differ",
+    Flag.OUTLIER: "grade doubted",
+    Flag.DISAGREEMENT: "nets disagree",
+    Flag.SPLIT: "nets split",
+    Flag.UNCERTAIN: "net unsteady",
+}
+"""The weightiest first."""
 
 
 @dataclass(eq=False, slots=True)
@@ -40,7 +49,8 @@ class Row:
         self.waiting = not self.decided and bool(is_wanted)
         first = next(iter(self.flags), None)
         within = self.v_er if first == Flag.DISAGREEMENT else self.p_outlier
-        self.priority = (len(_RANK) if first is None else _RANK[first]) - (within or 0) / 2
+        rank = len(_RANK) if first is None else _RANK[first]
+        self.priority = (_DEFERRED_RANK if self.standing.deferral else rank) - (within or 0) / 2
         self.search_text = f"{self.target.label}\n{self.patient}".casefold()
 
     @staticmethod
@@ -82,53 +92,52 @@ class Row:
             return "This target was moved to another field after it was decided."
         return "It was deferred after it was decided." if self.standing.deferral else ""
 
+    @property
+    def _call(self) -> bool | None:
+        return self.opinion.call if self.opinion else None
 
-STATES: dict[str, Callable[[Row], bool]] = {
-    "Flagged, to decide": lambda row: row.waiting,
-    "All targets": lambda row: True,
-    "All flagged": lambda row: bool(row.flags),
-    "Adjudicated": lambda row: row.standing.adjudication is not None,
-    "Excluded": lambda row: row.standing.excluded,
-    "Without a grade": lambda row: not row.standing.blind and row.standing.final is None,
-}
+    @property
+    def missed(self) -> bool:
+        """The field has tumor, and the model called none."""
+        return self._call is False and (self.standing.judged_against or 0) > 0
+
+    @property
+    def false_alarm(self) -> bool:
+        return self._call is True and self.standing.judged_against == 0
+
+    @property
+    def safety_net(self) -> bool:
+        """A band network calls it tumor, and the headline does not (Kothari et al. 2021)."""
+        return self._call is False and bool(self.opinion and (self.opinion.p_panel or 0) > 0.5)
+
+    @property
+    def why(self) -> str:
+        """In a word or two, the weightiest reason to look at it."""
+        if self.standing.deferral:
+            return "deferred"
+        if self.reopened:
+            return "reopened"
+        if Flag.DISCORDANT in self.flags:
+            return "missed" if self.missed else "false alarm"
+        return next((word for flag, word in FLAG_WORDS.items() if flag in self.flags), "")
+
+    @property
+    def blind_in_short(self) -> str:
+        """The distinct blind grades, as in 25/50%."""
+        return _in_short(*sorted(set(self.standing.blind.values())))
+
+    @property
+    def grades_in_short(self) -> str:
+        """The reference or else the blind grades, then a final grade that differs: 0→50%."""
+        state = self.standing
+        before = self.blind_in_short if state.reference is None else _in_short(state.reference)
+        if state.excluded:
+            return "excl."
+        if state.final in (None, state.reference):
+            return before
+        return f"{before.removesuffix('%')}→{_in_short(state.final)}"
 
 
-def _descending(value: float | None) -> float:
-    return 1 if value is None else -value
-
-
-ORDERS: dict[str, Callable[[Row], Any] | None] = {
-    "By priority": lambda row: row.priority,
-    "By patient and id": None,
-    "By P(tumor)": lambda row: _descending(row.p_tumor),
-    "By V_ER": lambda row: _descending(row.v_er),
-    "By P(outlier)": lambda row: _descending(row.p_outlier),
-    "By grade": lambda row: _descending(row.standing.settled),
-}
-
-
-@dataclass(frozen=True)
-class Query:
-    state: str = "Flagged, to decide"
-    order: str = "By priority"
-    patient: int | None = None
-    flag: Flag | None = None
-    bin: int | None = None
-    search: str = ""
-    only: frozenset[int] | None = None
-
-    def select(self, rows: Iterable[Row], staying: Container[int] = ()) -> list[Row]:
-        """Takes rows in order of id, which breaks ties. Those `staying` pass any state."""
-        in_state, text = STATES[self.state], self.search.strip().casefold()
-        chosen = [
-            row
-            for row in rows
-            if (in_state(row) or row.key in staying)
-            and (self.patient is None or row.target.patient == self.patient)
-            and (self.flag is None or self.flag in row.flags)
-            and (self.bin is None or row.bin == self.bin)
-            and (not text or text in row.search_text)
-            and (self.only is None or row.key in self.only)
-        ]
-        order = ORDERS[self.order]
-        return sorted(chosen, key=order) if order else chosen
+def _in_short(*grades: int | None) -> str:
+    words = ["X" if grade == NOT_ASSESSABLE else str(grade) for grade in grades]
+    return "/".join(words) + ("%" if words and words[-1] != "X" else "")

@@ -11,6 +11,7 @@ class Place:
     grade: int | None = None
     """The target that was current on the Grade page."""
     review: int | None = None
+    consensus: int | None = None
     models: str = ""
     """The exhibit that was chosen on the Models page."""
     review_state: str = ""

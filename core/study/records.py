@@ -319,6 +319,15 @@ class Snapshot:
         wanted = name.strip().casefold()
         return next((key for key, n in self.readers.items() if n.casefold() == wanted), None)
 
+    @cached_property
+    def has_tissue(self) -> bool:
+        return any(target.details.tissue for target in self.targets.values())
+
+    @property
+    def uses_tissue(self) -> bool:
+        """A study that does not is never shown the tissue type."""
+        return self.settings.asks_tissue or self.has_tissue
+
     def ids_of(self, target: Target) -> tuple[str, str]:
         """Its patient's id and its own, also where either was removed."""
         patient = target.patient or 0

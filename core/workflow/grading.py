@@ -156,6 +156,12 @@ def unblind(study: Study, reader: int | str, rows: Collection[Row], occasion: st
         edit.unblind([row.key for row in rows if not row.opinion], occasion, model=False)
 
 
+def hold_back(study: Study, reader: int | str, rows: Collection[Row]) -> None:
+    """Call it before a reader learns that these wait for a consensus, and so that grades differ."""
+    with study.edit(reader) as edit:
+        edit.unblind([row.key for row in rows], "a consensus", model=False)
+
+
 def decide(
     study: Study,
     reader: int | str,

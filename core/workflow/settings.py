@@ -4,17 +4,12 @@ from dataclasses import replace
 
 from core.errors import UserError
 from core.study.edit import checked_label
-from core.study.records import Snapshot, StudySettings
+from core.study.records import StudySettings
 from core.study.store import Study
 from core.words import listing
 
 MIN_FIELD_UM, MAX_FIELD_UM = 10, 10_000
 MIN_SPOT_UM = 0.5
-
-
-def uses_tissue(study: Snapshot) -> bool:
-    """A study that does not is never shown the tissue type."""
-    return study.settings.asks_tissue or any(t.details.tissue for t in study.targets.values())
 
 
 def change_settings(study: Study, reader: int | str, settings: StudySettings) -> None:

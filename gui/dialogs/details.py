@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from PyQt6.QtWidgets import QCheckBox, QLineEdit, QWidget
+from PyQt6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit, QWidget
 
 from core.review.blinding import has_to_grade
 from core.review.worklist import Row
@@ -83,6 +83,13 @@ def edit_settings(parent: QWidget, session: Session) -> None:
     field, spot = number_field(was.field_um), number_field(was.spot_um)
     spectrum = QCheckBox("Show the spectrum while grading")
     spectrum.setChecked(was.spectrum_while_grading)
+    tissue = QCheckBox("Record the tissue type under each spot")
+    tissue.setChecked(session.snapshot.uses_tissue)
+    tissue.setEnabled(not session.snapshot.has_tissue)
+    types = QPlainTextEdit("\n".join(was.tissue_types))
+    types.setEnabled(tissue.isChecked())
+    types.setTabChangesFocus(True)
+    tissue.toggled.connect(types.setEnabled)
 
     def apply() -> None:
         changed = replace(
@@ -90,6 +97,8 @@ def edit_settings(parent: QWidget, session: Session) -> None:
             field_um=number_in(field, "The field's side"),
             spot_um=number_in(spot, "The spot's width"),
             spectrum_while_grading=spectrum.isChecked(),
+            asks_tissue=tissue.isChecked(),
+            tissue_types=tuple(filter(str.strip, types.toPlainText().splitlines())),
         )
         session.do(change_settings, changed)
 
@@ -100,5 +109,7 @@ def edit_settings(parent: QWidget, session: Session) -> None:
         "Field side (µm)": field,
         "Laser spot width (µm)": spot,
         "": spectrum,
+        " ": tissue,
+        "Tissue types, a line each": types,
     }
     Form(parent, "Study settings", intro, fields, apply).run()

@@ -1,23 +1,23 @@
 """The Grade page. It is blind: it reads a row's ids, its position and the reader's own grade."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from PyQt6.QtCore import QPointF
 from PyQt6.QtGui import QAction
-from PyQt6.QtWidgets import QWIDGETSIZE_MAX
 
 from core.review.blinding import Obstacle, is_closed_to, obstacle
-from core.review.worklist import Query, Row
-from core.study.records import NOT_ASSESSABLE
+from core.review.query import Order, Query, State
+from core.review.standing import grading_note
+from core.review.worklist import Row
 from core.workflow import grading
-from gui.pages.target_page import TargetPage
-from gui.panels.grade_bar import GradeBar, grade_name
+from gui.pages.blind_page import BlindPage
+from gui.panels.grade_bar import grade_name
+from gui.panels.note import NotePanel
 from gui.panels.photo import PhotoPanel
 from gui.panels.tables import Role
 from gui.session import Session, Undo
-from gui.slide_view.overlays import Marker
-from gui.widgets import STRETCH, Banner, choice, column, label, row
+from gui.widgets import STRETCH, Offer, choice, column, label, row
 
 _MEANING = (
     "Grade the share of the square field that is involved by tumor, not its cellularity. 0% is no "
@@ -25,8 +25,8 @@ _MEANING = (
 )
 _MEANING_WITHOUT_SLIDES = "This study has no slides, so each target is normal or tumor."
 _NOT_BLIND = (
-    "You have been shown this target's results. A grade now sets its final grade, not the "
-    "reference."
+    "You have been shown this target's results, or other readers' grades. A grade now sets its "
+    "final grade, not the reference."
 )
 _WAITING = {
     Obstacle.NO_SLIDE: "no slide",
@@ -35,88 +35,71 @@ _WAITING = {
 }
 
 
-class GradePage(TargetPage):
+class GradePage(BlindPage):
     name = "grade"
     header = ("Target", "Patient", "My grade")
 
     def __init__(self, session: Session) -> None:
-        super().__init__(session, blind=True)
-        states = [("All targets", None), ("To grade", False), ("Graded", True)]
+        super().__init__(session)
+        states: list[tuple[str, Callable[[Row], bool] | None]] = [
+            ("All targets", None),
+            ("To grade", lambda row: self.own_grade(row) is None),
+            ("Graded", lambda row: self.own_grade(row) is not None),
+            ("To come back to", self._is_put_off),
+        ]
         self.state = choice("Which targets", states, self.filter_changed)
-        self.bar, self.notice, self.photo = GradeBar(self._grade), Banner(), PhotoPanel(session)
-        self.meaning, self.last = label(wrap=True), label(role="faint", wrap=True)
+        self.photo = PhotoPanel(session)
+        self.note = NotePanel(session)
+        self.note.words.returnPressed.connect(self.take_focus)
+        self.meaning = label(wrap=True)
+        beside = (self.photo, 5), self.meaning, self.tissue, self.note, self.notice, self.last
         self.arrange(
             column(row(self.state, self.patient), self.search, (self.list, 1), self.progress),
             column(self.bar),
-            column(
-                self.title,
-                (self.photo, 5),
-                self.meaning,
-                self.notice,
-                self.last,
-                STRETCH,
-                spacing=8,
-            ),
-            390,
+            column(self.title, *beside, STRETCH, spacing=8),
         )
-        self.setLayout(column(self.stack, margin=8))
-        self.slide.state_changed.connect(self._show_controls)
 
-    def _own(self, target: Row) -> int | None:
-        return target.standing.own.get(self.session.reader)
+    def own_grade(self, row: Row) -> int | None:
+        return row.standing.own.get(self.session.reader)
 
-    def _is_decided(self, target: Row) -> bool:
-        return is_closed_to(self.session.reader, target.target, target.standing)
+    def is_open(self, row: Row) -> bool:
+        return not is_closed_to(self.session.reader, row.target, row.standing)
+
+    def _is_put_off(self, row: Row) -> bool:
+        note = grading_note(row.target, self.session.reader)
+        return note is not None and note.deferred
+
+    def is_due(self, row: Row) -> bool:
+        return (
+            self.own_grade(row) is None
+            and self.is_open(row)
+            and not self._is_put_off(row)
+            and obstacle(row.target, self.session.snapshot) != Obstacle.NO_SLIDE
+        )
 
     def cell(self, row: Row, column: int, role: int) -> Any:
         if role != Role.DisplayRole:
             return None
-        grade, study = self._own(row), self.session.snapshot
         if column < 2:
             return (row.target.label, row.patient)[column]
+        grade, study, words = self.own_grade(row), self.session.snapshot, []
         if grade is not None:
-            return f"✓ {grade_name(grade, bool(study.slides))}"
-        found = obstacle(row.target, study)
-        return _WAITING[found] if found else ""
-
-    def marker(self, row: Row, at_px: QPointF) -> Marker:
-        grade = self._own(row)
-        if grade is None:
-            return Marker(row.key, at_px, row.target.label)
-        return Marker(
-            row.key,
-            at_px,
-            row.target.label,
-            "×" if grade == NOT_ASSESSABLE else "✓",
-            "#3a3a3a",
-            "#ffffff",
-        )
+            words.append(f"✓ {grade_name(grade, bool(study.slides))}")
+        elif found := obstacle(row.target, study):
+            words.append(_WAITING[found])
+        if self._is_put_off(row):
+            words.append("come back")
+        return " · ".join(words)
 
     def rows_on_show(self) -> list[Row]:
         return list(self.session.results.rows.values())
 
     def listed(self, rows: list[Row]) -> list[Row]:
         reader = self.session.reader
-        self.progress.setText(
-            f"{sum(reader in r.standing.own for r in rows):,} of {len(rows):,} graded"
-        )
-        query = Query(
-            "All targets",
-            "By patient and id",
-            self.patient.currentData(),
-            search=self.search.text(),
-        )
-        graded = self.state.currentData()
-        return [
-            r for r in query.select(rows) if graded is None or graded == (reader in r.standing.own)
-        ]
-
-    def is_due(self, row: Row) -> bool:
-        return (
-            self._own(row) is None
-            and not self._is_decided(row)
-            and obstacle(row.target, self.session.snapshot) != Obstacle.NO_SLIDE
-        )
+        graded = sum(reader in row.standing.own for row in rows)
+        self.progress.setText(f"{graded:,} of {len(rows):,} graded")
+        query = Query(State.ALL, Order.ID, self.patient.currentData(), search=self.search.text())
+        return list(filter(self.state.currentData(), query.select(rows)))
 
     def explain_emptiness(self, rows: list[Row]) -> bool:
         self.empty.say(
@@ -128,67 +111,37 @@ class GradePage(TargetPage):
         return not rows
 
     def commands(self) -> list[QAction]:
-        return list(self.bar.keys.values())
+        return [*super().commands(), *self.note.commands]
 
     def present(self, row: Row | None) -> None:
-        study = self.session.snapshot
-        shows_spectrum = grading.shows_spectrum(study)
-        self.spectrum.setVisible(shows_spectrum)
-        self.spectrum.show_target(row if shows_spectrum else None)
-        self.spectrum.setMaximumHeight(400 if study.slides else QWIDGETSIZE_MAX)
-        self.meaning.setText(_MEANING if study.slides else _MEANING_WITHOUT_SLIDES)
+        super().present(row)
+        self.note.show_target(row)
+        self.meaning.setText(_MEANING if self.session.snapshot.slides else _MEANING_WITHOUT_SLIDES)
         words, offers = [], []
-        if row and self._is_decided(row):
-            words.append("This target is adjudicated, so its grade is changed in Review.")
+        if row and not self.is_open(row):
+            words.append("This target is settled, so its grade is changed in Review.")
         elif row and self.session.reader in row.target.unblinded:
             words.append(_NOT_BLIND)
         if row and not self.is_due(row) and not self.next_due():
-            words.append("Nothing in this list is left to grade.")
-            offers.append(("Go to Review", self.asking_for("review")))
+            sentence, offer = self._what_next()
+            words.append(sentence)
+            offers.append(offer)
         self.notice.say(" ".join(words), *offers)
-        self._show_controls()
 
-    def _can_grade(self, target: Row) -> bool:
-        study = self.session.snapshot
-        in_view = self.slide.shows_field if study.slides else target.target.spectrum is not None
-        is_open = not (self.session.study.read_only or self._is_decided(target))
-        return in_view and is_open and obstacle(target.target, study) is None
+    def _what_next(self) -> tuple[str, Offer]:
+        if put_off := self.list.next_where(self.key, self._is_put_off):
+            go_there = partial(self.go_to, put_off.key)
+            return "Only fields that you marked to come back to are left.", ("Go there", go_there)
+        return "Nothing in this list is left to grade.", ("Go to Review", self.asking_for("review"))
 
-    def _show_controls(self) -> None:
-        target = self.current
-        shown, has_slides = (
-            self._own(target) if target else None,
-            bool(self.session.snapshot.slides),
-        )
-        self.bar.show_grade(shown, has_slides, target is not None and self._can_grade(target))
-        self.photo.show_patient(target.target.patient if target and self.slide.is_placing else None)
+    def show_controls(self) -> None:
+        super().show_controls()
+        row = self.current
+        self.photo.show_patient(row.target.patient if row and self.slide.is_placing else None)
 
-    def _grade(self, grade: int) -> None:
-        target = self.current
-        if target is None or not self._can_grade(target):
-            return
-        if target.slide and not self.slide.confirm_field():
-            return
-        key, upcoming = target.key, self.next_due()
-        # Moved on before the page hears of the change, so that it is drawn only once.
-        self.key = upcoming.key if upcoming else key
-        try:
-            seq = self.session.do(grading.grade, key, grade)
-        except BaseException:
-            self.go_to(key)
-            raise
-        self.remember(Undo(key, partial(self.session.do, grading.undo_grade, key, seq)))
-        name = grade_name(grade, bool(self.session.snapshot.slides))
-        self.last.setText(f"Saved {name} for {target.target.label}. Ctrl+Z takes it back.")
+    def save_typed(self) -> None:
+        self.note.save()
 
-    def remember(self, undo: Undo) -> None:
-        self.last.clear()  # it may name a grade that Ctrl+Z would no longer take back
-        super().remember(undo)
-
-    def forget_undo(self) -> None:
-        self.last.clear()
-        super().forget_undo()
-
-    def go_to(self, key: int | None) -> None:
-        self.last.clear()
-        super().go_to(key)
+    def store(self, key: int, grade: int) -> Undo:
+        seq = self.session.do(grading.grade, key, grade)
+        return Undo(key, partial(self.session.do, grading.undo_grade, key, seq))

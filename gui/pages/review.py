@@ -1,67 +1,68 @@
 """The Review page: all the evidence on a target, and the decision."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any
 
 from PyQt6.QtCore import QPointF
-from PyQt6.QtGui import QAction
+from PyQt6.QtGui import QAction, QIcon
 from PyQt6.QtWidgets import QAbstractItemView, QTabWidget
 
 from core.errors import UserError
 from core.report import colors
-from core.review.flags import Flag
 from core.review.opinion import BIN_RANGES
-from core.review.worklist import ORDERS, STATES, Query, Row
+from core.review.query import ORDERS, STATES, Query, State
+from core.review.worklist import FLAG_WORDS, Row
+from core.study.records import NOT_ASSESSABLE, Stage
 from core.words import count, decimal
 from core.workflow import grading
 from gui.pages.target_page import TargetPage
 from gui.panels.context import HistoryPanel, SimilarPanel
 from gui.panels.decision import DecisionPanel, Draft
 from gui.panels.grade_bar import EXCLUDE
-from gui.panels.opinion import OpinionPanel, bin_swatch
+from gui.panels.legend import BinLegend, swatch
+from gui.panels.opinion import OpinionPanel
 from gui.panels.tables import Role
 from gui.session import Session, Undo
 from gui.slide_view.overlays import Marker
-from gui.widgets import Banner, action, choice, column, row, select
+from gui.widgets import Banner, Offer, action, choice, column, row, select, set_options
+
+_P_COLUMN = 3
 
 
 class ReviewPage(TargetPage):
     name = "review"
-    header = ("Target", "Patient", "P(tumor)", "")
+    header = ("Target", "Patient", "Grade", "P", "Why")
+    column_widths = (350, 574, 410)
 
     def __init__(self, session: Session) -> None:
         super().__init__(session, blind=False)
         self._only: frozenset[int] | None = None
         self._staying: set[int] = set()
-        self._swatches = {number: bin_swatch(self, number) for number in BIN_RANGES}
         changed = self.filter_changed
-        self.state = choice("Which targets", [(state, state) for state in STATES], changed)
-        self.order = choice("Order", [(order, order) for order in ORDERS], changed)
-        self.flag = choice(
-            "Flag", [("Any flag", None), *((flag.value, flag.value) for flag in Flag)], changed
-        )
-        self.bin = choice(
-            "Bin",
-            [("Any bin", None), *((f"Bin {n}: {r}", n) for n, r in BIN_RANGES.items())],
-            changed,
-        )
+        self.state = choice("Which targets", [(o.title, s) for s, o in STATES.items()], changed)
+        self.order = choice("Order", [(o.title, order) for order, o in ORDERS.items()], changed)
+        flags = [(words.capitalize(), flag) for flag, words in FLAG_WORDS.items()]
+        self.flag = choice("Flag", [("Any flag", None), *flags], changed)
+        self.bin = choice("Probability", [("Any P(tumor)", None)], changed)
+        for number, span in BIN_RANGES.items():
+            self.bin.addItem(QIcon(swatch(number)), span, number)
+        self.tissue_filter = choice("Tissue", then=changed)
         select(self.state, session.place.review_state)
         select(self.order, session.place.review_order)
         self.list.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
-        self.warning, self.limit, self.list_notice = Banner(), Banner(), Banner()
-        self.decision, self.opinion = DecisionPanel(self._commit), OpinionPanel()
-        self.similar, self.history, self.tabs = (
-            SimilarPanel(session),
-            HistoryPanel(session),
-            QTabWidget(),
-        )
-        for title, tab in (
-            ("Evidence", self.opinion),
-            ("Similar targets", self.similar),
-            ("History", self.history),
-        ):
-            self.tabs.addTab(tab, title)
+        self.warning = Banner()
+        self.limit = Banner()
+        self.list_notice = Banner()
+        self.decision = DecisionPanel(self._commit, self._defer)
+        self.legend = BinLegend()
+        self.opinion = OpinionPanel()
+        self.similar = SimilarPanel(session)
+        self.history = HistoryPanel(session)
+        self.tabs = QTabWidget()
+        self.tabs.addTab(self.opinion, "Evidence")
+        self.tabs.addTab(self.similar, "Similar targets")
+        self.tabs.addTab(self.history, "History")
         self.tabs.currentChanged.connect(lambda: self.present(self.current))
         self.similar.grid.picked.connect(self.go_to)
         self._commands = [
@@ -73,44 +74,54 @@ class ReviewPage(TargetPage):
                 lambda: self.tabs.setCurrentIndex((self.tabs.currentIndex() + 1) % 3),
             ),
         ]
-        filters = self.state, row(self.patient, self.order), row(self.flag, self.bin), self.search
+        filters = (
+            row(self.state, self.order),
+            row(self.patient, self.flag, self.bin),
+            row((self.search, 1), (self.tissue_filter, 1)),
+        )
         self.arrange(
             column(*filters, self.list_notice, (self.list, 1), self.progress, spacing=4),
-            column(self.decision),
-            column(self.title, (self.tabs, 6), spacing=3),
-            430,
+            column(self.legend, self.decision, spacing=4),
+            column(row((self.title, 1), self.tissue), (self.tabs, 6), spacing=3),
+            self.warning,
+            self.limit,
         )
-        self.setLayout(column(self.warning, self.limit, (self.stack, 1), margin=8, spacing=4))
 
     def cell(self, row: Row, column: int, role: int) -> Any:
         if role == Role.DisplayRole:
-            state = "✓" if row.decided else "⚑" if row.waiting else ""
-            p = "no call" if Flag.NO_CALL in row.flags else decimal(row.p_tumor, 2)
-            return (row.target.label, row.patient, p, state)[column]
-        if role == Role.DecorationRole and column == 2 and row.bin:
-            return self._swatches[row.bin]
-        return ", ".join(row.flags) if role == Role.ToolTipRole else None
+            why = "✓ decided" if row.decided else row.why
+            p = decimal(row.p_tumor, 2)
+            return (row.target.label, row.patient, row.grades_in_short, p, why)[column]
+        if role == Role.DecorationRole and column == _P_COLUMN and row.opinion:
+            return swatch(row.bin)
+        if role == Role.ToolTipRole:
+            return "\n".join(filter(None, [row.reopened, *row.flags.values()]))
+        return None
 
     def marker(self, row: Row, at_px: QPointF) -> Marker:
-        fill, ink = (
-            colors.BIN_FILL.get(row.bin or 0, colors.NO_BIN),
-            colors.BIN_TEXT.get(row.bin or 0, "#ffffff"),
-        )
-        return Marker(row.key, at_px, row.target.label, str(row.bin or "–"), fill, ink, row.waiting)
+        fill = colors.BIN_FILL.get(row.bin or 0, colors.NO_BIN)
+        ink = colors.BIN_TEXT.get(row.bin or 0, "#ffffff")
+        grade = row.standing.stands
+        text = "" if grade is None else "×" if grade == NOT_ASSESSABLE else str(grade)
+        return Marker(row.key, at_px, row.target.label, text, fill, ink, row.waiting)
 
     def rows_on_show(self) -> list[Row]:
         return self.session.visible()
 
     def listed(self, rows: list[Row]) -> list[Row]:
-        flag = self.flag.currentData()
+        study = self.session.snapshot
+        types = [(name.capitalize(), name) for name in study.settings.tissue_types]
+        set_options(self.tissue_filter, [("Any tissue", None), *types])
+        self.tissue_filter.setVisible(study.uses_tissue)
         query = Query(
             self.state.currentData(),
             self.order.currentData(),
             self.patient.currentData(),
-            Flag(flag) if flag else None,
+            self.flag.currentData(),
             self.bin.currentData(),
             self.search.text(),
             self._only,
+            self.tissue_filter.currentData(),
         )
         chosen = query.select(rows, self._staying)
         waiting, decided = sum(r.waiting for r in rows), sum(r.decided for r in rows)
@@ -134,7 +145,7 @@ class ReviewPage(TargetPage):
         return chosen
 
     def is_due(self, row: Row) -> bool:
-        return row.waiting
+        return row.waiting and not row.standing.deferral
 
     def filter_changed(self) -> None:
         self._staying.clear()
@@ -144,8 +155,8 @@ class ReviewPage(TargetPage):
 
     def list_all(self, only: Collection[int] | None = None) -> None:
         self._only = None if only is None else frozenset(only)
-        select(self.state, "All targets")
-        for box in (self.patient, self.flag, self.bin):
+        select(self.state, State.ALL)
+        for box in (self.patient, self.flag, self.bin, self.tissue_filter):
             box.setCurrentIndex(0)
         self.search.clear()
         self.filter_changed()
@@ -165,8 +176,7 @@ class ReviewPage(TargetPage):
         else:
             again = [("Train again", ask_for("train"))] if results.out_of_date else []
             self.warning.say(" ".join(results.warnings) if rows else "", *again)
-        limited = f"Limited to what you have finished. You stay blind for the other {hidden:,}."
-        self.limit.say(limited if hidden and rows else "", ("Show all…", ask_for("unblind")))
+        self._explain_limit(hidden)
         if hidden:
             words = "You stay blind for a target until you have graded it."
             if session.study.read_only:
@@ -188,11 +198,32 @@ class ReviewPage(TargetPage):
             )
         return not rows
 
+    def _explain_limit(self, hidden: int) -> None:
+        waiting = self.session.hidden().for_consensus
+        held_back = sum(self.session.reader in row.target.unblinded for row in waiting)
+        offers: list[Offer] = [("Show all…", self.asking_for("unblind"))]
+        words = []
+        if held_back:
+            words.append(
+                f"Readers differ on {count(held_back, 'field')}, held back for a consensus."
+            )
+            offers.insert(0, ("Consensus…", self.asking_for("consensus")))
+        if hidden > held_back and self._on_show:
+            others = count(hidden - held_back, "target")
+            words.append(f"You stay blind for the {others} that you have not graded.")
+        self.limit.say(" ".join(words), *offers)
+
     def commands(self) -> list[QAction]:
-        return [*self.decision.bar.keys.values(), *self.decision.commands, *self._commands]
+        return [
+            *self.decision.bar.keys.values(),
+            *self.decision.commands,
+            self.tissue.command,
+            *self._commands,
+        ]
 
     def present(self, row: Row | None) -> None:
         self.spectrum.show_target(row)
+        self.legend.setVisible(bool(row and row.slide and self.session.results.run))
         self.opinion.show_target(row, self.session.results)
         self.decision.show_target(row, self.session.snapshot, not self.session.study.read_only)
         for tab in (self.similar, self.history):
@@ -215,16 +246,33 @@ class ReviewPage(TargetPage):
                 "This target's field cannot be shown, so it cannot be given a final grade. Find "
                 "its slide's file, or exclude the target."
             )
-        key = target.key
-        upcoming = self.next_due() or self.list.neighbor(key, 1) or target
-        if not upcoming.waiting and self.state.currentIndex() == 0:
-            upcoming = target
-        self._staying.add(key)
+        upcoming = self._after(target)
         final = None if draft.grade == EXCLUDE else draft.grade
         seq = self.session.do(
             grading.decide, target, run.seq if run else None, final, draft.reason, draft.note
         )
-        self.decision.drafts.pop(key, None)
-        self.remember(Undo(key, partial(self.session.do, grading.undo_decision, key, seq)))
+        undo = partial(self.session.do, grading.undo_decision, target.key, seq)
+        self._move_on(target, upcoming, undo)
+
+    def _defer(self, note: str) -> None:
+        target = self.current
+        assert target
+        upcoming, was = self._after(target), target.standing.deferral
+        session, key = self.session, target.key
+        session.do(grading.write_note, key, Stage.REVIEW, note, deferred=True)
+        as_before = Stage.REVIEW, was.text if was else "", was is not None
+        self._move_on(target, upcoming, partial(session.do, grading.write_note, key, *as_before))
+
+    def _after(self, target: Row) -> Row:
+        """The one to show next. This one stays in the list, whatever becomes of it."""
+        self._staying.add(target.key)
+        if due := self.next_due():
+            return due
+        is_worklist = self.state.currentData() == State.TO_DECIDE
+        return target if is_worklist else self.list.neighbor(target.key, 1) or target
+
+    def _move_on(self, done: Row, upcoming: Row, take_back: Callable[[], object]) -> None:
+        self.decision.drafts.pop(done.key, None)
+        self.remember(Undo(done.key, take_back))
         self.go_to(upcoming.key)
         self.take_focus()

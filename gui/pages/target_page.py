@@ -1,4 +1,4 @@
-"""What Grade and Review share: a list of targets, the slide, the spectrum, and undo."""
+"""What Grade, Consensus and Review share: a list of targets, the slide, the spectrum, and undo."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -11,6 +11,7 @@ from PyQt6.QtWidgets import QBoxLayout, QLineEdit, QSizePolicy, QSplitter, QStac
 from core.review.worklist import Row
 from gui.panels.slide import SlidePane
 from gui.panels.spectrum import SpectrumPanel
+from gui.panels.tissue import TissueButton
 from gui.panels.worklist import Worklist
 from gui.session import Session, Undo
 from gui.slide_view.overlays import Marker
@@ -25,6 +26,7 @@ class TargetPage(QWidget):
 
     name = ""
     header: Sequence[str] = ()
+    column_widths = (290, 654, 390)
 
     def __init__(self, session: Session, blind: bool) -> None:
         super().__init__()
@@ -35,6 +37,7 @@ class TargetPage(QWidget):
         self.slide, self.spectrum = SlidePane(session, self.marker), SpectrumPanel(session, blind)
         self.title, self.progress = label(role="heading"), label(role="faint")
         self.title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.tissue = TissueButton(session)
         self.patient = choice("Patient", then=self.filter_changed)
         self.search = QLineEdit()
         self.search.setPlaceholderText("Search ids")
@@ -67,7 +70,7 @@ class TargetPage(QWidget):
         session.passed_no_return.connect(self.forget_undo)
 
     def arrange(
-        self, left: QBoxLayout, middle: QBoxLayout, right: QBoxLayout, right_width: int
+        self, left: QBoxLayout, middle: QBoxLayout, right: QBoxLayout, *banners: QWidget
     ) -> None:
         """The slide and the spectrum are put in by `refresh`, each where it belongs."""
         self._middle, self._right = middle, right
@@ -78,11 +81,12 @@ class TargetPage(QWidget):
             splitter.addWidget(boxed(part))
         splitter.setStretchFactor(1, 5)
         splitter.setStretchFactor(2, 2)
-        splitter.setSizes([268, 640, right_width])
+        splitter.setSizes(self.column_widths)
         middle.insertWidget(0, self.slide, 1)
         right.insertWidget(1, self.spectrum, 5)
         self.stack.addWidget(splitter)
         self.stack.addWidget(self.empty)
+        self.setLayout(column(*banners, (self.stack, 1), margin=8, spacing=4))
 
     def asking_for(self, command: str) -> Callable[[], None]:
         return partial(self.wants.emit, command)
@@ -115,6 +119,9 @@ class TargetPage(QWidget):
     def commands(self) -> list[QAction]:
         raise NotImplementedError
 
+    def save_typed(self) -> None:
+        """Store what was typed for the current target, before it gives way to another."""
+
     def menus(self, of_target: Sequence[QAction]) -> dict[str, list[Sequence[QAction]]]:
         """The groups of commands that this page adds to the window's menus."""
         tools = self.slide.tools
@@ -136,6 +143,7 @@ class TargetPage(QWidget):
         self.take_focus()
 
     def leave(self) -> None:
+        self.save_typed()
         self.active = False
         self.forget_undo()
 
@@ -175,6 +183,7 @@ class TargetPage(QWidget):
         self.go_to(self.key if self.list.has(self.key) else self._first_choice())
 
     def go_to(self, key: int | None) -> None:
+        self.save_typed()
         self.key = key
         self._show()
 
@@ -195,6 +204,7 @@ class TargetPage(QWidget):
         others = [other for key in keys for other in self._by_slide.get(key, [])]
         self.slide.show_target(row, others, self.next_due())
         self.undo.setEnabled(bool(self.undo_stack))
+        self.tissue.show_target(row)
         self.present(row)
 
     def _escape(self) -> None:

@@ -1,16 +1,15 @@
 """A reader's decision on a target, until it is committed."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from PyQt6.QtWidgets import QLineEdit, QSizePolicy, QWidget
 
 from core.review.worklist import Row
-from core.study.records import REASONS, Snapshot, grade_in_words
+from core.study.records import CONFIRMED, REASONS, Snapshot, grade_in_words
+from core.workflow.grading import MAX_NOTE_LENGTH
 from gui.panels.grade_bar import EXCLUDE, GradeBar
 from gui.widgets import action, button, choice, column, label, row, select, set_role
-
-MAX_NOTE_LENGTH = 20_000
 
 
 @dataclass(frozen=True)
@@ -23,12 +22,16 @@ class Draft:
 class DecisionPanel(QWidget):
     """A draft is kept for its target while the reader looks at others."""
 
-    def __init__(self, commit: Callable[[Draft], None]) -> None:
+    def __init__(self, commit: Callable[[Draft], None], defer: Callable[[str], None]) -> None:
         super().__init__()
-        self._commit, self._study = commit, Snapshot()
+        self._commit = commit
+        self._defer = defer
+        self._study = Snapshot()
         self._target: Row | None = None
         self._grade: int | None = None
-        self._stored, self._enabled, self._awaits_reason = Draft(), False, False
+        self._stored = Draft()
+        self._enabled = False
+        self._awaits_reason = False
         self.drafts: dict[int, Draft] = {}
         self.bar = GradeBar(self._choose, with_exclusion=True)
         self.reason = choice(
@@ -36,7 +39,7 @@ class DecisionPanel(QWidget):
             [("Reason…", ""), *((r.capitalize(), r) for r in REASONS)],
             self._reason_chosen,
         )
-        self.reason.setMinimumContentsLength(16)
+        self.reason.setMinimumContentsLength(13)
         self.note, self.status = QLineEdit(), label(role="faint")
         self.status.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.note.setPlaceholderText("Note (T)")
@@ -46,8 +49,12 @@ class DecisionPanel(QWidget):
         self.commands = [
             action(self, "Choose the reason", "Y", self.reason.showPopup),
             action(self, "Write a note", "T", self.note.setFocus),
+            action(self, "Confirm the grade that stands", "C", self.confirm),
+            action(self, "Defer the decision", "D", self.defer),
         ]
-        fields = row(self.reason, (self.note, 1), self.commit_button)
+        fields = row(
+            self.reason, (self.note, 1), button("Defer (D)", self.defer), self.commit_button
+        )
         self.setLayout(column(self.bar, fields, self.status, spacing=4))
 
     @property
@@ -62,6 +69,8 @@ class DecisionPanel(QWidget):
             if made
             else Draft()
         )
+        if target and target.standing.deferral:
+            self._stored = replace(self._stored, note=target.standing.deferral.text)
         shown = self.drafts.get(target.key, self._stored) if target else Draft()
         self._grade, self._awaits_reason = shown.grade, False
         select(self.reason, shown.reason)
@@ -74,18 +83,28 @@ class DecisionPanel(QWidget):
 
     def _describe(self, problem: str = "") -> None:
         self.bar.show_grade(self._grade, bool(self._study.slides), self._enabled)
-        made = self._target.standing.adjudication if self._target else None
-        name = self._target.target.label if self._target else ""
-        words = f"Choose the final grade of {name}, or exclude it." * self._enabled
-        if self.draft != self._stored:
-            words = f"Not saved yet. Enter commits it, for {name} alone."
-        elif made:
-            outcome = "Excluded" if made.excluded else f"Final grade {grade_in_words(made.final)}"
-            words = f"✓ {outcome}, by {self._study.readers[made.stamp.reader]}, {made.stamp.when}"
-        self.status.setText(problem or words)
+        self.status.setText(problem or self._state_in_words())
         set_role(
             self.status, "bad" if problem else "strong" if self.draft != self._stored else "faint"
         )
+
+    def _state_in_words(self) -> str:
+        if self._target is None:
+            return ""
+        name, state, readers = self._target.target.label, self._target.standing, self._study.readers
+        if self.draft != self._stored:
+            return f"Not saved yet. Enter commits it, for {name} alone."
+        if put_off := state.deferral:
+            return f"Deferred by {readers[put_off.stamp.reader]}, {put_off.stamp.when}"
+        if made := state.adjudication:
+            outcome = "Excluded" if made.excluded else f"Final grade {grade_in_words(made.final)}"
+            return f"✓ {outcome}, by {readers[made.stamp.reader]}, {made.stamp.when}"
+        if not self._enabled:
+            return ""
+        if state.stands is None:
+            return f"Choose the final grade of {name}, or exclude it."
+        stands = grade_in_words(state.stands)
+        return f"Choose the final grade of {name}, or press C to confirm {stands}."
 
     def _edited(self) -> None:
         if self._target:
@@ -96,21 +115,42 @@ class DecisionPanel(QWidget):
 
     def _choose(self, grade: int) -> None:
         self._grade, self._awaits_reason = grade, False
+        if self.draft.reason == CONFIRMED and not self._confirms:
+            select(self.reason, "")
         self._edited()
 
     def _reason_chosen(self) -> None:
         self._edited()
-        if self._awaits_reason and self.draft.reason:
+        if self.draft.reason == CONFIRMED and self._grade is None:
+            self.confirm()
+        elif self._awaits_reason and self.draft.reason:
             self.commit()
+
+    @property
+    def _confirms(self) -> bool:
+        return self._target is not None and self._grade in self._target.standing.confirmable
+
+    def confirm(self) -> None:
+        stands = self._target.standing.stands if self._target else None
+        if stands is None:
+            self._describe("No grade stands for this target. Choose its final grade.")
+        elif self._enabled:
+            self._commit(Draft(stands, CONFIRMED, self.draft.note))
+
+    def defer(self) -> None:
+        if self._enabled:
+            self._defer(self.draft.note)
 
     def commit(self) -> None:
         if not self._enabled:
             return
         if self._grade is None:
             self._describe("Choose the final grade first, or exclude the target.")
-        elif not self.draft.reason:
+        elif self.draft.reason:
+            self._commit(self.draft)
+        elif self._confirms:
+            self._commit(replace(self.draft, reason=CONFIRMED))
+        else:
             self._describe("Choose the reason.")
             self._awaits_reason = True
             self.reason.showPopup()
-        else:
-            self._commit(self.draft)

@@ -32,7 +32,7 @@ class Worklist(LazyTable):
         if not same or not rows:
             self._index = {row.key: index for index, row in enumerate(rows)}
             self.fill(self._header, len(rows), lambda r, c, role: self._cell(self.rows[r], c, role))
-            self.fit_columns(88)
+            self.fit_columns(80)
         self.setColumnHidden(1, not with_patients)
         if viewport := self.viewport():
             viewport.update()

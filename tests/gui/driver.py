@@ -139,6 +139,10 @@ class Driver:
             QTest.keyClick(self._focus(), combination.key(), combination.keyboardModifiers())
             QApplication.processEvents()
 
+    def press_in(self, widget, key):
+        QTest.keyClick(widget, key)
+        QApplication.processEvents()
+
     def type(self, text):
         QTest.keyClicks(self._focus(), text)
 

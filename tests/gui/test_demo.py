@@ -22,7 +22,7 @@ def test_the_demo_opens_in_a_limited_review_and_has_everything(user, tmp_path):
     )
     assert "simulated" in user.window.windowTitle() and user.window.view.page_name == "review"
     assert (
-        len(session.visible()) == 134
+        len(session.visible()) + len(session.hidden().for_consensus) == 134
         and user.page.current.waiting
         and len(user.page.list.rows) > 10
     )

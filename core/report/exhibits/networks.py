@@ -20,7 +20,8 @@ from core.report.exhibits.base import (
 )
 from core.review.flags import Flag
 from core.review.opinion import Opinion
-from core.review.worklist import Query, Row
+from core.review.query import Query, State
+from core.review.worklist import Row
 from core.study.records import grade_in_words
 from core.words import decimal
 from core.workflow.runs import Run
@@ -166,7 +167,7 @@ def v_ra_against_v_er(material: Material) -> Exhibit:
 
 
 def flagged_table(material: Material) -> Exhibit:
-    flagged = Query("All flagged").select(material.rows)
+    flagged = Query(State.FLAGGED).select(material.rows)
     if not flagged:
         raise NotApplicable("No target is flagged.")
     names = [*material.model.panel, "Spectrum"] if material.results.model else []

@@ -30,7 +30,8 @@ from core.report.pdf.plots import Plots
 from core.report.pdf.target_page import TargetPages
 from core.report.pdf.text import draw_text, font_name, say, tables, width_of
 from core.report.style import new_figure, short
-from core.review.worklist import Query, Row
+from core.review.query import Order, Query, State
+from core.review.worklist import Row
 from core.slides.slide import Slide
 from core.study.records import SlideRecord
 from core.study.store import Study
@@ -117,7 +118,7 @@ class _Report:
         self.plots = Plots()
         self._open: dict[int, Slide | str] = {}
         only = None if options.targets is None else frozenset(options.targets)
-        self.rows = Query("All targets", "By patient and id", options.patient, only=only).select(
+        self.rows = Query(State.ALL, Order.ID, options.patient, only=only).select(
             results.rows.values()
         )
         if not self.rows:

@@ -13,7 +13,8 @@ from core.report.style import short
 from core.report.summary import accuracy_lines, contents, model_in_words
 from core.review.flags import MEANINGS, can_occur
 from core.review.opinion import BIN_RANGES, BINS
-from core.review.worklist import Query, Row
+from core.review.query import Query
+from core.review.worklist import Row
 from core.study.records import NOT_ASSESSABLE, grade_in_words
 from core.words import count, decimal, listing
 from core.workflow.results import Counts, Results

@@ -5,8 +5,8 @@ import pytest
 from core.models.model import Thresholds
 from core.review.flags import Flag, flags
 from core.review.opinion import Opinion, Source, bin_of
+from core.review.query import Order, Query, State
 from core.review.standing import Standing
-from core.review.worklist import Query
 from core.study.records import NOT_ASSESSABLE, Position, StudySettings
 from core.workflow import evaluation, grading, patients, readers, removal, targets
 from core.workflow.results import Results
@@ -166,6 +166,6 @@ def test_the_worklist_puts_disagreement_first_by_v_er_and_filters(trained):
     ]
     assert [row.key for row in Query().select(flagged)] == [6, 3, 5, 4, 2, 1]
     assert [row.key for row in Query(flag=Flag.DISAGREEMENT).select(flagged)] == [6, 3]
-    chosen = Query("All targets", "By patient and id", patient=1, search=" t1").select(rows)
+    chosen = Query(State.ALL, Order.ID, patient=1, search=" t1").select(rows)
     assert [row.target.label for row in chosen] == ["T1", "T10", "T11", "T12"]
-    assert {row.bin for row in Query("All targets", bin=5).select(rows)} == {5}
+    assert {row.bin for row in Query(State.ALL, bin=5).select(rows)} == {5}

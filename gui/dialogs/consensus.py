@@ -1,0 +1,50 @@
+"""Who takes part in a consensus session."""
+
+from PyQt6.QtCore import Qt
+from PyQt6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QWidget
+
+from core.errors import UserError
+from core.review import consensus
+from core.words import count
+from core.workflow import grading, readers
+from gui.dialogs.form import Form
+from gui.session import Session
+
+
+def begin_consensus(parent: QWidget, session: Session) -> tuple[list[int], list[int]]:
+    """The other readers who take part, and the fields, once it is on record that all see them."""
+    session.study.require_writable()
+    rows = consensus.agenda(session.results.rows.values())
+    if not rows:
+        raise UserError("There is no field on which blind grades differ and that is still open.")
+    keys = [row.key for row in rows]
+    listed, guest = QListWidget(), QLineEdit()
+    listed.setAccessibleName("Taking part")
+    listed.setMaximumHeight(110)
+    guest.setPlaceholderText("Optional: one more name")
+    items = {}
+    for reader, name in readers.people(session.snapshot).items():
+        lost = consensus.blind_grades_lost(rows, reader)
+        cost = f" (has not graded {lost:,} of these, and gives that up)" if lost else ""
+        items[reader] = item = QListWidgetItem(name + cost, listed)
+        takes_part = reader == session.reader or not lost
+        item.setCheckState(Qt.CheckState.Checked if takes_part else Qt.CheckState.Unchecked)
+        if reader == session.reader:
+            item.setFlags(Qt.ItemFlag.NoItemFlags)
+    others: set[int] = set()
+
+    def apply() -> None:
+        others.clear()
+        others.update(key for key, i in items.items() if i.checkState() == Qt.CheckState.Checked)
+        if guest.text().strip():
+            others.add(readers.sign_in(session.study, guest.text()))
+        others.discard(session.reader)
+        session.do(grading.see_grades_together, others, keys)
+
+    intro = (
+        f"Blind grades differ on {count(len(rows), 'field')}. You will settle them together, "
+        "seeing each other's grades and no model output. Tick everybody who is at this screen: "
+        "each consensus is stored under all your names."
+    )
+    Form(parent, "Consensus", intro, {"Taking part": listed, "Also": guest}, apply).run()
+    return sorted(others), keys

@@ -1,0 +1,36 @@
+"""What the colors of probability mean, wherever they are shown."""
+
+from functools import cache
+
+from PyQt6.QtGui import QColor, QPainter, QPixmap
+from PyQt6.QtWidgets import QLabel, QSizePolicy, QWidget
+
+from core.report import colors
+from core.review.opinion import BIN_RANGES
+from gui.widgets import STRETCH, label, row
+
+_SIDE = 12
+
+
+@cache
+def swatch(number: int | None) -> QPixmap:
+    """A bin's color. It bears no number, which could be taken for a grade's key."""
+    made = QPixmap(_SIDE, _SIDE)
+    made.fill(QColor(colors.BIN_FILL.get(number or 0, colors.NO_BIN)))
+    with QPainter(made) as painter:
+        painter.setPen(QColor(colors.FAINT))
+        painter.drawRect(0, 0, _SIDE - 1, _SIDE - 1)
+    return made
+
+
+class BinLegend(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        parts: list[QWidget] = [label("P(tumor)", "small")]
+        for number, words in [*BIN_RANGES.items(), (None, "no call")]:
+            mark = QLabel()
+            mark.setPixmap(swatch(number))
+            mark.setContentsMargins(5, 0, 0, 0)
+            parts += [mark, label(words, "small")]
+        self.setLayout(row(*parts, STRETCH, label("Number: grade, %", "small"), spacing=2))
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
