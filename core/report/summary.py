@@ -77,7 +77,10 @@ def accuracy_lines(results: Results) -> list[str]:
         lines.append(f"{wording.FIELDS_DEFINED[fields]}: {found}.")
         values = evaluation.predictive_values(table, fields)
         if fields == Fields.ANY_TUMOR and values.prevalence is not None:
-            shares = {"tumor calls right (PPV)": values.ppv, "other calls right (NPV)": values.npv}
+            shares = {
+                "calls of tumor right (PPV)": values.ppv,
+                "calls of not tumor right (NPV)": values.npv,
+            }
             lines.append(
                 f"With tumor in {values.prevalence:.0%} of these fields: "
                 f"{', '.join(_shares_in_words(shares))}."

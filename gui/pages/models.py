@@ -44,7 +44,7 @@ class ModelsPage(QWidget):
         self.warning = Banner()
         self.limit = Banner()
         self.contents = QListWidget()
-        self.contents.setSpacing(1)
+        self.contents.setSpacing(2)
         self.contents.setAccessibleName("Figures and tables")
         self.view = ExhibitView()
         self.title = label(role="heading")

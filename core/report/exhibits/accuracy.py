@@ -21,9 +21,9 @@ _HEADER = ("Tumor / healthy", "Sensitivity", "Specificity", "Accuracy", "AUC")
 _MEASURES = (
     "Fields with tumor / without",
     "Tumor that was found (sensitivity)",
-    "Healthy fields left uncalled (specificity)",
-    "Tumor calls that were right (PPV)",
-    "Other calls that were right (NPV)",
+    "Healthy fields called not tumor (specificity)",
+    "“Tumor” calls that were right (PPV)",
+    "“Not tumor” calls that were right (NPV)",
     "All calls that were right (accuracy)",
     "Share of fields with tumor (prevalence)",
     "Separation, from 0.5 to 1 (AUC)",

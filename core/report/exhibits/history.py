@@ -58,7 +58,9 @@ def changed_bins(material: Material) -> Exhibit:
     pairs = [(row, material.runs[-2].opinion_of(row.target)) for row in material.rows]
     changed = [(row, was) for row, was in pairs if was and was.bin != row.bin]
     if not changed:
-        raise NotApplicable("No target is in another bin than under the previous model.")
+        raise NotApplicable(
+            "No target is in another range of P(tumor) than under the previous model."
+        )
     swatches = {
         (place, column): colors.BIN_FILL[number]
         for place, (row, was) in enumerate(changed)
@@ -67,7 +69,7 @@ def changed_bins(material: Material) -> Exhibit:
     }
     return Exhibit(
         f"Under the current model, {count(len(changed), 'target is', 'targets are')} in another "
-        "bin than under the one before.",
+        "range of P(tumor) than under the one before.",
         Table(
             ["Target", "Patient", "P(tumor) before", "P(tumor) now"],
             [[row.target.label, row.patient, _bin(was), _bin(row.opinion)] for row, was in changed],

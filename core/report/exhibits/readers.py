@@ -8,6 +8,13 @@ from core.workflow.evaluation import ReaderPair
 
 
 def _pairs(material: Material) -> list[ReaderPair]:
+    results = material.results
+    everyone = results.whole.rows.values() if results.whole else ()
+    if any(len(row.standing.blind) > 1 and row.key not in results.rows for row in everyone):
+        raise NotApplicable(
+            "Some fields that two readers graded are left out here, such as any that wait for a "
+            "consensus, so the rest would overstate agreement. It is shown once they are included."
+        )
     pairs = evaluation.reader_pairs(material.table)
     if not pairs:
         raise NotApplicable("No two readers have graded the same targets blind.")

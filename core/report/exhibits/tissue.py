@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 
 _MOST_LINES_DRAWN = 12
 _ACROSS = 3
+_NO_CALL_AT = -0.13
+"""Below the scale, where it cannot be read as a probability."""
 
 
 def calls(material: Material) -> Exhibit:
@@ -53,8 +55,7 @@ def calls(material: Material) -> Exhibit:
     header = ["Tissue type", "Targets", "Called tumor", "False alarms", "Missed tumor", "No-call"]
     return Exhibit(
         "Calls, mistakes and flags by the tissue under the spot. False alarms are counted among "
-        "fields graded 0%, and missed tumor among fields graded above 0%, against the blind "
-        "reference.",
+        "fields whose reference is 0%, and missed tumor among those above 0%.",
         Table([*header, "Flagged"], rows, links),
     )
 
@@ -65,14 +66,14 @@ def _draw_line(axes: Axes, own: DataFrame, links: Links) -> None:
     for values, label, color, marker in (
         (own["p_tumor"].to_numpy(float), "P(tumor), from the spectrum", colors.TUMOR, "o-"),
         (grades.to_numpy(float, na_value=np.nan) / 100, "Reference grade", colors.HEALTHY, "s--"),
-        (np.where(own["no_call_reason"] != "", 0.5, np.nan), "No-call", colors.INK, "x"),
+        (np.where(own["no_call_reason"] != "", _NO_CALL_AT, np.nan), "No-call", colors.INK, "x"),
     ):
         axes.plot(distance, values, marker, color=color, ms=4.5, label=label)
         links[axes.scatter(distance, values, alpha=0, picker=5)] = [[key] for key in keys(own)]
     ids = {kind: short(own[kind].iloc[0]) for kind in ("patient", "specimen")}
     title = ", ".join(f"{kind} {name}" for kind, name in ids.items() if name)
     axes.set_title(title[:1].upper() + title[1:], family=families([title]))
-    axes.set_ylim(-0.06, 1.06)
+    axes.set_ylim(_NO_CALL_AT - 0.07, 1.06)
     axes.set_yticks([grade / 100 for grade in QUINTILES], [f"{grade}%" for grade in QUINTILES])
 
 

@@ -111,6 +111,13 @@ def test_the_reader_by_reader_table_leads_to_its_targets(trained):
     assert table.targets_at(0, 4) == [2, 3] and table.targets_at(4, 5) == [4]
 
 
+def test_agreement_is_not_measured_without_the_fields_that_wait_for_a_consensus(trained):
+    results = made_up(trained, [row([0, 0]), row([100, 100]), row([0, 50]), row([0])])
+    assert built("agreement", trained, results.only([1, 2, 3])).table.rows[0][2:4] == ["3", "1"]
+    with pytest.raises(NotApplicable, match="overstate"):
+        built("agreement", trained, results.only([1, 2]))
+
+
 def test_mistakes_are_counted_by_tissue_type(trained):
     rows = [
         *(row([0], p, tissue="stroma") for p in (0.9, 0.8, 0.1)),
