@@ -23,6 +23,9 @@ laser_option = click.option(
     help="The laser's wavelength, for files in nm that do not record it.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
+replace_option = click.option(
+    "--replace", is_flag=True, help="Overwrite OUT even if it is not our own unedited output."
+)
 
 
 class Commands(click.Group):
@@ -282,15 +285,17 @@ def summary(path: Path, as_json: bool) -> None:
 @commands.command("export")
 @study_argument
 @click.argument("out", type=PATH)
-def export_(path: Path, out: Path) -> None:
+@replace_option
+def export_(path: Path, out: Path, replace: bool) -> None:
     """Write a row per target to .csv or .xlsx, or the fields to .geojson for QuPath."""
-    from core.report.export import export
+    from core.report.export import export, export_paths
     from core.study.store import Study
     from core.workflow.results import Results
 
     with Study(path, write=False) as study, progress_bar() as progress:
         results = Results.of(study)
-        written = export(study, results, out, progress)
+        agreed = export_paths(results, out) if replace else ()
+        written = export(study, results, out, progress, agreed)
     click.echo("\n".join([*results.warnings, *(f"Wrote {file}" for file in written)]))
 
 
@@ -305,7 +310,10 @@ def export_(path: Path, out: Path) -> None:
     default="A4",
     show_default=True,
 )
-def report(path: Path, out: Path, patient: str | None, coded: bool, paper: str) -> None:
+@replace_option
+def report(
+    path: Path, out: Path, patient: str | None, coded: bool, paper: str, replace: bool
+) -> None:
     """Write a PDF report."""
     from core.report.pdf.document import ReportOptions, patient_key, write_report
     from core.study.store import Study
@@ -314,7 +322,7 @@ def report(path: Path, out: Path, patient: str | None, coded: bool, paper: str) 
     with Study(path, write=False) as study, progress_bar() as progress:
         results = Results.of(study)
         key = None if patient is None else patient_key(results, patient)
-        write_report(study, results, out, ReportOptions(key, None, coded, paper), progress)
+        write_report(study, results, out, ReportOptions(key, None, coded, paper), progress, replace)
     click.echo("\n".join([*results.warnings, f"Wrote {out}"]))
 
 
