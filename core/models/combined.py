@@ -19,7 +19,7 @@ from core.models.alignment import (
 from core.models.members import COMPONENTS, Examples, Logistic, Network, Projection
 from core.models.validation import NO_PATIENT
 
-MEMBERS = ("Spectrum", "Derivative", "Linear")
+MEMBERS = ("Shape network", "Derivative network", "Linear model")
 COPIES = 4
 COPY_OFFSET_CM = 8
 COPY_SLOPE = 0.3
@@ -30,7 +30,6 @@ _ENOUGH_COPIES = 4000
 _TRAINING_CHUNK = 600
 """The components come from the first chunk, which is a random sample."""
 _SCORING_CHUNK = 256
-_PATH_STEPS = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,15 +160,3 @@ class CombinedScore:
         leveled = self.reference.level(values)
         by_input = leveled.by_input(self.gradient_leveled(leveled.values))
         return np.asarray(by_input * self.reference.kept)
-
-    def pushes(self, spectrum: FloatArray) -> FloatArray:
-        """Each point's part in moving the score from the mean spectrum's to this one's.
-
-        Gradients are averaged along the way (Sundararajan et al. 2017), since the gradient at a
-        confident call is nearly 0. The result lies on the spectrum's own axis.
-        """
-        leveled, start = self.reference.level(spectrum[None]), self.of_spectrum.mean
-        change = leveled.values - start
-        path = start + (np.arange(_PATH_STEPS)[:, None] + 0.5) / _PATH_STEPS * change
-        pushes = self.gradient_leveled(path).mean(axis=0) * change
-        return np.asarray(leveled.to_own_axis(pushes)[0] * self.reference.kept)

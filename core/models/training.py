@@ -155,11 +155,14 @@ def _model(
         accuracy=accuracy,
         patients=len(set(cohort.patients[taught].tolist()) - {NO_PATIENT}),
         trained_on=trained_on,
-        training_range=TrainingRange.of(
-            scores.measures[OFFSET_CM][taught], scores.measures[SLOPE][taught], tumor
-        ),
+        training_range=_training_range(scores, taught, tumor),
         marks=Marks.of(cohort.batch.values[[row_of[digest] for digest in trained_on]], grid),
     )
+
+
+def _training_range(scores: Scores, taught: BoolArray, tumor: BoolArray) -> TrainingRange | None:
+    offset_cm, slope = (scores.measures[name][taught] for name in (OFFSET_CM, SLOPE))
+    return TrainingRange.of(offset_cm, slope, tumor)
 
 
 def _verdict(settings: Settings, has_signal: bool, accuracy: metrics.Accuracy) -> Verdict:

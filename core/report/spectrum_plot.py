@@ -15,7 +15,7 @@ from core.models.overlay import ShadedBand
 from core.report import colors
 from core.report.band_labels import STRIP_IN, BandMark, label_bands
 from core.report.style import ShiftAxis, families, short
-from core.spectra.grid import Grid
+from core.spectra.grid import SILENT_CM, Grid
 from core.workflow.evidence import Raw
 
 _BAND_HALF_WIDTH_CM = 8
@@ -40,7 +40,11 @@ def pushes_in_words(why: Explanation, model: Model) -> str:
             sides.append(f"toward {kind} by {', '.join(bands)}")
     if not sides:
         return f"{why.score}: no band stands out."
-    return f"{why.score}: pushed {'; '.join(sides)} cm⁻¹, strongest first."
+    hidden = why.per_point[~model.grid.outside([SILENT_CM])].sum()
+    if abs(hidden) > max(map(abs, why.per_band.values())):
+        kind = model.classes[int(hidden > 0)]
+        sides.append(f"toward {kind} by the undrawn {SILENT_CM[0]}–{SILENT_CM[1]}")
+    return f"{why.score}: pushed {'; '.join(sides)} cm⁻¹."
 
 
 def _color(toward_tumor: float) -> str:

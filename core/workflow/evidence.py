@@ -67,8 +67,7 @@ class Evidence:
         processed = self.processed(row.target.spectrum) if row.target.spectrum else None
         if not (self._run and processed and row.opinion) or row.opinion.problem:
             return None
-        model, fitted = self._run.model, self._run.ensemble(row.opinion.fold)
-        return explain(fitted, model.headline, processed.values, model.grid)
+        return explain(self._run.model, self._run.ensemble(row.opinion.fold), processed.values)
 
     def usable(self, progress: Progress = silent) -> dict[int, FloatArray]:
         """By target, every processed spectrum that passed the quality checks."""

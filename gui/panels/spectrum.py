@@ -31,12 +31,14 @@ class SpectrumPanel(QWidget):
         self._values: FloatArray | None = None
         self._pinned: list[int] = []
         self._loading = Latest()
-        self.canvas, self.readout, self.caption = (
-            SpectrumCanvas(),
-            label(_HINT, "faint"),
-            label(wrap=True),
-        )
-        self.readout.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._caption = _HINT
+        self.canvas = SpectrumCanvas()
+        self.readout = label(_HINT, "faint", wrap=not blind)
+        """Shows the caption, except while the cursor is over the spectrum."""
+        if blind:
+            self.readout.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        else:
+            self.readout.setMinimumHeight(2 * self.readout.fontMetrics().lineSpacing())
         self.raw = action(
             self, "Raw spectrum with its baseline", "S", lambda: self._switch(self.raw), True
         )
@@ -59,7 +61,7 @@ class SpectrumPanel(QWidget):
             ]
             buttons = [tool(self.why, "Why this target"), tool(self.pin, "Pin"), *buttons]
         top = row(label("Spectrum", "faint"), STRETCH, *buttons, spacing=1)
-        self.setLayout(column(top, (self.canvas, 1), self.caption, self.readout, spacing=3))
+        self.setLayout(column(top, (self.canvas, 1), self.readout, spacing=3))
         self.canvas.hovered.connect(self._read_out)
 
     @property
@@ -140,8 +142,8 @@ class SpectrumPanel(QWidget):
         plot, evidence = self.canvas.plot, self._session.evidence
         self._values, note = self._values_of(target)
         why = evidence.explanation(target) if target and self._view == "own" else None
-        self.caption.setText(self._in_words(why))
-        self.caption.setVisible(bool(self.caption.text()))
+        self._caption = self._in_words(why) or _HINT
+        self.readout.setText(self._caption)
         if plot and target and target.target.spectrum and self._view == "raw":
             plot.show_raw(evidence.raw(target.target.spectrum))
             self._values = None
@@ -158,7 +160,7 @@ class SpectrumPanel(QWidget):
 
     def _read_out(self, shift_cm: float | None) -> None:
         if shift_cm is None or self.canvas.plot is None:
-            self.readout.setText(_HINT)
+            self.readout.setText(self._caption)
             return
         words = f"{shift_cm:.0f} cm⁻¹"
         if self._values is not None and np.isfinite(self._values).all():

@@ -6,7 +6,17 @@ import sys
 import tempfile
 from pathlib import Path
 
-NAMES = ("readers", "panel", "preprocessing", "commands", "slide", "window", "scaling")
+NAMES = (
+    "readers",
+    "panel",
+    "training",
+    "accuracy",
+    "preprocessing",
+    "commands",
+    "slide",
+    "window",
+    "scaling",
+)
 
 if __name__ == "__main__":
     chosen = sys.argv[1:] or NAMES

@@ -226,10 +226,10 @@ def test_the_spectrums_views_pins_and_readout(user, trained_path):
         return [text.get_text() for text in panel.canvas.plot.axes.get_legend().get_texts()]
 
     assert legend() == ["this target", "healthy ± 1σ", "tumor ± 1σ", pinned]
-    assert "halves of the patients" in panel.caption.text()
+    assert "halves of the patients" in panel.readout.text()
     whole = panel.canvas.plot.axes.get_xlim()
     user.press("B")
-    assert "toward tumor" in legend() and ": pushed toward" in panel.caption.text()
+    assert "toward tumor" in legend() and ": pushed toward" in panel.readout.text()
     user.press("S")
     assert legend() == ["raw", "baseline"] and panel.canvas.plot.axes.get_xlim() == whole
     user.press("Z")

@@ -69,7 +69,8 @@ def shaded_bands(material: Material) -> Exhibit:
     shaded = np.where(np.isin(model.grid.shift_cm, shifts), np.sign(curve), 0).astype(int)
     return Exhibit(
         f"How the call ({model.p_tumor_source}) moves when the signal rises by its usual spread. "
-        f"The named bands are those shaded in each target's spectrum. {overlay.verdict}",
+        "The named bands, where the class means differ that way too, are shaded in each target's "
+        f"spectrum. {overlay.verdict}",
         columns({"shift_cm": model.grid.shift_cm, "effect": curve, "shaded": shaded}),
         draw,
         3.4,

@@ -92,7 +92,7 @@ def test_nothing_in_an_excluded_range_is_read(values):
     inked = values + ~kept * np.random.default_rng(0).random(values.shape, np.float32)
     score = fitted(values, kept)
     assert np.array_equal(fitted(inked, kept).read(inked).members, score.read(values).members)
-    assert not score.gradient(values)[:, ~kept].any() and not score.pushes(inked[0])[~kept].any()
+    assert not score.gradient(values)[:, ~kept].any()
 
 
 def test_the_gradient_agrees_with_finite_differences(score, values):
@@ -102,12 +102,6 @@ def test_the_gradient_agrees_with_finite_differences(score, values):
     assert (score.gradient_leveled(rows) * step).sum(axis=1) == pytest.approx(
         (up - down) / 2, rel=1e-3, abs=0
     )
-
-
-def test_the_pushes_add_up_to_the_distance_from_the_mean_spectrums_score(score, values):
-    start = score.predict_leveled(score.of_spectrum.mean[None]).mean()
-    pushes = [score.pushes(row).sum() for row in values[-6:]]
-    assert pushes == pytest.approx(score.read(values[-6:]).members.mean(axis=1) - start, abs=0.02)
 
 
 def test_the_stored_members_answer_as_scikit_learn_does(monkeypatch):

@@ -1,0 +1,63 @@
+"""The public studies as arrays, with an instrument's drift put in, for tests and benchmarks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from core.models.training import Cohort
+from core.models.validation import NO_PATIENT
+from core.review.opinion import BIN_EDGES
+from core.spectra.grid import Grid, choose_grid
+from core.spectra.preprocess import process_all
+from core.spectra.recipe import Recipe
+from core.spectra.spectrum import Spectrum
+from core.workflow.importing.entries import Options
+from core.workflow.importing.gather import gather
+
+
+def drifted(spectrum, offset_cm=0, gain=1.0):
+    """`gain` is how much the response rises from 600 to 1800 cm⁻¹. The axis keeps its span."""
+    shift = spectrum.shift_cm
+    moved = np.interp(shift, shift + offset_cm, spectrum.intensity)
+    return Spectrum.of(shift, moved * gain ** ((shift - 600) / 1200))
+
+
+def calibration_gap(p, tumor):
+    """How far the five bins' mean probabilities lie from their shares of tumor, by count."""
+    return np.abs(np.bincount(np.digitize(p, BIN_EDGES), p - tumor)).sum() / len(p)
+
+
+@dataclass(frozen=True)
+class PublicStudy:
+    spectra: list
+    patients: np.ndarray
+    tumor: np.ndarray
+    grid: Grid
+
+    @classmethod
+    def read(cls, folder, name):
+        entries = gather([folder / "studies" / name / "spectra.csv"], Options()).entries
+        spectra, patients = [e.spectrum for e in entries], np.full(len(entries), NO_PATIENT)
+        if all(e.patient for e in entries):
+            patients = np.unique([e.patient for e in entries], return_inverse=True)[1]
+        tumor = np.array([e.grade == 100 for e in entries])
+        return cls(spectra, patients, tumor, choose_grid([s.span_cm for s in spectra]))
+
+    def halves(self, seed):
+        side = np.random.default_rng(seed).permutation(self.patients.max() + 1)[self.patients] % 2
+        return [
+            PublicStudy(
+                [self.spectra[r] for r in rows], self.patients[rows], self.tumor[rows], self.grid
+            )
+            for rows in (np.flatnonzero(side == 0), np.flatnonzero(side == 1))
+        ]
+
+    def batch(self, offset_cm=0, gain=1.0):
+        spectra = self.spectra
+        if offset_cm or gain != 1:
+            spectra = [drifted(spectrum, offset_cm, gain) for spectrum in spectra]
+        return process_all(spectra, Recipe.current(self.grid))
+
+    def cohort(self):
+        labels = self.tumor.astype(int)
+        return Cohort(self.batch(), self.patients, labels, labels, np.zeros(len(labels), bool))
