@@ -1,6 +1,6 @@
 """Tables of how often the model's calls were right."""
 
-from core.metrics import Accuracy, Estimate
+from core.metrics import Accuracy, Estimate, wilson
 from core.report import colors, wording
 from core.report.exhibits.base import (
     HEADER,
@@ -169,11 +169,18 @@ def per_patient(material: Material) -> Exhibit:
         raise NotApplicable(NONE_COUNTED)
     if counted["patient_key"].isna().all():
         raise NotApplicable("The graded targets have no patient ids.")
+    outcomes = counted.assign(
+        healthy=~counted["tumor"],
+        found=counted["tumor"] & counted["call"],
+        cleared=~counted["tumor"] & ~counted["call"],
+    ).groupby("patient", sort=False)
+    sums = outcomes[["tumor", "healthy", "found", "cleared"]].sum()
     rows, links = list[list[str]](), CellLinks()
-    for name, own in counted.groupby("patient", sort=False):
-        links[len(rows), -1] = keys(own)
-        found = evaluation.accuracy(own, Fields.ANY_TUMOR)
-        rows.append([str(name) or "(none)", *_cells(found)[:-1]])
+    for place, (name, tumor, healthy, found, cleared) in enumerate(sums.itertuples()):
+        shares = (found, tumor), (cleared, healthy), (found + cleared, tumor + healthy)
+        cells = (_percent(wilson(*share)) for share in shares)
+        rows.append([name or "(none)", f"{tumor:,} / {healthy:,}", *cells])
+        links[place, -1] = list(outcomes.groups[name])
     return Exhibit(
         "Accuracy for any tumor in each patient, with 95% intervals, shows whether the mistakes "
         "gather in a few.",

@@ -98,6 +98,17 @@ def test_the_roc_figure_marks_the_calls_that_were_made(trained):
     assert figure.axes[0].lines[-1].get_xydata().tolist() == [[0.25, 0.5]]
 
 
+def test_accuracy_per_patient_shows_where_the_mistakes_are(trained):
+    rows = [row([50], 0.1), row([0], 0.1), row([100], 0.9, patient=2)]
+    table = built("per_patient", trained, made_up(trained, rows)).table
+    shown = [[cell.partition(" (")[0] for cell in cells] for cells in table.rows]
+    assert shown == [
+        ["P1", "1 / 1", "0.0%", "100.0%", "50.0%"],
+        ["P2", "1 / 0", "100.0%", "", "100.0%"],
+    ]
+    assert table.targets_at(0, 0) == [1, 2]
+
+
 def test_bins_are_shown_by_range_and_color(trained):
     table = built("quintile_by_bin", trained, Results.of(trained)).table
     assert table.header[1:6] == ["0–0.2", "0.2–0.4", "0.4–0.6", "0.6–0.8", "0.8–1.0"]
