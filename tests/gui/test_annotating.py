@@ -51,7 +51,7 @@ def test_an_outline_and_an_ink_line_show_the_distance_between_them(user, path):
     user.open(path)
     view, bar = user.see_slide(), user.page.slide.annotator
     assert not bar.isVisible()
-    user.press("I")
+    user.press("E")
     user.settle()
     drag(view, (200, 150), (250, 150), (250, 300), (200, 300))
     click_button(bar, "Line")
