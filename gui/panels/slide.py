@@ -104,9 +104,9 @@ class SlidePane(QWidget):
         def with_view(do: Callable[[SlideView, bool], None]) -> Callable[[], None]:
             return lambda: do(self.view, self._session.snapshot.settings.simulated)
 
-        self._next_slide = action(self, "The patient's next slide", "S", self.tabs.step)
+        self._next_slide = action(self, "The patient's next slide", "Shift+N", self.tabs.step)
         self._side_by_side = action(
-            self, "Two slides side by side", "B", self._refresh, checkable=True
+            self, "Two slides side by side", "Shift+B", self._refresh, checkable=True
         )
         self.tools.viewing += [
             action(self, "Copy the view", "Ctrl+Shift+C", with_view(copy_view)),

@@ -1,7 +1,9 @@
+from collections import Counter
+
 import pytest
 from PIL import Image
 from PyQt6.QtCore import QPoint, QPointF, Qt
-from PyQt6.QtGui import QGuiApplication
+from PyQt6.QtGui import QAction, QGuiApplication
 from PyQt6.QtTest import QTest
 
 from core.review.ink import tumor_to_ink
@@ -51,7 +53,7 @@ def test_an_outline_and_an_ink_line_show_the_distance_between_them(user, path):
     user.open(path)
     view, bar = user.see_slide(), user.page.slide.annotator
     assert not bar.isVisible()
-    user.press("E")
+    user.press("Ctrl+D")
     user.settle()
     drag(view, (200, 150), (250, 150), (250, 300), (200, 300))
     click_button(bar, "Line")
@@ -106,7 +108,7 @@ def test_the_other_slide_is_one_click_away_and_takes_no_grade_or_position(user, 
     QTest.mouseClick(view, LEFT)
     user.press("4")
     assert not user.page.current.target.grades and user.page.current.position.slide == 1
-    user.press("F", "B")
+    user.press("F", "Shift+B")
     beside = user.page.slide.beside.view
     wait_until(lambda: view.is_sharp and beside.is_sharp)
     blues = [one.grab().toImage().pixelColor(one.rect().center()).blue() for one in (view, beside)]
@@ -127,3 +129,14 @@ def test_the_view_is_copied_and_saved_with_its_scale_bar_even_when_bare(user, pa
     on_the_bar = 24, view.height() - 15
     assert copied.pixelColor(*on_the_bar).name() == "#000000"
     assert Image.open(path.with_name("view.png")).getpixel(on_the_bar)[:3] == (0, 0, 0)
+
+
+def test_no_key_of_the_slide_pane_has_a_second_meaning_on_its_page(user, trained_path):
+    user.open(trained_path)
+    for page_key in ("Ctrl+1", "Ctrl+2"):
+        user.press(page_key)
+        user.settle()
+        on_page = {*user.page.findChildren(QAction), *user.window.actions()}
+        uses = Counter(key.toString() for one in on_page for key in one.shortcuts())
+        own = {key.toString() for one in user.page.slide.actions() for key in one.shortcuts()}
+        assert len(own) > 20 and [key for key in own if uses[key] > 1] == []
