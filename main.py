@@ -22,6 +22,12 @@ laser_option = click.option(
     type=float,
     help="The laser's wavelength, for files in nm that do not record it.",
 )
+calibration_option = click.option(
+    "--calibration",
+    type=PATH,
+    metavar="FILE.json",
+    help="Give the spectra the axis, and the response, that calibrate found.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
 replace_option = click.option(
     "--replace", is_flag=True, help="Overwrite OUT even if it is not our own unedited output."
@@ -147,6 +153,7 @@ def pairs(option: str, given: tuple[str, ...], allowed: Collection[str]) -> dict
     help="State that grades for targets already scored were given without seeing any result.",
 )
 @laser_option
+@calibration_option
 @click.option(
     "--role",
     "roles",
@@ -170,6 +177,7 @@ def import_(
     replace: bool,
     graded_blind: bool,
     laser_nm: float | None,
+    calibration: Path | None,
     roles: tuple[str, ...],
     columns: tuple[str, ...],
 ) -> None:
@@ -189,7 +197,7 @@ def import_(
         patients_from_names=patients_from_names,
         replace=replace,
         graded_blind=graded_blind,
-        conversion=Conversion(laser_nm),
+        conversion=Conversion.of(laser_nm, calibration),
         roles={name: Role(role) for name, role in pairs("--role", roles, list(Role)).items()},
         columns=pairs("--column", columns, (*ROLES, "")),
     )
@@ -326,16 +334,43 @@ def report(
     click.echo("\n".join([*results.warnings, f"Wrote {out}"]))
 
 
+@commands.command("calibrate")
+@click.argument("file", type=PATH)
+@click.option(
+    "--material",
+    type=click.Choice(["acetaminophen", "polystyrene", "cyclohexane"], case_sensitive=False),
+    required=True,
+    help="What FILE is a spectrum of.",
+)
+@click.option(
+    "--glass",
+    type=PATH,
+    metavar="FILE",
+    help="A spectrum of NIST SRM 2241, to correct the detector's response. For 785 nm only.",
+)
+@click.option("--save", type=PATH, metavar="OUT.json", required=True, help="For --calibration.")
+def calibrate_(file: Path, material: str, glass: Path | None, save: Path) -> None:
+    """Find an instrument's true axis from its spectrum of a standard."""
+    from core.report.calibration import calibration_lines
+    from core.spectra.calibration.record import save_calibration
+    from core.workflow.calibration import calibrate
+
+    calibration = calibrate(file, material, glass).calibration
+    save_calibration(calibration, save)
+    click.echo("\n".join([*calibration_lines(calibration), f"Saved the calibration to {save}"]))
+
+
 @commands.command("inspect")
 @click.argument("file", type=PATH)
 @laser_option
+@calibration_option
 @json_option
-def inspect_(file: Path, laser_nm: float | None, as_json: bool) -> None:
+def inspect_(file: Path, laser_nm: float | None, calibration: Path | None, as_json: bool) -> None:
     """Show what is read from a spectrum file or a slide."""
     from core.spectra.readers.conversion import Conversion
     from core.workflow.inspection import inspect
 
-    facts = inspect(file, Conversion(laser_nm))
+    facts = inspect(file, Conversion.of(laser_nm, calibration))
     lines = (
         f"{name}: {'unknown' if value is None else f'{value:.10g}'}"
         for name, value in facts.items()

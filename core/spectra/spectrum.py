@@ -3,11 +3,15 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from core.arrays import BoolArray, FloatArray
+
+if TYPE_CHECKING:
+    from core.spectra.calibration.record import Calibration
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +22,8 @@ class Spectrum:
     intensity: FloatArray
     saturated: BoolArray
     laser_nm: float | None = None
+    calibration: "Calibration | None" = None
+    """What gave it its axis, on its way into a study."""
 
     @classmethod
     def of(
@@ -26,6 +32,7 @@ class Spectrum:
         intensity: ArrayLike,
         saturated: ArrayLike | None = None,
         laser_nm: float | None = None,
+        calibration: "Calibration | None" = None,
     ) -> "Spectrum":
         """Build from points in any order."""
         shift = np.asarray(shift_cm, dtype=np.float64)
@@ -33,7 +40,7 @@ class Spectrum:
         mask = np.zeros(len(shift), bool) if saturated is None else np.asarray(saturated, bool)
         values = np.asarray(intensity, dtype=np.float64)
         values = np.where(np.isfinite(values), values, np.nan)
-        return cls(shift[order], values[order], mask[order], laser_nm)
+        return cls(shift[order], values[order], mask[order], laser_nm, calibration)
 
     @cached_property
     def digest(self) -> str:

@@ -11,8 +11,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
 
+from core import codec
 from core.errors import UserError
 from core.slides.source import Box, Scale
+from core.spectra.calibration.record import Calibration
 from core.spectra.preprocess import Processed, subtract_background
 from core.spectra.recipe import Recipe
 from core.spectra.spectrum import Spectrum
@@ -291,13 +293,26 @@ class Edit:
         changes = [f"{n} {old[n] or 'none'} to {new[n] or 'none'}" for n in new if old[n] != new[n]]
         self.log("edited target", "; ".join(changes), key)
 
+    def keep_calibration(self, calibration: Calibration | None) -> str | None:
+        """Returns what a row refers to it by."""
+        if calibration is None:
+            return None
+        fingerprint = calibration.fingerprint
+        if not self._row("SELECT 1 FROM calibrations WHERE fingerprint = ?", fingerprint):
+            text = codec.encode(calibration).decode()
+            self.insert("calibrations", fingerprint=fingerprint, json=text)
+        return fingerprint
+
     def set_spectrum(self, target: int, spectrum: Spectrum, background: Spectrum | None) -> None:
         net = subtract_background(spectrum, background)
         low, high = net.span_cm
         action = "replaced spectrum" if self.digest(target) else "added spectrum"
-        seq = self.log(action, f"{low:.0f}–{high:.0f} cm⁻¹", target)
+        calibration = spectrum.calibration
+        how = f", calibrated with {calibration.title}" if calibration else ""
+        seq = self.log(action, f"{low:.0f}–{high:.0f} cm⁻¹{how}", target)
         known = {"digest": net.digest, "from_cm": low, "to_cm": high, "laser_nm": net.laser_nm}
-        self.insert("spectra", seq=seq, target=target, **known)
+        fingerprint = self.keep_calibration(calibration)
+        self.insert("spectra", seq=seq, target=target, calibration=fingerprint, **known)
         for is_background, part in enumerate(filter(None, [spectrum, background])):
             self.insert(
                 "points",

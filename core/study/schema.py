@@ -97,6 +97,10 @@ ALTER TABLE targets ADD tissue TEXT NOT NULL DEFAULT '';
 ALTER TABLE targets ADD tissue_by INTEGER REFERENCES readers;
 CREATE INDEX spectra_by_digest ON spectra (digest);
 
+-- Each holds the instrument's raw axis, and what turned it into the stored one.
+CREATE TABLE calibrations (fingerprint TEXT PRIMARY KEY, json TEXT NOT NULL);
+ALTER TABLE spectra ADD calibration TEXT REFERENCES calibrations;
+
 ALTER TABLE moves ADD wrong_slide INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE moves ADD mpp_x REAL;
 ALTER TABLE moves ADD mpp_y REAL;
@@ -154,6 +158,7 @@ CACHES = ("processed",)
 APPEND_ONLY = (
     "adjudications",
     "annotations",
+    "calibrations",
     "events",
     "grades",
     "grades_seen",

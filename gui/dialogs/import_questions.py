@@ -4,7 +4,6 @@ from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtWidgets import QFrame, QLineEdit, QRadioButton
 
 from core.errors import UserError
-from core.spectra.readers.conversion import Conversion
 from core.study.records import Blindness
 from core.words import count
 from core.workflow.importing.changes import Plan
@@ -13,7 +12,6 @@ from gui.widgets import STRETCH, button, column, label, row
 
 class _Question(QFrame):
     answered = pyqtSignal(object)
-    """For `Options.changed`."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -22,6 +20,8 @@ class _Question(QFrame):
 
 
 class LaserQuestion(_Question):
+    """Answers with the wavelength in nm."""
+
     def __init__(self) -> None:
         super().__init__()
         self.wavelength = QLineEdit()
@@ -43,10 +43,12 @@ class LaserQuestion(_Question):
             laser_nm = float(text)
         except ValueError as error:
             raise UserError("Give the laser's wavelength as a number of nm.") from error
-        self.answered.emit({"conversion": Conversion(laser_nm=laser_nm)})
+        self.answered.emit(laser_nm)
 
 
 class BlindQuestion(_Question):
+    """Answers with what `Options.changed` takes."""
+
     def __init__(self) -> None:
         super().__init__()
         self.words = label(wrap=True)

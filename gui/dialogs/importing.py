@@ -1,6 +1,7 @@
 """The import dialog. Nothing is stored until its Import button is pressed."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from textwrap import shorten
 
@@ -18,6 +19,7 @@ from core.workflow.importing.entries import Gathered, Options
 from core.workflow.importing.gather import AlreadyRead, gather
 from core.workflow.importing.plan import plan
 from core.workflow.results import Results
+from gui.dialogs.calibration_choice import CalibrationChoice
 from gui.dialogs.import_preview import ImportPreview
 from gui.dialogs.import_questions import BlindQuestion, LaserQuestion
 from gui.jobs import Latest, ProgressRow, wait_for
@@ -90,8 +92,10 @@ class ImportDialog(QDialog):
         )
         self.points_slide.setMinimumContentsLength(24)
         self.points_slide.hide()
+        self.calibration = CalibrationChoice()
+        self.calibration.changed.connect(self._calibrate)
         self.laser = LaserQuestion()
-        self.laser.answered.connect(self._change)
+        self.laser.answered.connect(self._set_laser)
         self.blind = BlindQuestion()
         self.blind.answered.connect(self._change)
 
@@ -131,7 +135,9 @@ class ImportDialog(QDialog):
                     (self.files, 1),
                     button("Save a blank table…", self._save_blank),
                 ),
-                row(self.patient_source, self.patient, STRETCH, self.points_slide),
+                row(
+                    self.patient_source, self.patient, STRETCH, self.points_slide, self.calibration
+                ),
                 self.proposal,
                 self.cure,
                 self.laser,
@@ -182,6 +188,7 @@ class ImportDialog(QDialog):
         self.replace.setChecked(False)
         self.patient.clear()
         self.laser.wavelength.clear()
+        self.calibration.reset()
         self.points_slide.setCurrentIndex(0)
         self.points_slide.hide()
         self.options = Options()
@@ -196,6 +203,13 @@ class ImportDialog(QDialog):
         self.patient.clear()
         sources = {option: option == chosen for _, option in _PATIENT_SOURCES if option}
         self._change({"patient": "", **sources})
+
+    def _set_laser(self, laser_nm: float) -> None:
+        self._change({"conversion": replace(self.options.conversion, laser_nm=laser_nm)})
+
+    def _calibrate(self) -> None:
+        chosen = self.calibration.calibration
+        self._change({"conversion": replace(self.options.conversion, calibration=chosen)})
 
     def _change(self, changes: Mapping[str, object]) -> None:
         options = self.options.changed(changes)
@@ -255,7 +269,13 @@ class ImportDialog(QDialog):
         refusal = "They are not patients", lambda: self._choose_patient_source("")
         self.proposal.say(proposed if self._has_proposed else "", refusal)
         cure = planned.cures[0] if planned.cures and planned.problems else None
-        if cure and not found.needs_laser:
+        if found.needs_calibration:
+            self.cure.say(
+                "Some spectra are in pixels, so they need a calibration from the same instrument.",
+                ("Open a calibration…", self.calibration.open_file),
+                ("Calibrate from a standard…", self.calibration.make),
+            )
+        elif cure and not found.needs_laser:
             self.cure.say(cure.question, (cure.answer, lambda: self._change(cure.changes)))
         else:
             self.cure.say("")

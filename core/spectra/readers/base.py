@@ -106,9 +106,11 @@ def _clipped(rows: FloatArray) -> BoolArray | None:
     return top
 
 
-def check_axis(source: object, shift_cm: FloatArray) -> None:
-    checked(source, shift_cm, np.zeros(len(shift_cm)))
+def checked(
+    source: object, axis: FloatArray, intensity: FloatArray, conversion: Conversion
+) -> Spectrum:
+    return conversion.readings([scan_of(source, axis, "", intensity)])[0].spectrum
 
 
-def checked(source: object, shift_cm: FloatArray, intensity: FloatArray) -> Spectrum:
-    return Conversion().readings([scan_of(source, shift_cm, "", intensity)])[0].spectrum
+def check_axis(source: object, axis: FloatArray, conversion: Conversion) -> None:
+    checked(source, axis, np.zeros(len(axis)), conversion)

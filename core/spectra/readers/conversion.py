@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
 
 import numpy as np
 
 from core.errors import UserError
 from core.limits import LASER_RANGE_NM
+from core.spectra.calibration.record import Calibration, load_calibration
 from core.spectra.readers.scan import Scan, Unit
 from core.spectra.spectrum import Spectrum
 
@@ -35,6 +38,7 @@ class Conversion:
     """What the user has said about the instrument. A laser that a file records comes first."""
 
     laser_nm: float | None = None
+    calibration: Calibration | None = None
 
     def __post_init__(self) -> None:
         least_nm, most_nm = LASER_RANGE_NM
@@ -44,8 +48,14 @@ class Conversion:
                 f"not {self.laser_nm:g}."
             )
 
+    @classmethod
+    def of(cls, laser_nm: float | None, calibration_file: Path | None) -> Self:
+        return cls(laser_nm, load_calibration(calibration_file) if calibration_file else None)
+
     def to_shift(self, scan: Scan) -> Scan:
         """Every spectrum that is read passes through here."""
+        if self.calibration:
+            return self.calibration.apply(replace(scan, laser_nm=scan.laser_nm or self.laser_nm))
         if scan.unit is Unit.SHIFT:
             return scan
         if scan.unit is Unit.PIXEL:

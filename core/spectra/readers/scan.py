@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from core.arrays import BoolArray, FloatArray, IntArray
 from core.spectra.spectrum import Spectrum
+
+if TYPE_CHECKING:
+    from core.spectra.calibration.record import Calibration
 
 
 class Unit(StrEnum):
@@ -47,6 +51,8 @@ class Scan:
     grid: tuple[int, int] | None = None
     """Rows and columns, where the spectra fill a grid row by row."""
     photo: Photo | None = None
+    calibration: "Calibration | None" = None
+    """What gave it this axis, once it is converted."""
 
     def __len__(self) -> int:
         return len(self.intensity)
@@ -58,4 +64,6 @@ class Scan:
     def spectrum(self, index: int) -> Spectrum:
         assert self.unit is Unit.SHIFT, "convert it first"
         saturated = None if self.saturated is None else self.saturated[index]
-        return Spectrum.of(self.axis, self.intensity[index], saturated, self.laser_nm)
+        return Spectrum.of(
+            self.axis, self.intensity[index], saturated, self.laser_nm, self.calibration
+        )

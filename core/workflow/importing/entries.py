@@ -161,4 +161,5 @@ class Gathered(Remarks):
     proposal: Mapping[str, bool] = field(default_factory=dict)
     """The option that would give the files their patients, if they seem to be sorted by patient."""
     needs_laser: bool = False
+    needs_calibration: bool = False
     """Some file's axis is in nm, and it does not record the laser."""

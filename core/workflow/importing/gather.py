@@ -12,7 +12,7 @@ from core.progress import Progress, silent
 from core.slides import qupath
 from core.slides.formats import SUFFIXES, is_slide
 from core.slides.identity import SlideFile, examine
-from core.spectra.readers.conversion import NeedsLaser, Reading
+from core.spectra.readers.conversion import NeedsCalibration, NeedsLaser, Reading
 from core.spectra.readers.detect import (
     has_spectrum_suffix,
     library_reader,
@@ -113,7 +113,11 @@ class _Gatherer:
             yield
         except UserError as error:
             self.uses[file].problem = str(error)
-            self.found.needs_laser |= isinstance(error, NeedsLaser)
+            self._note_needs(error)
+
+    def _note_needs(self, error: UserError) -> None:
+        self.found.needs_laser |= isinstance(error, NeedsLaser)
+        self.found.needs_calibration |= isinstance(error, NeedsCalibration)
 
     def _chosen_role(self, file: Listed) -> Role | None:
         roles, path = self.options.roles, self.uses[file].path
@@ -215,8 +219,8 @@ class _Gatherer:
         if path not in self.already.spectra:
             try:
                 self.already.spectra[path] = read_spectra(path, self.options.conversion)
-            except NeedsLaser:
-                self.found.needs_laser = True
+            except UserError as error:
+                self._note_needs(error)
                 raise
         first, *others = self.already.spectra[path]
         if others:

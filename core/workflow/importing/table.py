@@ -71,7 +71,7 @@ class TableReader:
                 self.shift_cm = (marks if marks.mark else self.numbers).parse_all(shifts)
             except ValueError as error:
                 raise UserError(f"{where}: {error}.") from error
-            check_axis(where, self.shift_cm)
+            check_axis(where, self.shift_cm, options.conversion)
 
     def read(self, place: Place, on_row: Callable[[], None]) -> None:
         first, titles = self.columns.header
@@ -266,7 +266,7 @@ class TableReader:
         except ValueError as error:
             raise UserError(f"{error}. Correct that cell of the spectrum.") from error
         return (
-            checked("its spectrum", self.shift_cm, intensity)
+            checked("its spectrum", self.shift_cm, intensity, self.options.conversion)
             if np.isfinite(intensity).any()
             else None
         )
