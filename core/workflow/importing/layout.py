@@ -12,6 +12,7 @@ Way = tuple[Path, Path]
 """A folder that the user gave, and a folder in or below it. Both are absolute."""
 
 _OCCASION_KINDS = (Kind.INNER, Kind.OUTER)
+_LONG_IDS = (Kind.CODE, Kind.YEAR)
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,11 @@ def _digits(folder: Path) -> int:
     return sum(map(str.isdigit, _id(folder)))
 
 
+def _is_bare_year(folder: Path) -> bool:
+    """2001 may be a year that holds patients, or a patient."""
+    return _kind(folder) is Kind.YEAR and _id(folder).isdigit()
+
+
 def _between(top: Path, folder: Path) -> list[Path]:
     """The folders below `top`, down to `folder`."""
     return [folder, *folder.parents][: len(folder.parts) - len(top.parts)][::-1]
@@ -77,11 +83,15 @@ def _is_rival(first: Path, deeper: Path, repeated: set[str]) -> bool:
     """Whether `first` may just as well hold patients, of whom `deeper` is one."""
     if words_of(deeper.parent.name) in (["margins"], ["specimens"]):
         return False
+    if _kind(first) is Kind.YEAR:
+        return True
+    if _kind(deeper) is Kind.YEAR:
+        return _kind(first) is not Kind.CODE
     if _kind(deeper) is Kind.CODE:
         return _kind(first) is not Kind.CODE or _digits(deeper) >= _digits(first)
     if _kind(deeper) is Kind.WORD:
         return _kind(first) is not Kind.CODE and deeper.name not in repeated
-    return _kind(first) is Kind.YEAR
+    return False
 
 
 def _candidates(way: Way, repeated: set[str]) -> list[Path]:
@@ -92,11 +102,13 @@ def _candidates(way: Way, repeated: set[str]) -> list[Path]:
     if clear := [folder for folder in named if _kind(folder) is Kind.CLEAR]:
         codes = [f for f in below if _kind(f) is Kind.CODE and f in clear[0].parents]
         return codes + list({patient_likeness(_id(f)): f for f in reversed(clear)}.values())[::-1]
-    while len(below) > 1 and _kind(below[0]) is Kind.YEAR and _kind(below[1]) is not Kind.SHORT:
+    while len(below) > 1 and _kind(below[0]) is Kind.YEAR and _kind(below[1]) in _LONG_IDS:
         below = below[1:]
     if not below:
         return named
     first, *deeper = below
+    if given and _is_bare_year(given) and _kind(first) not in _LONG_IDS:
+        return [given, first]
     if given and _kind(given) is Kind.CODE:
         if _kind(first) is Kind.PIECE:
             return [given]

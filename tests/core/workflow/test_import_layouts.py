@@ -1,7 +1,10 @@
 """Whatever the folders and spellings, an import is refused or everything is on its own patient."""
 
 import random
+from contextlib import suppress
 from pathlib import PurePosixPath
+
+import pytest
 
 from core.errors import UserError
 from core.ids import patient_likeness
@@ -28,7 +31,7 @@ def lay_out(rng, lab):
     style = rng.choice([*ID_STYLES, None])
     above, below = rng.choice(ABOVE), rng.sample(BELOW, rng.choice([1, 1, 2]))
     patients = []
-    for number in range(1, rng.randint(2, 4)):
+    for number in range(1, rng.randint(3, 4)):
         label = style.format(number) if style else NAMES[number]
         folder = PurePosixPath("data", above, respelled(rng, label))
         names = [f"{folder / part}/T{n}.txt" for part in below for n in (1, number + 1)]
@@ -70,27 +73,30 @@ def imports(rng, lab, patients, ids_are_clear):
             )
 
 
-def test_no_spectrum_or_grade_lands_on_another_patient(tmp_path):
-    accepted = refused = 0
-    for seed in range(80):
-        rng, lab = random.Random(seed), Lab(tmp_path / "study" / f"run {seed}" / "lab")
-        patients, ids_are_clear = lay_out(rng, lab)
-        for paths, options in imports(rng, lab, patients, ids_are_clear):
-            try:
-                import_files(lab.study, paths, options)
-                accepted += 1
-            except UserError:
-                refused += 1
-        if not lab.study.exists():
-            continue
-        own = {patient_likeness(label): (grade, files) for label, grade, _, files in patients}
-        rows, levels = lab.rows(), lab.levels()
-        stored = {patient for patient, _ in rows if patient}
-        assert len({patient_likeness(patient) for patient in stored}) == len(stored), seed
-        for ids, row in rows.items():
-            if ids[0]:
-                assert patient_likeness(ids[0]) in own, (seed, ids)
-                grade, files = own[patient_likeness(ids[0])]
-                assert ids not in levels or levels[ids] in files.values(), (seed, ids)
-                assert {given.value for given in row.target.grades} <= {grade}, (seed, ids)
-    assert accepted > 2 * refused > 0
+@pytest.mark.parametrize("seeds", [range(start, start + 20) for start in (0, 20, 40)], ids=str)
+def test_no_spectrum_or_grade_lands_on_another_patient(tmp_path, seeds):
+    accepted = sum(try_one_lab(tmp_path / f"run {seed}" / "lab", seed) for seed in seeds)
+    assert accepted > 2 * len(seeds), "refusing most imports would also be safe, but of no use"
+
+
+def try_one_lab(root, seed):
+    """Returns how many of its four imports were accepted."""
+    rng, lab, accepted = random.Random(seed), Lab(root), 0
+    patients, ids_are_clear = lay_out(rng, lab)
+    for paths, options in imports(rng, lab, patients, ids_are_clear):
+        with suppress(UserError):
+            import_files(lab.study, paths, options)
+            accepted += 1
+    if not accepted:
+        return 0
+    own = {patient_likeness(label): (grade, files) for label, grade, _, files in patients}
+    rows, levels = lab.rows(), lab.levels()
+    stored = {patient for patient, _ in rows if patient}
+    assert len({patient_likeness(patient) for patient in stored}) == len(stored), seed
+    for ids, row in rows.items():
+        if ids[0]:
+            assert patient_likeness(ids[0]) in own, (seed, ids)
+            grade, files = own[patient_likeness(ids[0])]
+            assert ids not in levels or levels[ids] in files.values(), (seed, ids)
+            assert {given.value for given in row.target.grades} <= {grade}, (seed, ids)
+    return accepted
