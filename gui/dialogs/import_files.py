@@ -37,6 +37,11 @@ class _RoleChoice(QStyledItemDelegate):
         super().__init__(table)
         self._table = table
 
+    def initStyleOption(self, option: QStyleOptionViewItem | None, index: QModelIndex) -> None:
+        super().initStyleOption(option, index)
+        if option and self._table.files[index.row()].choices:
+            option.text = f"{option.text} ▾"
+
     def createEditor(
         self, parent: QWidget | None, option: QStyleOptionViewItem, index: QModelIndex
     ) -> QWidget:
@@ -83,10 +88,12 @@ class FileTable(LazyTable):
         self.fill(_HEADER, len(files), self._cell)
         self.fit_columns(330)
         for column in (ROLE, *_DETAILS):
-            self.setColumnWidth(column, max(self.columnWidth(column), 96))
+            self.setColumnWidth(column, max(self.columnWidth(column), 110))
         self.setCurrentIndex(self.cells.index(was.row(), was.column()))
         if bar:
             bar.setValue(scrolled)
+        if troubled := [row for row, use in enumerate(files) if use.problem or use.is_in_doubt]:
+            self.scrollTo(self.cells.index(troubled[0], FILE))
 
     def _text(self, use: FileUse, column: int) -> str:
         if column in _DETAILS:
@@ -127,5 +134,5 @@ def _remark(use: FileUse) -> str:
     if use.problem:
         return "Cannot be imported: see Problems"
     if use.is_in_doubt:
-        return "Whose is it? Type its patient"
+        return "Whose is it? Type its patient, or skip it"
     return use.assumed if use.choices else "Named in a table"

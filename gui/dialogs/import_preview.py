@@ -13,6 +13,7 @@ from core.study.records import NOT_ASSESSABLE, QUINTILES, grade_in_words
 from core.workflow.importing.changes import ADD, REPLACE, Change, Plan
 from core.workflow.importing.columns import ROLES
 from core.workflow.importing.entries import Gathered, Options
+from core.workflow.importing.remarks import for_window
 from gui.dialogs.import_files import FileTable
 from gui.panels.tables import LazyTable, Role
 from gui.widgets import boxed, choice, column, label, select
@@ -109,7 +110,7 @@ class ImportPreview(QTabWidget):
         self.targets.fit_columns(260)
         self._plot(-1)
         self._show_matches(found, options.words)
-        self.problems.setPlainText("\n\n".join(plan.problems))
+        self.problems.setPlainText("\n\n".join(map(for_window, plan.problems)))
         self.setTabText(_FILES, f"Files ({len(found.files):,})")
         self.setTabText(_TARGETS, f"Targets ({len(changes):,})")
         self.setTabText(_PROBLEMS, f"Problems ({len(plan.problems):,})")

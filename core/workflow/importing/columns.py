@@ -103,7 +103,8 @@ def refuse_without_target(sheet: Sheet, chosen: Mapping[str, str], found: Gather
         meanings = listing(f'"{title}" as the {role}' for title, role in proposed.items())
         question = f'{sheet.path.name} has no "target" column. Read {meanings}?'
         found.cures.append(Cure(question, "Match the columns", {"columns": proposed}))
-        how = ", or use " + " ".join(f'--column "{t}={role}"' for t, role in proposed.items())
+        options = " ".join(f'--column "{title}={role}"' for title, role in proposed.items())
+        how = f", or match the columns ({options})"
     raise UserError(
         f'{sheet.path} is not a spectrum, and as a table it has no "target" column. Its columns '
         f"are {listing(title[:30] for title in titles) or 'untitled'}. Give the column of target "

@@ -89,9 +89,8 @@ def _is_rival(first: Path, deeper: Path, repeated: set[str]) -> bool:
         return _kind(first) is not Kind.CODE
     if _kind(deeper) is Kind.CODE:
         return _kind(first) is not Kind.CODE or _digits(deeper) >= _digits(first)
-    if _kind(deeper) is Kind.WORD:
-        return _kind(first) is not Kind.CODE and deeper.name not in repeated
-    return False
+    is_unexplained = _kind(deeper) is not Kind.PIECE and deeper.name not in repeated
+    return _kind(first) is not Kind.CODE and is_unexplained
 
 
 def _candidates(way: Way, repeated: set[str]) -> list[Path]:

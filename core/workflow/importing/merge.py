@@ -216,8 +216,8 @@ def _claim_orphans(
             f"the study has a target {listing(dict.fromkeys(e.target for e in in_doubt), 5)} "
             f"without a patient, which may or may not be that of "
             f"{listing(dict.fromkeys(e.patient for e in in_doubt), 5)}, since patients here share "
-            "target ids. First give it its patient: in the window, or by importing its file again "
-            "with --patient.",
+            "target ids. First give it its patient: edit the target, or import its file again and "
+            "say whose it is (--patient).",
         )
     if by_id_alone:
         remarks.notes.append(

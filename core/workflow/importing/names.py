@@ -151,9 +151,10 @@ def is_telling_id(name: str) -> bool:
 
 
 def is_another(hint: str, patient: str) -> bool:
-    """Whether a name is the id of somebody else, by being of the same make: P2 beside P1."""
+    """Whether a name is the id of somebody else, being of one make: P2 and P1, Lee and Ito."""
     one, other = patient_likeness(hint), patient_likeness(patient)
     same_make = re.sub(r"\d+", "0", one) == re.sub(r"\d+", "0", other)
+    same_make = same_make or (one.isalpha() and other.isalpha())
     return one != other and (same_make or _kind_of_id(hint) is Kind.CLEAR)
 
 

@@ -14,9 +14,7 @@ from core.workflow.importing.remarks import Remarks
 Ids = tuple[str, str]
 """A patient's id, which may be empty, and a target's."""
 
-_SAY_WHICH = (
-    'Say which patient is meant: with --patient, in a "patient" column, or in the import dialog.'
-)
+_SAY_WHICH = 'Say which patient is meant (--patient), or give a table a "patient" column.'
 
 
 class Owners:

@@ -20,7 +20,7 @@ from core.workflow.importing.names import (
 )
 from core.workflow.importing.walk import Listed, absolute
 
-SAY_WHOSE = "Say whose it is with --patient, or in the Patient column of the import dialog."
+SAY_WHOSE = "Say whose it is (--patient), or skip it (--role)."
 
 
 class Places:
@@ -109,8 +109,8 @@ class Places:
         if self._named and is_anothers and len(self._clear) > 1:
             return "", (
                 f"it is to be patient {self._named}'s, but the files lie in the folders of "
-                f"{_sorted(self._clear)}. Use --patients-from-folders, or import one patient's "
-                "folder at a time."
+                f"{_sorted(self._clear)}. Let each folder be a patient (--patients-from-folders), "
+                "or import one patient's folder at a time."
             )
         return self._named, ""
 
@@ -118,8 +118,7 @@ class Places:
         if origin.candidates:
             return "", (
                 f"the patient is in doubt: each of the folders {listing(origin.candidates)} may be "
-                "a patient's. Import the patients' own folders, or one at a time with --patient; "
-                "or type each file's patient in the import dialog."
+                "a patient's. Import the patients' own folders, or say whose it is (--patient)."
             )
         if not origin.patient:
             if in_name:

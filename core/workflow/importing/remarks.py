@@ -1,11 +1,17 @@
 """What an import has to tell the user: problems, their cures, and what it assumed."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from core.errors import UserError
 from core.words import listing
+
+
+def for_window(remark: str) -> str:
+    """Without the command's options, which remarks give in brackets."""
+    return re.sub(r' \(--(?:[^)"]|"[^"]*")*\)', "", remark)
 
 
 @dataclass(frozen=True)
