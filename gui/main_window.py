@@ -7,20 +7,22 @@ from typing import TYPE_CHECKING
 
 from PyQt6.QtCore import QByteArray, Qt, QTimer
 from PyQt6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent
-from PyQt6.QtWidgets import QMainWindow, QStackedWidget
+from PyQt6.QtWidgets import QStackedWidget
 
 from core import __version__
 from core.errors import Cancelled, UserError
 from core.home import demo_path
 from core.progress import Progress
+from core.study.faults import DamagedStudy
 from core.study.store import Study
 from core.workflow.results import Results
 from gui import jobs, preferences
 from gui.dialogs.reader import ask_reader
 from gui.dialogs.shortcuts import ShortcutSheet
 from gui.keys import AnyKeyboard
-from gui.messages import ask, ask_file, ask_where_to_save, run_dialog, tell
+from gui.messages import StudyWindow, ask, ask_file, ask_where_to_save, run_dialog, tell
 from gui.pages.welcome import WelcomePage
+from gui.recovery import go_back
 from gui.session import Session
 from gui.theme import THEMES, apply_theme, icon
 from gui.widgets import action, dropped_paths
@@ -34,13 +36,16 @@ _ABOUT = (
 )
 
 
-class MainWindow(QMainWindow):
+class MainWindow(StudyWindow):
     def __init__(self) -> None:
         super().__init__()
         self.view: StudyView | None = None
         self.setWindowIcon(icon())
         self.setAcceptDrops(True)
         AnyKeyboard(self)
+        self._is_recovering = False
+        # Queued, so that whatever met the damage has ended before its study is closed.
+        self.damaged.connect(self._recover, Qt.ConnectionType.QueuedConnection)
         self.resize(1366, 720)
         if not self.restoreGeometry(QByteArray.fromHex(preferences.text("window").encode())):
             self.setWindowState(Qt.WindowState.WindowMaximized)
@@ -136,6 +141,16 @@ class MainWindow(QMainWindow):
         )
         preferences.note_opened(study.path)
         self.view.start()
+
+    def _recover(self, error: DamagedStudy) -> None:
+        if self._is_recovering or error.backup is None:
+            return
+        self._is_recovering = True
+        try:
+            go_back(self, error.path, error.backup, self.close_study)
+        finally:
+            self._is_recovering = False
+        self.open_study(error.path)
 
     def close_study(self) -> None:
         if view := self.view:

@@ -8,7 +8,7 @@ from pathlib import Path
 from types import TracebackType
 
 from PyQt6 import sip
-from PyQt6.QtCore import Qt
+from PyQt6.QtCore import Qt, pyqtSignal
 from PyQt6.QtWidgets import (
     QApplication,
     QDialog,
@@ -22,9 +22,16 @@ from PyQt6.QtWidgets import (
 from core import __version__
 from core.errors import Cancelled, UserError
 from core.home import home
+from core.study.faults import DamagedStudy
 from gui import preferences
 
 _showing: set[str] = set()
+
+
+class StudyWindow(QMainWindow):
+    """A window that is told of damage to a study, wherever that was found, to offer a backup."""
+
+    damaged = pyqtSignal(DamagedStudy)
 
 
 def run_dialog(dialog: QDialog) -> bool:
@@ -142,9 +149,12 @@ def report_error(error: BaseException) -> None:
     shown = (
         one
         for one in QApplication.topLevelWidgets()
-        if isinstance(one, QMainWindow) and one.isVisible()
+        if isinstance(one, StudyWindow) and one.isVisible()
     )
     parent = QApplication.activeModalWidget() or next(shown, None)
+    if isinstance(error, DamagedStudy) and error.backup and isinstance(parent, StudyWindow):
+        parent.damaged.emit(error)
+        return
     if isinstance(error, UserError):
         tell(parent, str(error), warning=True)
         return
