@@ -8,6 +8,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 from PyQt6.QtCore import QObject, QTimer, pyqtSignal
 
 from core.errors import UserError
+from core.review.annotations import visible_annotations
 from core.review.blinding import Hidden, keeps_a_secret, may_see
 from core.review.worklist import Row
 from core.study.records import Snapshot
@@ -136,4 +137,7 @@ class Session(QObject):
 
     @property
     def hides_results(self) -> bool:
+        study = self.snapshot
+        if len(visible_annotations(study, self.reader)) < len(study.annotations):
+            return True
         return any(keeps_a_secret(row, self.reader) for row in self.results.rows.values())

@@ -14,7 +14,11 @@ analysis = Analysis(
     [str(ROOT / "main.py")],
     pathex=[str(ROOT)],
     datas=[(str(ROOT / "resources" / f"*.{kind}"), "resources") for kind in ("csv", "qss", "svg")],
-    binaries=collect_dynamic_libs("openslide_bin", search_patterns=["*.dll", "*.dylib", "*.so*"]),
+    binaries=[
+        library
+        for package in ("openslide_bin", "slideio")
+        for library in collect_dynamic_libs(package, search_patterns=["*.dll", "*.dylib", "*.so*"])
+    ],
     hiddenimports=["resources", *collect_submodules("imagecodecs")],
     hooksconfig={"matplotlib": {"backends": ["Agg", "QtAgg", "pdf", "svg"]}},
     excludes=["tkinter", "pytest", "hypothesis", "mypy"],

@@ -36,7 +36,7 @@ from core.workflow.importing.gather import gather
 from core.workflow.results import Results
 from core.workflow.runs import all_runs
 from core.workflow.training import train_study
-from tests.simulated import RECIPE, cohort, write_slide, write_table
+from tests.simulated import RECIPE, cohort, write_table
 from tests.test_commands import MAIN
 
 
@@ -287,13 +287,3 @@ def test_every_slide_opens_with_the_right_picture_and_scale(real_data):
         assert difference > 1 or not path.name.startswith("luna"), (
             "its color profile was not applied"
         )
-
-
-def test_each_qupath_file_imports_or_holds_no_points(cli, real_data, tmp_path):
-    slide = write_slide(tmp_path / "a.tif", pixels=np.zeros((8192, 8192, 3), "u1"))
-    for path in (real_data / "qupath").iterdir():
-        points = {"lmd_TD": 3, "zia_FL": 1}.get(path.name[:6])
-        said = cli(
-            "import", tmp_path / f"{path.stem}.study", slide, path, status=0 if points else 1
-        )
-        assert f"{points} position" in said if points else "holds no points" in said

@@ -15,7 +15,7 @@ ANNOTATION = {
     "invasive": "#ff4d3d",
     "in situ": "#ffd633",
     "healthy": "#6cc0f0",
-    "ink": "#00e5d4",
+    "ink": "#4d6bff",
     "necrosis": "#b5a68a",
     "other": "#f2f2f2",
 }

@@ -12,15 +12,14 @@ from core.errors import UserError
 from core.files import replacing
 from core.models import classifiers
 from core.progress import Progress, silent
-from core.report import colors
 from core.report.coding import patient_code, target_code
 from core.report.columns import COLUMNS
+from core.report.geojson import annotation_feature, field_feature
 from core.report.overwriting import guarding
 from core.report.spreadsheet import Cell, cells_of, write_csv, write_xlsx
 from core.report.summary import summary_lines
 from core.review.worklist import Row
 from core.slides.fingerprint import slide_code
-from core.slides.qupath import FIELD_MARK
 from core.study.records import NOT_ASSESSABLE, grade_in_words
 from core.study.store import Study
 from core.workflow.columns import classifiers_in, score_column
@@ -94,57 +93,25 @@ def _audit_trail(study: Study, results: Results, progress: Progress) -> Iterator
             yield [stamp.seq, stamp.utc, reader, event.action, *about, event.detail]
 
 
-def _feature(row: Row, cells: dict[str, Cell], field_um: float) -> dict[str, Any]:
-    assert row.position and row.slide
-    x, y = row.position.x_px - row.slide.bounds_px[0], row.position.y_px - row.slide.bounds_px[1]
-    geometry: dict[str, Any] = {"type": "Point", "coordinates": [x, y]}
-    numbers = {
-        name: cell
-        for name, cell in cells.items()
-        if isinstance(cell, int | float) and name not in ("x_px", "y_px")
-    }
-    if row.slide.mpp:
-        dx, dy = (field_um / 2 / mpp for mpp in row.slide.mpp)
-        corners = [
-            [x + a * dx, y + b * dy] for a, b in ((-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1))
-        ]
-        geometry = {"type": "Polygon", "coordinates": [corners]}
-        numbers[FIELD_MARK] = field_um
-    color = list(bytes.fromhex(colors.BIN_FILL.get(row.bin or 0, colors.NO_BIN)[1:]))
-    properties = {
-        "objectType": "annotation",
-        "name": row.target.label,
-        "color": color,
-        "classification": {
-            "name": f"Raman bin {row.bin}" if row.bin else "Raman field",
-            "color": color,
-        },
-        "measurements": numbers,
-        "metadata": {
-            name: cell
-            for name, cell in cells.items()
-            if cell and isinstance(cell, str) and name not in ("target", "note")
-        },
-    }
-    return {"type": "Feature", "geometry": geometry, "properties": properties}
-
-
 def _geojson_paths(results: Results, path: Path) -> dict[int, Path]:
-    slides = sorted({row.slide.key for row in results.rows.values() if row.slide})
+    annotated = {one.slide for one in results.study.annotations.values()}
+    slides = sorted(annotated | {row.slide.key for row in results.rows.values() if row.slide})
     if not slides:
-        raise UserError("No target is placed on a slide, so there are no fields to export.")
+        raise UserError("No slide has a target or an annotation, so there is nothing for QuPath.")
     if len(slides) == 1:
         return {slides[0]: path}
     return {key: path.with_stem(f"{path.stem}-slide-{key}") for key in slides}
 
 
 def _write_geojson(results: Results, table: pd.DataFrame, path: Path, progress: Progress) -> None:
-    paths = _geojson_paths(results, path)
+    study, paths = results.study, _geojson_paths(results, path)
     features: dict[int, list[dict[str, Any]]] = {key: [] for key in paths}
     for row, cells in zip(results.rows.values(), _rows(table, progress), strict=True):
         if row.slide:
             named = dict(zip(table.columns, cells, strict=True))
-            features[row.slide.key].append(_feature(row, named, results.study.settings.field_um))
+            features[row.slide.key].append(field_feature(row, named, study.settings.field_um))
+    for annotation in study.annotations.values():
+        features[annotation.slide].append(annotation_feature(annotation, study))
     with ExitStack() as drafts:
         for key, own in paths.items():
             collection = {"type": "FeatureCollection", "features": features[key]}

@@ -35,7 +35,7 @@ def _is_our_xlsx(path: Path) -> bool:
 
 def _is_our_geojson(path: Path) -> bool:
     features = json.loads(path.read_bytes())["features"]
-    return all("target_code" in feature["properties"]["metadata"] for feature in features)
+    return all("slide_code" in feature["properties"]["metadata"] for feature in features)
 
 
 def _is_our_pdf(path: Path) -> bool:

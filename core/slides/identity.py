@@ -45,13 +45,19 @@ class SlideFile:
         return not is_there or fingerprint(stored_at) == self.fingerprint
 
 
-def examine(path: Path) -> SlideFile:
+def open_new(path: Path) -> Slide:
+    """For a file of which nothing is known, so that its size cannot be checked."""
     slide, series = Slide.open(path), dicom.members(path)
     if series and series[0].is_reduced:
         raise UserError(
             f"{path} belongs to a DICOM slide whose full-resolution file is missing. Copy all of "
             "the slide's files into one folder."
         )
+    return slide
+
+
+def examine(path: Path) -> SlideFile:
+    slide = open_new(path)
     earlier = frozenset(earlier_fingerprints(path))
     examined = SlideFile(files_of(path)[0], fingerprint(path), slide.layout, earlier)
     if slide.watch.has_changed():

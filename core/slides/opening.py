@@ -11,6 +11,9 @@ from core.slides.source import Source, Unsupported
 # It logs what it works around in odd files; what it cannot read reaches the user as an error.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
+# OpenSlide reads only some of the intact files of these kinds, so our other readers judge damage.
+_OFTEN_REFUSED = ("generic-tiff", "zeiss")
+
 
 def open_source(path: Path) -> Source:
     start = formats.first_bytes(path)
@@ -42,7 +45,10 @@ def _open(path: Path, start: bytes) -> Source:
         try:
             return ScannerSource(path)
         except Unsupported:
-            if vendor not in ("generic-tiff", "aperio", "dicom", "zeiss"):
+            if vendor not in ("aperio", "dicom", *_OFTEN_REFUSED):
+                raise
+        except UserError:
+            if vendor not in _OFTEN_REFUSED:
                 raise
     if vendor == "dicom":
         return dicom.DicomSource(path)

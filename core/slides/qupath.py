@@ -2,19 +2,39 @@
 
 import json
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from core.errors import UserError
+from core.limits import MAX_ANNOTATIONS
+from core.slides.qupath_classes import drawing_of
+from core.slides.shapes import Drawing, Form, Shape
 from core.tables.numbers import Numbers
 from core.tables.sheet import Sheet, read_text
 from core.tables.size import check_bytes, first_bytes
 
 FIELD_MARK = "Raman field (µm)"
 """The measurement by which a square is known as one of our fields, and read as its center."""
+KEPT_WORDS = {
+    "patient": "Raman patient",
+    "slide_code": "Raman slide",
+    "annotated_by": "Raman reader",
+    "shape": "Raman shape",
+}
+"""Metadata that an export also writes as measurements, named as in "Raman patient: 007"."""
+_DETECTIONS = (
+    "detection",
+    "cell",
+    "tile",
+    "PathDetectionObject",
+    "PathCellObject",
+    "PathTileObject",
+)
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _AXIS_ROWS = 30
 
 
@@ -25,6 +45,24 @@ class Point:
     y_px: float
     patient: str = ""
     slide_code: str = ""
+
+
+@dataclass(frozen=True)
+class Marking:
+    """An annotation as a file has it, in QuPath's coordinates."""
+
+    drawing: Drawing
+    uid: str = ""
+    slide_code: str = ""
+    reader: str = ""
+
+
+@dataclass(frozen=True)
+class Objects:
+    points: Sequence[Point]
+    markings: Sequence[Marking] = ()
+    passed_over: int = 0
+    """Detections beside annotations, and shapes of no size."""
 
 
 def is_geojson(path: Path) -> bool:
@@ -61,13 +99,15 @@ def read_points_table(sheet: Sheet) -> list[Point]:
             points.append(_point(row.get("name", ""), [x, y], {}))
         except ValueError as error:
             raise UserError(f"{sheet.path}, row {number}: {error}. Correct that row.") from error
-    return _some(sheet.path, points)
+    if not points:
+        raise UserError(f"{sheet.path} holds no points.")
+    return points
 
 
-def read_geojson(path: Path) -> list[Point]:
+def read_geojson(path: Path) -> Objects:
     check_bytes(path)
     try:
-        return _some(path, list(_points(json.loads(read_text(path)), {})))
+        objects = _objects(list(_features(json.loads(read_text(path)), {})))
     except (
         ValueError,
         TypeError,
@@ -79,45 +119,141 @@ def read_geojson(path: Path) -> list[Point]:
         raise UserError(
             f"{path} is damaged or is not GeoJSON ({error}). Export it again from QuPath."
         ) from error
-
-
-def _some(path: Path, points: list[Point]) -> list[Point]:
-    if not points:
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from error
+    if not (objects.points or objects.markings):
         raise UserError(
-            f"{path} holds no points. In QuPath, mark each target with the Points tool, as an "
-            "annotation of its own named with the target's id, and export those."
+            f"{path} holds no points and no annotations. In QuPath, mark each target with the "
+            "Points tool, as an annotation of its own named with the target's id, and export those."
         )
-    return points
+    return objects
 
 
-def _point(name: object, coordinates: Any, metadata: dict[str, Any]) -> Point:
+@dataclass(frozen=True)
+class _Feature:
+    geometry: dict[str, Any]
+    properties: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        name = self.properties.get("name")
+        return "" if name is None else str(name).strip()
+
+    @property
+    def measured(self) -> list[str]:
+        """Before QuPath 0.4, measurements were a list."""
+        measurements = self.properties.get("measurements") or ()
+        return [one["name"] if isinstance(one, dict) else one for one in measurements]
+
+    @property
+    def words(self) -> dict[str, str]:
+        kept = {
+            key: name.removeprefix(f"{title}: ")
+            for name in self.measured
+            for key, title in KEPT_WORDS.items()
+            if name.startswith(f"{title}: ")
+        }
+        return kept | {k: str(v) for k, v in (self.properties.get("metadata") or {}).items() if v}
+
+    @property
+    def classes(self) -> list[str]:
+        said = self.properties.get("classification") or {}
+        if isinstance(said, dict):
+            said = said.get("names") or said.get("name") or ""
+        names = said if isinstance(said, list) else str(said).split(":")
+        return [str(name).strip() for name in names if str(name).strip()]
+
+    @property
+    def is_detection(self) -> bool:
+        kinds = (self.properties.get(key) for key in ("objectType", "object_type", "id"))
+        return any(kind in _DETECTIONS for kind in kinds)
+
+
+def _features(node: Any, properties: dict[str, Any]) -> Iterator[_Feature]:
+    if isinstance(node, list):
+        for inner in node:
+            yield from _features(inner, properties)
+        return
+    match node and node.get("type"):
+        case "FeatureCollection":
+            yield from _features(node["features"], {})
+        case "GeometryCollection":
+            yield from _features(node["geometries"], properties)
+        case "Feature":
+            own = node.get("properties") or {}
+            yield from _features(node["geometry"], {**own, "id": node.get("id")})
+            yield from _features(own.get("childObjects"), {})
+        case "Point" | "MultiPoint" | "Polygon" | "MultiPolygon" | "LineString" | "MultiLineString":
+            yield _Feature(node, properties)
+
+
+def _objects(features: list[_Feature]) -> Objects:
+    points, shapes = [], []
+    for feature in features:
+        kind, coordinates = feature.geometry["type"], feature.geometry["coordinates"]
+        if kind == "Polygon" and FIELD_MARK in feature.measured:
+            xs, ys = zip(*(corner[:2] for corner in coordinates[0]), strict=True)
+            center = [(min(xs) + max(xs)) / 2, (min(ys) + max(ys)) / 2]
+            points.append(_point(feature.name, center, feature.words))
+        elif kind == "Point":
+            points.append(_point(feature.name, coordinates, feature.words))
+        elif kind == "MultiPoint":
+            # One name on several points does not say which target each is.
+            name = feature.name if len(coordinates) == 1 else ""
+            points += [_point(name, one, feature.words) for one in coordinates]
+        else:
+            shapes.append(feature)
+    drawn = [feature for feature in shapes if not feature.is_detection]
+    kept = drawn if drawn or points else shapes
+    if len(kept) > MAX_ANNOTATIONS:
+        raise UserError(
+            f"it has {len(kept):,} shapes, and a slide takes at most {MAX_ANNOTATIONS:,}. Export "
+            "only annotations, without detections."
+        )
+    markings = [marking for feature in kept if (marking := _marking(feature))]
+    return Objects(points, markings, len(shapes) - len(markings))
+
+
+def _point(name: str, coordinates: Any, words: dict[str, str]) -> Point:
     x, y = float(coordinates[0]), float(coordinates[1])
     if not math.isfinite(x + y):
         raise ValueError("a point has no position")
-    patient, slide = (str(metadata.get(key) or "") for key in ("patient", "slide_code"))
-    return Point(str("" if name is None else name).strip(), x, y, patient, slide)
+    return Point(name.strip(), x, y, words.get("patient", ""), words.get("slide_code", ""))
 
 
-def _points(node: Any, properties: dict[str, Any]) -> Iterator[Point]:
-    if isinstance(node, list):
-        for inner in node:
-            yield from _points(inner, properties)
-        return
-    name, metadata = properties.get("name"), properties.get("metadata") or {}
-    match node and node.get("type"):
-        case "FeatureCollection":
-            yield from _points(node["features"], {})
-        case "GeometryCollection":
-            yield from _points(node["geometries"], properties)
-        case "Feature":
-            yield from _points(node["geometry"], node.get("properties") or {})
-        case "Point":
-            yield _point(name, node["coordinates"], metadata)
-        case "MultiPoint":
-            # One name on several points does not say which target each is.
-            alone = len(node["coordinates"]) == 1
-            for coordinates in node["coordinates"]:
-                yield _point(name if alone else "", coordinates, metadata)
-        case "Polygon" if FIELD_MARK in (properties.get("measurements") or ()):
-            xs, ys = zip(*(corner[:2] for corner in node["coordinates"][0]), strict=True)
-            yield _point(name, [(min(xs) + max(xs)) / 2, (min(ys) + max(ys)) / 2], metadata)
+def _marking(feature: _Feature) -> Marking | None:
+    """None for a shape of no size, as a stray click leaves."""
+    import shapely
+
+    try:
+        geometry = shapely.geometry.shape(feature.geometry)
+    except shapely.errors.ShapelyError as error:
+        raise ValueError(str(error)) from error
+    if not geometry.is_valid and not all(
+        map(math.isfinite, shapely.get_coordinates(geometry).flat)
+    ):
+        raise ValueError("a point has no position")
+    words, form = feature.words, Form.LINE
+    if "Polygon" in geometry.geom_type:
+        form = Form.OUTLINE
+    elif words.get("shape") == Form.RULER:
+        form = Form.RULER
+    elif words.get("shape") == Form.ARROW or "arrowhead" in words:
+        form = Form.ARROW
+        geometry = geometry.reverse() if words.get("arrowhead") == "<" else geometry
+    try:
+        shape = Shape.of(form, geometry)
+    except UserError:
+        return None
+    # A program's guess at a cell's class is no pathologist's outline of tumor.
+    classes = ["Detection", *feature.classes] if feature.is_detection else feature.classes
+    uid = str(feature.properties.get("id"))
+    drawing = drawing_of(shape, classes, feature.name)
+    if "shape" in words and feature.name:  # our own export, whose names are only labels
+        drawing = replace(drawing_of(shape, classes, ""), label=feature.name)
+    return Marking(
+        drawing,
+        uid if _UUID.fullmatch(uid) else "",
+        words.get("slide_code", ""),
+        words.get("annotated_by", ""),
+    )

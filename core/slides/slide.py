@@ -10,8 +10,6 @@ from PIL import Image, ImageCms, ImageDraw
 
 from core.errors import UserError
 from core.slides.fingerprint import files_of
-from core.slides.formats import SUFFIXES as SUFFIXES
-from core.slides.formats import is_slide as is_slide
 from core.slides.opening import open_source
 from core.slides.source import Area, Box, Level, Replaced, Source, Unreadable, joined
 from core.slides.watch import Watch

@@ -44,7 +44,6 @@ class Layout:
     bounds_px: Box
     tile_px: int = DEFAULT_TILE_PX
     icc_profile: bytes | None = None
-    series: str = ""
 
 
 class Source(Protocol):

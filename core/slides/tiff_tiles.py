@@ -142,6 +142,7 @@ def plain_jpeg_tiles(path: Path, layout: Layout) -> TiledTiffSource | None:
     try:
         with tifffile.TiffFile(path) as file:
             tiff: Any = file
+            require_whole(path, tiff.pages.first)
             pages = {
                 (page.imagewidth, page.imagelength): [page]
                 for page in reversed(list(tiff.pages))

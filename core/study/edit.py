@@ -50,11 +50,13 @@ _RUN_ACTIONS = {
 }
 
 
-def stored_path(path: Path, folder: Path) -> str:
+def stored_path(path: Path, folder: Path) -> str | bytes:
+    """Bytes where it is not Unicode, which Linux allows and SQLite's text does not."""
     try:
-        return Path(os.path.relpath(path.resolve(), folder)).as_posix()
+        text = Path(os.path.relpath(path.resolve(), folder)).as_posix()
     except ValueError:  # on another Windows drive
-        return path.resolve().as_posix()
+        text = path.resolve().as_posix()
+    return os.fsencode(text) if any(unicodedata.category(c) == "Cs" for c in text) else text
 
 
 def clean_label(text: str) -> str:

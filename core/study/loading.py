@@ -108,7 +108,7 @@ def _flag(value: int | None) -> bool | None:
 
 
 def slide(row: sqlite3.Row, folder: Path) -> SlideRecord:
-    path = Path(os.path.normpath(folder / row["path"]))
+    path = Path(os.path.normpath(folder / os.fsdecode(row["path"])))
     bounds = row["left_px"], row["top_px"], row["right_px"], row["bottom_px"]
     mpp = _pair(row, "mpp_x", "mpp_y")
     return SlideRecord(

@@ -257,7 +257,7 @@ class Study:
             with self._checked_copy(path) as copy:
                 checksums.keep_up(copy)
                 for key, stored in copy.execute("SELECT key, path FROM slides").fetchall():
-                    moved = stored_path(self._folder / stored, path.resolve().parent)
+                    moved = stored_path(self._folder / os.fsdecode(stored), path.resolve().parent)
                     copy.execute("UPDATE slides SET path = ? WHERE key = ?", (moved, key))
         finally:
             theirs.release()

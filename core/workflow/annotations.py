@@ -18,6 +18,8 @@ from core.study.store import Study
 class Imported:
     drawing: Drawing
     uid: str = ""
+    reader: str = ""
+    """Who the file says drew it. Otherwise it is the importer's."""
     replaces: int | None = None
 
 
@@ -134,11 +136,11 @@ def take_in(
     """From a file. As with grades, they are blind before scoring, or if the importer says so."""
     with study.edit(reader) as edit:
         now = edit.snapshot()
-        author = edit.reader_named(reader) if isinstance(reader, str) else reader
         on = _slide(now, slide)
         _check_room(now, on, sum(one.replaces is None for one in found))
         blind = _is_blind(edit, now, on, imported=True, stated=stated_blind)
         action = "imported annotation, stated blind" if stated_blind else "imported annotation"
         for one in found:
             was = now.annotations.get(one.replaces or 0)
+            author = edit.reader_named(one.reader) if one.reader else None
             _store(edit, action, on, one.drawing, blind, was, uid=one.uid, author=author)

@@ -7,7 +7,8 @@ import numpy as np
 from core.errors import UserError
 from core.limits import MAX_MAP_POINTS
 from core.slides import qupath
-from core.slides.slide import Slide, is_slide
+from core.slides.formats import is_slide
+from core.slides.identity import open_new
 from core.spectra.readers.conversion import Conversion
 from core.spectra.readers.detect import library_reader, read_scans, scans_in_sheets
 from core.spectra.readers.scan import Scan
@@ -20,7 +21,7 @@ from core.workflow.importing.gather import gather
 
 def inspect(path: Path, conversion: Conversion) -> dict[str, float | None]:
     if is_slide(path):
-        slide = Slide.open(path)
+        slide = open_new(path)
         mpp_x, mpp_y = slide.layout.mpp or (None, None)
         size = {"width": slide.width, "height": slide.height, "levels": len(slide.layout.levels)}
         return {**size, "mpp_x": mpp_x, "mpp_y": mpp_y}

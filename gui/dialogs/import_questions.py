@@ -5,7 +5,7 @@ from PyQt6.QtWidgets import QFrame, QLineEdit, QRadioButton
 
 from core.errors import UserError
 from core.study.records import Blindness
-from core.words import count
+from core.words import count, listing
 from core.workflow.importing.changes import Plan
 from gui.widgets import STRETCH, button, column, label, row
 
@@ -60,8 +60,10 @@ class BlindQuestion(_Question):
 
     def ask_about(self, plan: Plan) -> None:
         grades = plan.blindness[Blindness.NOT_BLIND] + plan.blindness[Blindness.STATED]
+        drawn = sum(len(one.annotations) for one in plan.drawn if one.was_scored)
+        late = [count(n, what) for n, what in ((grades, "grade"), (drawn, "annotation")) if n]
         self.words.setText(
-            f"The model has already scored the targets of {count(grades, 'grade')}. Did whoever "
-            "graded them do so without seeing any result?"
+            f"The model has already scored the targets of {listing(late)}. Did whoever gave them "
+            "do so without seeing any result?"
         )
-        self.setVisible(grades > 0)
+        self.setVisible(bool(late))

@@ -84,10 +84,10 @@ class ImportDialog(QDialog):
         self.replace = QCheckBox("Replace spectra, positions and grades that differ")
         self.replace.toggled.connect(lambda on: self._change({"replace": on}))
         slides = self._session.snapshot.slides.values()
-        on_slides = [(f"QuPath points: on {slide.name}", slide.key) for slide in slides]
+        on_slides = [(f"QuPath file: on {slide.name}", slide.key) for slide in slides]
         self.points_slide = choice(
             "Slide",
-            [("QuPath points: find the slide", None), *on_slides],
+            [("QuPath file: find the slide", None), *on_slides],
             lambda: self._change({"points_slide": self.points_slide.currentData()}),
         )
         self.points_slide.setMinimumContentsLength(24)
@@ -250,7 +250,7 @@ class ImportDialog(QDialog):
         is_first = self._stack.currentWidget() is not self.preview
         self.preview.show_plan(found, planned, self.options, is_first)
         self._stack.setCurrentWidget(self.preview)
-        has_points = any(entry.qupath_file for entry in found.entries)
+        has_points = bool(found.drawn) or any(entry.qupath_file for entry in found.entries)
         self.points_slide.setVisible(self.points_slide.count() > 2 and has_points)
         self.laser.setVisible(found.needs_laser or self.options.conversion.laser_nm is not None)
         self.blind.ask_about(planned)

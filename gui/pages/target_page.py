@@ -124,10 +124,9 @@ class TargetPage(QWidget):
 
     def menus(self, of_target: Sequence[QAction]) -> dict[str, list[Sequence[QAction]]]:
         """The groups of commands that this page adds to the window's menus."""
-        tools = self.slide.tools
         return {
             "&Target": [self.commands(), [self.undo], self.navigation, of_target],
-            "S&lide": [tools.viewing, tools.placing] if self.session.snapshot.slides else [],
+            "S&lide": self.slide.menu_groups if self.session.snapshot.slides else [],
             "&View": [self.spectrum.commands],
         }
 

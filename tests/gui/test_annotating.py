@@ -140,3 +140,10 @@ def test_no_key_of_the_slide_pane_has_a_second_meaning_on_its_page(user, trained
         uses = Counter(key.toString() for one in on_page for key in one.shortcuts())
         own = {key.toString() for one in user.page.slide.actions() for key in one.shortcuts()}
         assert len(own) > 20 and [key for key in own if uses[key] > 1] == []
+
+
+def test_an_export_by_a_blind_reader_holds_no_other_readers_annotation(user, path):
+    with Study(path) as study:
+        annotations.draw(study, "AB", 1, Drawing(Shape.through(Form.LINE, [(0, 0), (9, 9)])))
+    user.open(path, "CD")
+    assert user.session.snapshot.annotations and not user.session.shown().study.annotations

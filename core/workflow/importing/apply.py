@@ -7,11 +7,12 @@ from pathlib import Path
 
 from core.errors import UserError
 from core.progress import Progress, silent, stage
+from core.slides.fingerprint import recognizes
 from core.study.edit import Edit
 from core.study.records import IMPORT_READER, Position, Snapshot
 from core.study.store import Study
 from core.words import count
-from core.workflow import grading, patients, removal, targets
+from core.workflow import annotations, grading, patients, removal, targets
 from core.workflow.importing.changes import Change, Plan
 from core.workflow.importing.entries import Gathered, Options
 from core.workflow.importing.gather import gather
@@ -92,6 +93,12 @@ class _Writer:
         for index, change in enumerate(self.plan.changes):
             progress(index / len(self.plan.changes), "Storing")
             self._target(change)
+        for drawn in self.plan.drawn:
+            key, stated = self._key_of(drawn.slide), self.options.graded_blind
+            annotations.take_in(study, importer, key, drawn.annotations, stated)
+
+    def _key_of(self, slide: SlidePlan) -> int:
+        return slide.record.key if slide.record else self.new_slides[slide]
 
     def _slide(self, slide: SlidePlan) -> None:
         study, importer, file, record = self.study, self.edit.reader, slide.file, slide.record
@@ -102,7 +109,7 @@ class _Writer:
             facts = file.path, file.fingerprint, file.layout.bounds_px, file.layout.mpp
             self.new_slides[slide] = patients.add_slide(study, importer, owner, *facts)
             return
-        if not record.path.exists():
+        if not (record.path.exists() and recognizes(record.fingerprint, record.path)):
             self.edit.relink_slide(record.key, file.path)
         is_free = record.patient is None
         if owner and is_free and not patients.strays(self.edit.before, record.key, owner):
@@ -120,9 +127,7 @@ class _Writer:
         if "spectrum" in change.steps and entry.spectrum:
             targets.set_spectrum(study, importer, key, entry.spectrum, entry.background)
         if change.slide and change.position_px:
-            record = change.slide.record
-            slide = record.key if record else self.new_slides[change.slide]
-            position = Position(slide, *change.position_px)
+            position = Position(self._key_of(change.slide), *change.position_px)
             targets.move(study, importer, {key: position}, imported=True)
         for name in change.grades:
             if name not in self.readers:

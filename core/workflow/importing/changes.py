@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from core.study.records import Blindness, Details
 from core.words import count, listing
+from core.workflow.importing.drawn import DrawnPlan
 from core.workflow.importing.entries import Photo
 from core.workflow.importing.merge import Merged
 from core.workflow.importing.remarks import Remarks
@@ -43,6 +44,7 @@ class Plan(Remarks):
     slides: list[SlidePlan] = field(default_factory=list)
     photos: list[tuple[Photo, str]] = field(default_factory=list)
     """Each with ADD or REPLACE."""
+    drawn: list[DrawnPlan] = field(default_factory=list)
     new_patients: list[str] = field(default_factory=list)
     blindness: Counter[Blindness] = field(default_factory=Counter)
     """How the grades to be imported will count."""
@@ -51,6 +53,8 @@ class Plan(Remarks):
         steps = Counter(step for change in self.changes for step in change.all_steps)
         steps["slide", ADD] = sum(slide.record is None for slide in self.slides)
         steps.update(("photo", how) for _, how in self.photos)
+        drawn = (one for plan in self.drawn for one in plan.annotations)
+        steps.update(("annotation", REPLACE if one.replaces else ADD) for one in drawn)
         sentences = []
         for how, verbs in _VERBS.items():
             parts = [

@@ -1,6 +1,6 @@
 """What was understood from the user's files, before any study is consulted."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from core.slides.identity import SlideFile
+from core.slides.qupath import Marking
 from core.spectra.preprocess import subtract_background
 from core.spectra.readers.conversion import Conversion
 from core.spectra.spectrum import Spectrum
@@ -144,6 +145,15 @@ class Photo:
     jpeg: bytes
 
 
+@dataclass(frozen=True)
+class DrawnFile:
+    """The annotations of one QuPath file."""
+
+    path: Path
+    patient: str
+    markings: Sequence[Marking]
+
+
 @dataclass
 class Gathered(Remarks):
     files: list[FileUse] = field(default_factory=list)
@@ -152,6 +162,7 @@ class Gathered(Remarks):
     loose_slides: dict[Path, str] = field(default_factory=dict)
     """Slides given as files of their own, with their patients."""
     photos: list[Photo] = field(default_factory=list)
+    drawn: list[DrawnFile] = field(default_factory=list)
     assumptions: list[str] = field(default_factory=list)
     """Those of the notes that only sum up what `files` say."""
     columns: dict[str, str] = field(default_factory=dict)

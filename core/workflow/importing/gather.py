@@ -26,6 +26,7 @@ from core.tables.sheet import Sheet, read_sheets
 from core.words import listing
 from core.workflow.importing.columns import header_row, lacks_only_target, refuse_without_target
 from core.workflow.importing.entries import (
+    DrawnFile,
     Entry,
     FileUse,
     Gathered,
@@ -163,7 +164,7 @@ class _Gatherer:
             self._tables(file, tables, [sheet.name for sheet, header in headers if not header])
         elif not is_spectrum and qupath.is_points_table(sheets[0]):
             use.role = Role.POINTS
-            self._points(file, qupath.read_points_table(sheets[0]))
+            self._points(file, qupath.Objects(qupath.read_points_table(sheets[0])))
         elif numeric and chosen is not Role.TABLE:
             self._spectra(file, lambda: read_sheet_spectra(numeric, self.options.conversion))
         elif (
@@ -230,12 +231,20 @@ class _Gatherer:
             )
         return first.spectrum
 
-    def _points(self, file: Listed, points: list[qupath.Point]) -> None:
+    def _points(self, file: Listed, objects: qupath.Objects) -> None:
         path, use = file.path, self.uses[file]
         use.role, use.choices = Role.POINTS, (Role.POINTS, Role.SKIP)
-        if all(point.slide_code for point in points) and self._passes_over_export(file):
+        codes = [p.slide_code for p in objects.points] + [m.slide_code for m in objects.markings]
+        if all(codes) and self._passes_over_export(file):
             return
-        for index, point in enumerate(points, 1):
+        if objects.markings and use.place.is_disputed:
+            raise UserError(f"{path}: {use.place.doubt}")
+        if objects.markings:
+            self.found.drawn.append(DrawnFile(path, use.place.patient, objects.markings))
+        if objects.passed_over:
+            what = f"{objects.passed_over:,} in {path.name}"
+            self.found.notes.append(f"Passed over as detections or shapes of no size: {what}.")
+        for index, point in enumerate(objects.points, 1):
             self.found.entries.append(
                 Entry(
                     f"{path}, point {index}",
@@ -268,6 +277,7 @@ class _Gatherer:
     def _take_pictures(self) -> None:
         spectra = {file.path.with_suffix("") for file in self.loose}
         unplaced = {e.patient for e in self.found.entries if e.position_px and not e.slide}
+        unplaced |= {file.patient for file in self.found.drawn}
         for file in self.pictures:
             use, real = self.uses[file], file.path.resolve()
             if real in self.named_in_tables:

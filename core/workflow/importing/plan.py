@@ -16,6 +16,7 @@ from core.study.records import Blindness, Details, Snapshot
 from core.tables.size import too_many_targets
 from core.words import listing
 from core.workflow.importing.changes import ADD, REPLACE, RESTORE, Change, Plan
+from core.workflow.importing.drawn import plan_drawn
 from core.workflow.importing.entries import Gathered, Options
 from core.workflow.importing.merge import Merged, edited_patient, merge
 from core.workflow.importing.names import clear_patient_in
@@ -57,6 +58,7 @@ class _Planner:
         self._claim_slides(targets)
         planned.changes = [self._change(one) for one in targets]
         planned.slides = self.slides.named
+        planned.drawn = plan_drawn(self.found.drawn, self.slides, self.options, self.study, planned)
         self._photos(photo_of)
         self._new_patients()
         self._tissue_types(targets)

@@ -7,7 +7,7 @@ from core.errors import UserError
 from core.slides.fingerprint import slide_code
 from core.slides.identity import SlideFile
 from core.slides.source import Box
-from core.study.records import SlideRecord, Snapshot
+from core.study.records import Position, SlideRecord, Snapshot
 from core.words import count, listing
 from core.workflow.importing.entries import Gathered, Options
 from core.workflow.importing.merge import Merged, is_named_after
@@ -80,21 +80,38 @@ class SlidePlans:
             self._check_owner(slide, one.entry.patient)
         return slide
 
+    def drawn_on(self, file: Path, code: str, patient: str) -> SlidePlan | None:
+        """The slide of a QuPath file's annotations."""
+        slide = self._by_code.get(code) if code else None
+        if code and slide is None and self._options.points_slide is None:
+            raise UserError(
+                "its annotations are on a slide that this study does not have. Import it together "
+                "with its slide."
+            )
+        slide = slide or self._likeliest(file, patient, None, "annotations")
+        if slide:
+            self._check_owner(slide, patient)
+        return slide
+
     def _find(self, one: Merged) -> SlidePlan | None:
         entry, points = one.entry, one.entry.qupath_file
         if isinstance(entry.slide, Path):
             return self._by_path.get(entry.slide.resolve())
-        chosen = self._options.points_slide if points else None
-        if entry.slide and chosen is None:
+        if entry.slide and not (points and self._options.points_slide):
             self._lost_positions += entry.slide not in self._by_code
             return self._by_code.get(entry.slide)
+        now = one.existing.position if one.existing else None
+        return self._likeliest(points, entry.patient, now, "a position")
+
+    def _likeliest(
+        self, points: Path | None, patient: str, now: Position | None, what: str
+    ) -> SlidePlan | None:
+        chosen = self._options.points_slide if points else None
         fitting = [
             s
             for s in self._every
-            if not entry.patient
-            or entry.patient in (s.patients or {self._owner(s) or entry.patient})
+            if not patient or patient in (s.patients or {self._owner(s) or patient})
         ]
-        now = one.existing.position if one.existing else None
         for candidates in (
             [s for s in self._every if s.record and s.record.key == chosen],
             [s for s in fitting if points and is_named_after(points, s.path)],
@@ -108,7 +125,7 @@ class SlidePlans:
         if self._found.problems and not fitting:
             return None
         raise UserError(
-            "it has a position, but it is not clear on which slide. "
+            f"it has {what}, but it is not clear on which slide. "
             + ("Import it together with its slide." if points else 'Fill in the "slide" column.')
         )
 

@@ -12,8 +12,11 @@ from PIL import Image
 
 from core.errors import UserError
 from core.slides.formats import is_data_folder
+from core.slides.identity import open_slide
 from core.slides.slide import Slide
+from core.study.store import Study
 from tests.simulated import slide_pixels, write_slide
+from tests.simulated_czi import write_czi
 from tests.simulated_dicom import write_dicom
 
 PINK = (220, 130, 190)
@@ -137,6 +140,18 @@ def test_any_file_of_a_dicom_slide_opens_the_whole_slide(tmp_path, codec):
             assert np.array_equal(picture.image, slide_pixels(512, 256)[::step, ::step])
 
 
+@pytest.mark.parametrize("jpeg_xr", [False, True])
+def test_a_czi_shows_each_scanned_region_in_its_place_and_color(tmp_path, jpeg_xr):
+    regions = {(0, 0): FLAT, (600, 100): FLAT[:200, :, ::-1]}
+    slide = Slide.open(write_czi(tmp_path / "a.czi", regions, jpeg_xr))
+    assert (slide.width, slide.height, *slide.layout.mpp) == pytest.approx((1000, 300, 0.5, 0.5))
+    image = slide.picture((0, 0, 1000, 300), (100, 30)).image
+    assert [image.getpixel((x, 20)) for x in (20, 50, 80)] == [PINK, (255,) * 3, PINK[::-1]]
+    (half := tmp_path / "b.czi").write_bytes((tmp_path / "a.czi").read_bytes()[:1000])
+    with pytest.raises(UserError, match="incomplete"):
+        Slide.open(half)
+
+
 def test_a_dicom_label_alone_is_refused_as_such(tmp_path):
     label, *levels = write_dicom(tmp_path)
     for path in levels:
@@ -182,9 +197,13 @@ def test_a_slides_data_folder_is_known_as_part_of_it(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has names that are not Unicode")
-def test_a_slide_opens_in_a_folder_named_in_latin_1(tmp_path):
+def test_a_slide_is_imported_from_a_folder_named_in_latin_1(cli, tmp_path):
     (folder := tmp_path / os.fsdecode(b"M\xfcller")).mkdir()
-    assert Slide.open(write_slide(folder / "a.tif", pixels=FLAT)).width == 400
+    cli("import", tmp_path / "a.study", write_slide(folder / "a.tif", pixels=FLAT))
+    with Study(tmp_path / "a.study") as study:
+        study.back_up(tmp_path / "b.study")
+    with Study(tmp_path / "b.study") as copy:
+        assert open_slide(copy.snapshot.slides[1]).width == 400
 
 
 def test_each_faulty_public_slide_gives_its_expected_values(real_data, tmp_path):

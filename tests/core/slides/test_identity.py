@@ -123,3 +123,10 @@ def test_an_mrxs_is_known_by_its_data_folder_too(tmp_path):
     assert recognizes(stored, path)
     facts.write_text("SLIDE_ID = 1\nMICROMETER_PER_PIXEL_X=2")
     assert not recognizes(stored, path)
+
+
+def test_another_file_of_an_imported_dicom_slide_is_not_a_second_slide(cli, tmp_path):
+    label, reduced, _ = write_dicom(tmp_path / "scans")
+    assert "1 slide" in cli("import", tmp_path / "a.study", reduced)
+    for again in (label, tmp_path / "scans"):
+        assert "Nothing new" in cli("import", tmp_path / "a.study", again)

@@ -132,6 +132,7 @@ def test_missing_foreign_and_refused_files_each_get_their_own_message(tmp_path, 
         raise openslide.OpenSlideError('Bad direction attribute "LEFT"')
 
     monkeypatch.setattr(openslide.OpenSlide, "__init__", refuse)
+    monkeypatch.setattr(openslide.OpenSlide, "detect_format", lambda _: "ventana")
     with pytest.raises(UserError, match=r"Ventana.*OME-TIFF"):
         Slide.open(write_slide(tmp_path / "a.bif"))
 
@@ -181,4 +182,4 @@ FEATURE = {"type": "Feature", "geometry": POINT, "properties": {"name": "T1"}}
 )
 def test_each_top_level_of_geojson_is_read(tmp_path, document, name):
     (tmp_path / "a.geojson").write_text(json.dumps(document))
-    assert qupath.read_geojson(tmp_path / "a.geojson") == [qupath.Point(name, 5, 6)]
+    assert qupath.read_geojson(tmp_path / "a.geojson").points == [qupath.Point(name, 5, 6)]

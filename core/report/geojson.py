@@ -1,0 +1,85 @@
+"""A slide's fields and annotations as QuPath's objects."""
+
+from typing import Any
+
+from core.report import colors
+from core.report.spreadsheet import Cell
+from core.review.worklist import Row
+from core.slides import qupath
+from core.slides.fingerprint import slide_code
+from core.slides.frames import qupath_origin_px, square_px
+from core.slides.qupath_classes import class_name
+from core.slides.shapes import Form
+from core.study.records import Annotation, Snapshot
+
+_WARNINGS = {"flags": "Flags", "caution": "Caution", "no_call_reason": "No call"}
+
+
+def _feature(
+    geometry: Any,
+    name: str,
+    of_class: str,
+    color: str,
+    numbers: dict[str, Any],
+    words: dict[str, str],
+) -> dict[str, Any]:
+    """QuPath before 0.6 drops `metadata`, so what matters of it also names a measurement."""
+    rgb = list(bytes.fromhex(color[1:]))
+    kept = {
+        f"{title}: {words[key]}": 1
+        for key, title in (qupath.KEPT_WORDS | _WARNINGS).items()
+        if words.get(key)
+    }
+    properties = {
+        "objectType": "annotation",
+        **({"name": name} if name else {}),
+        "color": rgb,
+        "classification": {"name": of_class, "color": rgb},
+        "measurements": numbers | kept,
+        "metadata": words,
+    }
+    return {"type": "Feature", "geometry": geometry, "properties": properties}
+
+
+def field_feature(row: Row, cells: dict[str, Cell], field_um: float) -> dict[str, Any]:
+    assert row.position and row.slide
+    origin_x, origin_y = qupath_origin_px(row.slide.bounds_px)
+    center = row.position.x_px - origin_x, row.position.y_px - origin_y
+    geometry: dict[str, Any] = {"type": "Point", "coordinates": center}
+    numbers = {
+        name: cell
+        for name, cell in cells.items()
+        if isinstance(cell, int | float) and name not in ("x_px", "y_px")
+    }
+    if row.slide.mpp:
+        left, top, right, bottom = square_px(center, field_um, row.slide.mpp)
+        corners = [(left, top), (right, top), (right, bottom), (left, bottom), (left, top)]
+        geometry = {"type": "Polygon", "coordinates": [corners]}
+        numbers[qupath.FIELD_MARK] = field_um
+    words = {
+        name: cell
+        for name, cell in cells.items()
+        if cell and isinstance(cell, str) and name not in ("target", "note")
+    }
+    of_class = f"Raman bin {row.bin}" if row.bin else "Raman field"
+    color = colors.BIN_FILL.get(row.bin or 0, colors.NO_BIN)
+    return _feature(geometry, row.target.label, of_class, color, numbers, words)
+
+
+def annotation_feature(annotation: Annotation, study: Snapshot) -> dict[str, Any]:
+    slide, drawing = study.slides[annotation.slide], annotation.drawing
+    origin_x, origin_y = qupath_origin_px(slide.bounds_px)
+    shape = drawing.shape.shifted((-origin_x, -origin_y))
+    words = {
+        "slide_code": slide_code(slide.fingerprint),
+        "annotated_by": study.readers[annotation.reader],
+        "shape": str(shape.form),
+        "drawn_blind": "yes" if annotation.blind else "no",
+    }
+    if shape.form == Form.ARROW:
+        words["arrowhead"] = ">"
+    if study.settings.simulated:
+        words["caution"] = "Simulated data."
+    geometry, color = shape.geometry.__geo_interface__, colors.ANNOTATION[drawing.category]
+    feature = _feature(geometry, drawing.label, class_name(drawing), color, {}, words)
+    return {**feature, "id": annotation.uid}
