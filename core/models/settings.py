@@ -31,7 +31,7 @@ class Settings:
     excluded_cm: tuple[Range, ...] = ()
     components: int = 5
     hidden_units: int = 8
-    headline: Literal["combined", "papers"] = "papers"
+    headline: Literal["combined", "papers"] = "combined"
     """Which score is P(tumor). K-means labels always take the papers'."""
     wanted_sensitivity: float | None = None
     """A share. With it, each fold chooses its own threshold and `threshold` is not used."""

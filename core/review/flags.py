@@ -67,21 +67,16 @@ def _between_networks(opinion: Opinion, model: Model) -> Iterator[tuple[Flag, st
         return
     means = {name: opinion.means[name] for name in (*NAMES, SPECTRUM)}
     if opinion.v_er > limits.v_er_sigma:
-        numbers = f"V_ER is {opinion.v_er:.3f}; the threshold is {limits.v_er_sigma:.3f}."
-        yield Flag.DISAGREEMENT, f"{_contrast(opinion, model)} {numbers}"
+        yield Flag.DISAGREEMENT, _contrast(opinion, model)
     if max(means.values()) > 0.6 and min(means.values()) < 0.4:
-        high = listing(f"{name} {p:.2f}" for name, p in means.items() if p > 0.6)
-        low = listing(f"{name} {p:.2f}" for name, p in means.items() if p < 0.4)
-        lean = f"{high} toward {model.classes[1]}; {low} toward {model.classes[0]}"
-        yield Flag.SPLIT, f"The networks lean opposite ways: {lean}."
+        yield Flag.SPLIT, "The papers' networks lean opposite ways."
     unsteady = [
-        f"The {_title(name)}'s repeats vary widely "
-        f"(V_RA {opinion.v_ra[name]:.3f}, above {limits.v_ra_limit(index):.3f})."
+        f"{_title(name).removesuffix(' network')} {opinion.v_ra[name]:.3f}"
         for index, name in enumerate(NAMES)
         if opinion.v_ra[name] > limits.v_ra_limit(index)
     ]
     if unsteady:
-        yield Flag.UNCERTAIN, " ".join(unsteady)
+        yield Flag.UNCERTAIN, f"Repeats vary widely (V_RA): {', '.join(unsteady)}."
 
 
 def _title(name: str) -> str:
@@ -105,5 +100,4 @@ def _against_grade(opinion: Opinion, grade: int | None) -> Iterator[tuple[Flag, 
         yield Flag.DISCORDANT, f"The model does not call this tumor, but it was graded {grade}%."
     chance = opinion.p_outlier(grade)
     if chance is not None and chance > 0.5:
-        doubt = f"The spectrum network doubts the grade of {grade}%"
-        yield Flag.OUTLIER, f"{doubt}: it puts the chance of a wrong grade at {chance:.2f}."
+        yield Flag.OUTLIER, f"The spectrum network doubts the grade of {grade}%."

@@ -80,10 +80,15 @@ def voices(opinion: Opinion) -> dict[str, list[Voice]]:
     groups = {}
     for classifier in classifiers.among(opinion.means, Role.COMBINED):
         members = zip(classifier.members, opinion.repeats[classifier.name], strict=True)
-        heading = f"{classifier.title} {opinion.means[classifier.name]:.2f}, the mean of"
+        heading = f"{classifier.title} {opinion.means[classifier.name]:.2f}"
         groups[heading] = [Voice(title, float(p), np.array([p])) for title, p in members]
     groups["The papers' networks"] = [
-        Voice(c.title, opinion.means[c.name], opinion.repeats[c.name], opinion.v_ra.get(c.name))
+        Voice(
+            c.title.removesuffix(" network"),
+            opinion.means[c.name],
+            opinion.repeats[c.name],
+            opinion.v_ra.get(c.name),
+        )
         for c in classifiers.among(opinion.means, Role.PANEL, Role.SPECTRUM)
     ]
     return {heading: group for heading, group in groups.items() if group}

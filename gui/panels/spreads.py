@@ -7,11 +7,12 @@ from PyQt6.QtWidgets import QWidget
 from core.review.opinion import Opinion, Voice, voices
 
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
-_GAP_PX = 10
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+_GAP_PX = 8
 
 
 class Spreads(QWidget):
-    """Repeats are ticks, their mean is a dot, and the tall line is the threshold."""
+    """The combined score's members beside the papers' networks, a column each."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -21,42 +22,58 @@ class Spreads(QWidget):
     def show_opinion(self, opinion: Opinion | None) -> None:
         self._groups = voices(opinion) if opinion else {}
         self._threshold = opinion.threshold if opinion else 0.5
-        self.setAccessibleName(", ".join(f"{v.title} {v.mean:.2f}" for v in self._voices))
-        self.setFixedHeight(len(self._voices) * self._step_px)
+        shown = [voice for group in self._groups.values() for voice in group]
+        self.setAccessibleName(", ".join(f"{voice.title} {voice.mean:.2f}" for voice in shown))
+        unsteady = ", ".join(f"{v.title} {v.v_ra:.3f}" for v in shown if v.v_ra is not None)
+        self.setToolTip(
+            "Each tick is one training of a network, the dot is their mean, and the tall line is "
+            "the threshold." + (f"\nVariance of the ticks (V_RA): {unsteady}." if unsteady else "")
+        )
+        lines = max((1 + len(group) for group in self._groups.values()), default=0)
+        self.setFixedHeight(lines * self._step_px)
         self.update()
 
     @property
-    def _voices(self) -> list[Voice]:
-        return [voice for group in self._groups.values() for voice in group]
-
-    @property
     def _step_px(self) -> int:
-        return self.fontMetrics().height() + 2
+        return self.fontMetrics().height() + 1
+
+    def _labels_px(self, group: list[Voice]) -> int:
+        return max(self.fontMetrics().horizontalAdvance(voice.title) for voice in group) + _GAP_PX
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
+        if not self._groups:
+            return
+        number_px = self.fontMetrics().horizontalAdvance("0.00") + _GAP_PX
+        words_px = sum(self._labels_px(group) + number_px for group in self._groups.values())
+        gaps_px = 2 * _GAP_PX * (len(self._groups) - 1)
+        scale_px = (self.width() - words_px - gaps_px) / len(self._groups)
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            for index, voice in enumerate(self._voices):
-                line = QRectF(0, index * self._step_px, self.width(), self._step_px)
-                self._draw(painter, voice, line)
+            left = 0.0
+            for heading, group in self._groups.items():
+                labels_px = self._labels_px(group)
+                line = QRectF(left, 0, labels_px + scale_px + number_px, self._step_px)
+                painter.setPen(self.palette().placeholderText().color())
+                painter.drawText(line, _LEFT, heading)
+                for voice in group:
+                    line.translate(0, self._step_px)
+                    self._draw_scale(painter, voice, line.adjusted(labels_px, 0, -number_px, 0))
+                    painter.drawText(line, _LEFT, voice.title)
+                    painter.drawText(line, _RIGHT, f"{voice.mean:.2f}")
+                left = line.right() + 2 * _GAP_PX
 
-    def _draw(self, painter: QPainter, voice: Voice, line: QRectF) -> None:
-        measure = self.fontMetrics().horizontalAdvance
-        left = max(measure(other.title) for other in self._voices) + _GAP_PX
-        right = line.right() - measure("0.00") - _GAP_PX
-        y = line.center().y()
+    def _draw_scale(self, painter: QPainter, voice: Voice, box: QRectF) -> None:
+        y = box.center().y()
 
         def tick(p: float, half_px: float) -> QLineF:
-            x = left + p * (right - left)
+            x = box.left() + p * box.width()
             return QLineF(x, y - half_px, x, y + half_px)
 
-        scale = [QLineF(left, y, right, y), tick(0, 3), tick(1, 3)]
+        scale = [QLineF(box.left(), y, box.right(), y), tick(0, 3), tick(1, 3)]
         painter.setPen(QPen(self.palette().placeholderText().color(), 0.7))
-        painter.drawLines([*scale, tick(self._threshold, line.height() / 2)])
+        painter.drawLines([*scale, tick(self._threshold, box.height() / 2)])
         painter.setPen(QPen(self.palette().link().color(), 1.2))
-        painter.drawLines([tick(p, 5) for p in voice.repeats.tolist()])
+        painter.drawLines([tick(p, 4) for p in voice.repeats.tolist()])
         painter.setPen(self.palette().text().color())
         painter.setBrush(self.palette().text())
-        painter.drawEllipse(QPointF(tick(voice.mean, 0).x1(), y), 3.5, 3.5)
-        painter.drawText(line, _LEFT, voice.title)
-        painter.drawText(line.adjusted(right + _GAP_PX, 0, 0, 0), _LEFT, f"{voice.mean:.2f}")
+        painter.drawEllipse(QPointF(tick(voice.mean, 0).x1(), y), 3, 3)

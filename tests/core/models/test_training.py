@@ -9,6 +9,7 @@ from core.demo.spectra import SHIFT_CM, peaks
 from core.errors import Cancelled, UserError
 from core.models.classifiers import CLASSIFIERS
 from core.models.model_file import load_model, save_model
+from core.models.panel import NAMES
 from core.models.settings import Settings
 from core.models.training import train
 from core.spectra.grid import Grid
@@ -17,6 +18,7 @@ from core.spectra.spectrum import Spectrum
 from tests.simulated import RECIPE, cohort, tissue
 
 SPECTRA, PATIENTS, LABELS = tissue()
+PAPERS = Settings(headline="papers")
 
 
 @pytest.fixture(scope="module")
@@ -37,6 +39,13 @@ def test_every_network_tells_tumor_from_healthy_in_held_out_patients(done):
     for classifier in CLASSIFIERS:
         assert metrics.auc(done.scores.mean(classifier.name), LABELS == 1) > 0.9
     assert done.model.verdict == "calls" and done.model.thresholds.v_er_sigma >= 0.001
+
+
+def test_the_choice_of_headline_changes_no_classifiers_score(study, done):
+    papers = train(study, PAPERS).scores
+    assert np.array_equal(outputs(papers), outputs(done.scores))
+    assert np.array_equal(done.scores.headline, papers.mean("Combined"))
+    assert np.array_equal(papers.headline, np.max([papers.mean(name) for name in NAMES], axis=0))
 
 
 def test_one_seed_gives_one_result_whatever_the_order_of_rows(study, done):
@@ -104,7 +113,7 @@ def test_kmeans_ignores_grades_and_makes_calls_only_once_it_matches_the_referenc
     clusters = (first.scores.headline > 0.5).astype(int)
     agreeing = train(replace(study, grades=1 - LABELS, reference=clusters), settings)
     assert np.array_equal(outputs(first.scores), outputs(agreeing.scores))
-    assert agreeing.model.verdict == "calls"
+    assert agreeing.model.verdict == "calls" and agreeing.model.settings.headline == "papers"
     too_few = np.where(np.arange(48) < 15, clusters, -1)
     assert train(replace(study, reference=too_few), settings).model.verdict == "clusters-only"
 
@@ -115,7 +124,7 @@ def test_meaningless_labels_make_no_calls(study):
 
 
 def test_without_the_high_wavenumber_region_the_spectrum_network_is_the_headline():
-    done = train(cohort(SPECTRA, PATIENTS, LABELS, Grid(600, 1800)), Settings())
+    done = train(cohort(SPECTRA, PATIENTS, LABELS, Grid(600, 1800)), PAPERS)
     assert list(done.model.panel) == ["FP"] and done.model.thresholds is None
     assert np.isnan(done.scores.v_er).all() and np.array_equal(
         done.scores.headline, done.scores.mean("Spectrum")
@@ -201,7 +210,7 @@ def test_copies_of_a_spectrum_do_not_put_it_into_the_model():
 
 
 def test_a_network_that_stays_at_one_half_makes_no_calls():
-    found = train(cohort(*tissue(patients=3, each=4), Grid(600, 1800)), Settings())
+    found = train(cohort(*tissue(patients=3, each=4), Grid(600, 1800)), PAPERS)
     assert np.ptp(found.scores.mean("Spectrum")) < 0.1
     assert found.model.verdict == "too-little-signal"
 

@@ -145,8 +145,7 @@ def test_each_flag_follows_its_rule(trained, said, grade, expected):
     assert " ".join(found) == expected
     if expected == "disagreement":
         assert found[Flag.DISAGREEMENT] == (
-            "The high-wavenumber network says tumor, the fingerprint network does not. "
-            "V_ER is 0.054; the threshold is 0.016."
+            "The high-wavenumber network says tumor, the fingerprint network does not."
         )
 
 
