@@ -1,7 +1,9 @@
 """Many numbers at once, without an object per cell where the text is plain."""
 
+import struct
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from contextlib import suppress
+from itertools import chain, islice
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from core.errors import UserError
 from core.tables.numbers import Numbers
 from core.tables.sheet import Row, Sheet, lines_of
 
+_WIDE = 50
 _LARGE_TEXT = 2**26
 """Past this, numbers are kept in single precision, which halves a map's memory."""
 
@@ -19,7 +22,7 @@ def plain_matrix(
 ) -> FloatArray | None:
     """All rows from `first_row` on; or None, if they must be read cell by cell.
 
-    Given `columns`, the others may hold anything, but each row must have `width` cells.
+    Given `columns`, the others may hold anything, but no row may have more than `width` cells.
     """
     delimiter = sheet.delimiter
     if not sheet.text or (delimiter, numbers.mark) in ((";", ""), (",", ",")):
@@ -30,16 +33,27 @@ def plain_matrix(
             filled = line.rstrip(f" \t\r\n{delimiter}")
             if not filled:
                 continue
-            if columns and line.count(delimiter) != width - 1:
-                raise ValueError("a row has too many cells or too few")
             if numbers.mark == "," and "." in filled:
                 raise ValueError("digits may be grouped")
             yield filled.replace(",", ".") if numbers.mark == "," else filled
 
+    last = max(columns, default=0)
+
+    def of_full_width(line: str) -> str:
+        if columns and not last <= line.count(delimiter) < width:
+            raise ValueError("a row has too many cells or too few")
+        return line
+
+    precision = _precision(sheet)
+    if not columns:
+        width = next(islice(lines_of(sheet.text), first_row - 1, None), "").count(delimiter) + 1
+    if width > _WIDE and delimiter != " ":
+        with suppress(ValueError, StopIteration, OverflowError, struct.error):
+            return _wide_rows(lines(), delimiter, columns, precision)
     try:
         return np.loadtxt(
-            lines(),
-            _precision(sheet),
+            map(of_full_width, lines()),
+            precision,
             comments=None,
             delimiter=delimiter.strip(" ") or None,
             usecols=columns or None,
@@ -48,6 +62,35 @@ def plain_matrix(
         )
     except ValueError:
         return None
+
+
+def _wide_rows(
+    lines: Iterator[str], delimiter: str, columns: Sequence[int], precision: str
+) -> FloatArray:
+    """Four times as fast as NumPy, by reading the numbers that end each row as a JSON list."""
+    import msgspec
+
+    first = next(lines)
+    columns = columns or range(first.count(delimiter) + 1)
+    early = list(columns)
+    start = first.count(delimiter) + 1
+    while early and early[-1] == start - 1:
+        start = early.pop()
+    if start > first.count(delimiter) or max(early, default=-1) >= start:
+        raise ValueError("the rows do not end in the columns that are wanted")
+    decode = msgspec.json.Decoder(list[float]).decode
+    pack = struct.Struct(f"{len(columns)}{precision}").pack
+    packed = bytearray()
+    for line in chain([first], lines):
+        *cells, rest = line.split(delimiter, start)
+        if len(cells) < start or (delimiter != "," and "," in rest):
+            raise ValueError("a row has too few cells, or grouped digits")
+        try:
+            values = decode(f"[{rest.replace(delimiter, ',')}]")
+        except msgspec.DecodeError:  # JSON has no .5, +5 or NaN
+            values = [float(cell) for cell in rest.split(delimiter)]
+        packed += pack(*(float(cells[at]) for at in early), *values)
+    return np.frombuffer(packed, precision).reshape(-1, len(columns))
 
 
 def numeric_columns(sheet: Sheet, header: Row, columns: Sequence[int]) -> FloatArray:
@@ -77,4 +120,4 @@ def numeric_columns(sheet: Sheet, header: Row, columns: Sequence[int]) -> FloatA
 
 
 def _precision(sheet: Sheet) -> str:
-    return "f4" if len(sheet.text) > _LARGE_TEXT else "f8"
+    return "f" if len(sheet.text) > _LARGE_TEXT else "d"

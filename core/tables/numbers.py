@@ -11,7 +11,9 @@ import numpy as np
 from core.arrays import FloatArray
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–"})
-_FILLER = str.maketrans({"−": "-", "\u00a0": "", "\u202f": "", "\u2009": "", "'": "", "’": ""})
+_FILLER = str.maketrans(
+    {"−": "-", "．": ".", "\u00a0": "", "\u202f": "", "\u2009": "", "'": "", "’": ""}
+)
 _SHAPE = re.compile(r"[-+]?(?=[.,]?\d)[\d.,]+([eE][-+]?\d+)?")
 _SPACED = re.compile(r"[-+]?\d{1,3}( \d{3})+([.,]\d+)?")
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")

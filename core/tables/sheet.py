@@ -1,6 +1,7 @@
 """Text files and .xlsx workbooks as rows of text cells."""
 
 import csv
+import logging
 import re
 import warnings
 from collections import Counter
@@ -29,6 +30,9 @@ _CONTROL = re.compile(r"[\0-\x08\x0e-\x19]")
 _NUMERIC_START = re.compile(r"[\s;,]*[-+.]?\d")
 _SPACED_NUMBERS = re.compile(r" *[-+.,\deE]*\d(?: +(?:[-+.,\deE]*\d|NA|NaN|nan))+\s*")
 
+# What it cannot decode it would also report on the terminal.
+logging.getLogger("bs4").addHandler(logging.NullHandler())
+
 
 @dataclass(frozen=True)
 class Sheet:
@@ -51,9 +55,11 @@ def read_text(path: Path) -> str:
     from bs4 import UnicodeDammit
 
     with reading(path):
-        text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
-    start = (text or "")[:4096].rstrip("\0")
-    if text is None or len(_CONTROL.findall(start)) > 2 + len(start) // 50:
+        decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"])
+    text = decoded.unicode_markup or ""
+    start = text[:4096].rstrip("\0")
+    is_binary = len(_CONTROL.findall(start)) > 2 + len(start) // 50
+    if is_binary or (text and decoded.contains_replacement_characters):
         raise UserError(
             f"{path} is not text or any format that Raman Review reads. If it is a table, save it "
             'again as "CSV UTF-8".'

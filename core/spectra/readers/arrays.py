@@ -1,5 +1,6 @@
 """Spectra among named arrays, as MATLAB and NumPy save them."""
 
+import io
 import math
 import re
 import zipfile
@@ -20,6 +21,7 @@ from core.spectra.readers.scan import Scan
 from core.tables.size import too_many_bytes
 
 _LEAST_SPAN = 100
+_LONGEST_HEADER = 2**14
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,12 +52,13 @@ def read_npz(path: Path) -> list[Scan]:
 
 def _array(path: Path, file: IO[bytes], size: int) -> Any:
     npy: Any = np.lib.format
-    is_first_version = npy.read_magic(file) == (1, 0)
+    start = io.BytesIO(file.read(_LONGEST_HEADER))
+    is_first_version = npy.read_magic(start) == (1, 0)
     read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
-    shape, _, dtype = read_header(file)
+    shape, _, dtype = read_header(start)
     if dtype.hasobject:
         raise not_read(path, "a file of Python objects", "Save plain arrays of numbers")
-    if math.prod(shape) * dtype.itemsize > size - file.tell():
+    if math.prod(shape) * dtype.itemsize > size - start.tell():
         raise cut_off(path, "it is shorter than its header announces")
     file.seek(0)
     return npy.read_array(file, allow_pickle=False)

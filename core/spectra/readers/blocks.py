@@ -1,9 +1,10 @@
 """Finding the runs of numbers in a sheet."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from core.tables.matrix import plain_matrix
 from core.tables.numbers import Numbers, is_missing, is_number
 from core.tables.sheet import Row, Sheet
 
+_NUMERIC_START = re.compile(r"[-+−.]*\d")
 _NEXT_SPECTRUM = "[SpectrumHeader]"
 
 
@@ -74,7 +76,7 @@ def is_data(cells: list[str]) -> bool:
 def _is_text(row: Row) -> bool:
     """A row that starts like a number is data, however badly it is typed."""
     first = row[1][0]
-    return not (re.match(r"[-+−.]*\d", first) or is_missing(first))
+    return not (_NUMERIC_START.match(first) or is_missing(first))
 
 
 def blocks_of(sheet: Sheet) -> list[Block]:
@@ -88,16 +90,31 @@ def blocks_of(sheet: Sheet) -> list[Block]:
         raise UserError(f"{sheet.path} has a header but no rows of numbers. Export it again.")
     data = (cells for _, cells in sheet.rows() if is_data(cells))
     numbers = Numbers.of((cell for cells in data for cell in cells[:12]), sheet.delimiter)
-    table = plain_matrix(sheet, row[0], numbers)
+    first_rows = [row, *islice(rows, 1)]
+    if above and _is_mistyped(above[-1], first_rows, numbers):
+        first_rows.insert(0, above.pop())
+    table = plain_matrix(sheet, first_rows[0][0], numbers)
     if table is not None:
         _check_last_number(sheet)
         return [Block(sheet, above, table, [])]
-    body = [
-        row,
-        *(row for row in rows if not row[1][0].startswith(("#", ">>")) or "=" in row[1][0]),
-    ]
+    body = (row for row in chain(first_rows, rows) if not _is_comment(row[1][0]))
     runs = [list(run) for _, run in groupby(body, _is_text)]
     return _cell_by_cell(sheet, above, runs, numbers)
+
+
+def _is_comment(cell: str) -> bool:
+    return cell.startswith(("#", ">>")) and "=" not in cell and not is_missing(cell)
+
+
+def _is_mistyped(row: Row, following: list[Row], numbers: Numbers) -> bool:
+    """Whether the row above the numbers is the first of them, with a word in it."""
+    if len(row[1]) != len(following[0][1]):
+        return False
+    try:
+        own, first, second = (numbers.parse(cells[0]) for _, cells in [row, *following])
+    except ValueError:
+        return False
+    return abs(own - first) <= 3 * abs(second - first)
 
 
 def _cell_by_cell(
@@ -136,6 +153,10 @@ def _is_footer(runs: list[list[Row]], index: int) -> bool:
 
 
 def _table(sheet: Sheet, rows: list[Row], numbers: Numbers) -> FloatArray:
+    if len({len(cells) for _, cells in rows}) == 1 and rows[0][1][-1]:
+        with suppress(ValueError):  # row by row, to say where
+            flat = numbers.parse_all([cell for _, cells in rows for cell in cells])
+            return flat.reshape(len(rows), -1)
     width = max(len(_trimmed(cells)) for _, cells in rows)
     if width > 4 * np.mean([len(cells) for _, cells in rows]):
         raise _row_error(sheet, max(rows, key=lambda row: len(row[1]))[0], "it has too many cells")

@@ -49,6 +49,8 @@ def scans_in_columns(block: Block) -> list[Scan]:
     if len(table) < (announced := block.header.announced_points):
         raise cut_off(path, f"it has {len(table)} of the {announced:.0f} rows that it announces")
     check_length(path, min(len(table), MIN_POINTS))
+    if table.shape[1] < 2:
+        raise UserError(f"{path} has only one column. It needs Raman shifts and intensities.")
     is_whole = table.shape[1] == 4 and (table == np.round(table)).all()
     if is_whole and block.sheet.delimiter == "," and not block.title_rows:
         raise UserError(

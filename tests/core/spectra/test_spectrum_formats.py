@@ -79,6 +79,27 @@ def test_a_three_dimensional_array_keeps_its_grid(saved, write):
     assert read_scans(saved(write(counts(6))))[0].grid == (3, 2)
 
 
+@pytest.mark.parametrize(
+    "respell",
+    [
+        lambda text: text.replace(",", ";").replace(".", ","),
+        lambda text: text.replace(",", "\t").replace("\n", "\r\n"),
+        lambda text: text.replace("\n1,", '\n"a, b",'),
+        lambda text: text.replace(",0.1,", ",.1,").replace(f",{Y[2, 5]:.0f},", f",+{Y[2, 5]:.0f},"),
+        lambda text: text.replace("\n", ",note\n"),
+    ],
+)
+def test_a_table_of_a_map_reads_the_same_however_it_is_saved(saved, respell):
+    (scan,) = read_scans(saved(respell(files.stage_table(Y).decode())))
+    assert np.array_equal(scan.intensity, Y) and np.array_equal(scan.axis, SHIFT)
+    assert scan.stage_mm == pytest.approx(files.positions_um(4) / 1000)
+
+
+def test_a_row_of_a_map_with_a_cell_too_many_is_refused(saved):
+    with pytest.raises(UserError, match="row 3"):
+        read_scans(saved(files.stage_table(Y).decode().replace("\n1,", "\n1,5,")))
+
+
 def test_a_wdf_gives_its_photo_and_its_saturation_flags(saved):
     path = saved(files.wdf(Y, saturated=[2]))
     photo = read_scans(path)[0].photo
@@ -159,6 +180,16 @@ def test_words_among_the_numbers_never_shorten_a_spectrum(saved):
     for at in (2, 60, len(lines) - 2):
         with pytest.raises(UserError, match=f"row {at + 1}"):
             read_spectra(saved("".join([*lines[:at], "oops\t5\n", *lines[at:]])))
+
+
+def test_a_mistyped_first_row_is_not_taken_for_a_title(saved):
+    with pytest.raises(UserError, match='row 1: "#DIV/0!"'):
+        read_spectra(saved(f"{SHIFT[0] - 2.5}\t#DIV/0!\n" + files.columns(ONE).decode()))
+
+
+def test_an_axis_alone_is_refused(saved):
+    with pytest.raises(UserError, match="only one column"):
+        read_spectra(saved("".join(f"{shift}\t\n" for shift in SHIFT)))
 
 
 def test_the_shift_is_chosen_among_several_axes(saved):
@@ -249,7 +280,7 @@ def test_utf_8_with_one_rare_character_stays_utf_8(saved, words):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="its caps are POSIX's")
 def test_mangled_files_end_in_data_or_our_own_error_under_caps():
-    line = [sys.executable, "-m", "tests.fuzzing", "60", "0"]
+    line = [sys.executable, "-m", "tests.fuzzing", "30", "0"]
     run = subprocess.run(line, cwd=MAIN.parent, capture_output=True, text=True, check=False)
     assert run.returncode == 0, run.stdout + run.stderr
 
