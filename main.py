@@ -227,6 +227,9 @@ def import_(
     help="Test the sensitivity map on N splits into halves; 100 is usual.",
 )
 @click.option("--save", type=PATH, metavar="MODEL", help="Also save the model to this file.")
+@click.option(
+    "--trust-axis", is_flag=True, help="Train even if the spectra show no band of tissue."
+)
 def train(
     path: Path,
     labels: Literal["grades", "kmeans"],
@@ -234,11 +237,13 @@ def train(
     seed: int,
     splits: int,
     save: Path | None,
+    trust_axis: bool,
 ) -> None:
     """Train the networks, and score every target held out."""
     from dataclasses import replace
 
     from core.models.model_file import check_model_path, save_model
+    from core.spectra.tissue_bands import NoTissueBands
     from core.study.records import COMMAND_LINE_READER
     from core.study.store import Study
     from core.workflow.training import last_settings, train_study
@@ -248,7 +253,14 @@ def train(
     with Study(path) as study:
         settings = replace(last_settings(study), labels=labels, validation=validation, seed=seed)
         with progress_bar() as progress:
-            model = train_study(study, COMMAND_LINE_READER, settings, splits, progress)
+            try:
+                model = train_study(
+                    study, COMMAND_LINE_READER, settings, splits, progress, trust_axis=trust_axis
+                )
+            except NoTissueBands as doubt:
+                raise UserError(
+                    f"{doubt} To train on them as they are, add --trust-axis."
+                ) from None
         print_summary(study)
     if save:
         save_model(model, save)

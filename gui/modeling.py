@@ -1,22 +1,25 @@
 """Training, loading and saving models from the window. Grading can go on meanwhile."""
 
 from collections.abc import Callable
+from functools import partial
 
 from PyQt6.QtCore import QObject, pyqtSignal
 from PyQt6.QtWidgets import QWidget
 
 from core.models.model_file import load_model, save_model
 from core.progress import Progress
+from core.spectra.tissue_bands import NoTissueBands
 from core.workflow import training
 from core.workflow.results import Results
 from core.workflow.trade_off import TradeOff
 from gui.dialogs.training import ask_how_to_train
 from gui.jobs import Job, ProgressRow
-from gui.messages import ask_file, ask_where_to_save
+from gui.messages import ask, ask_file, ask_where_to_save
 from gui.session import Session
 from gui.widgets import action, row
 
 SPLITS = 100
+_Work = Callable[[Progress], object]
 
 
 class Modeling(QObject):
@@ -46,7 +49,8 @@ class Modeling(QObject):
         self.save.setEnabled(run is not None)
         self.resample.setEnabled(is_free and run is not None and run.trained)
 
-    def _start(self, doing: str, done: str, work: Callable[[Progress], object]) -> None:
+    def _start(self, doing: str, done: str, work: _Work, anyway: _Work | None = None) -> None:
+        """`anyway` is the same work for a reader who vouches for the spectra's axis."""
         study, reader = self._session.study, self._session.reader
 
         def work_and_read(progress: Progress) -> Results:
@@ -55,19 +59,28 @@ class Modeling(QObject):
             return Results.of(study)
 
         self.job = Job(work_and_read)
-        self.job.finished.connect(lambda: self._finished(done))
+        self.job.finished.connect(lambda: self._finished(doing, done, anyway))
         self.progress.watch(self.job, doing)
         self.progress.show()
         self._enable()
         self.job.start()
 
-    def _finished(self, done: str) -> None:
+    def _finished(self, doing: str, done: str, anyway: _Work | None) -> None:
         job, self.job = self.job, None
         self.progress.hide()
         self._enable()
-        if job:
-            self._session.refresh(job.result())
-            self.said.emit(done)
+        if not job:
+            return
+        try:
+            results = job.result()
+        except NoTissueBands as doubt:
+            if anyway is None:
+                raise
+            ask(self._window, f"{doubt}\n\nTrain on them as they are?", "Train anyway")
+            self._start(doing, done, anyway)
+            return
+        self._session.refresh(results)
+        self.said.emit(done)
 
     def _train(self) -> None:
         study, reader = self._session.study, self._session.reader
@@ -77,11 +90,11 @@ class Modeling(QObject):
             training.default_name(study),
             TradeOff.of(study),
         )
-        self._start(
-            "Training",
-            "Training is done.",
-            lambda p: training.train_study(study, reader, settings, progress=p, name=name),
-        )
+
+        def train(progress: Progress, trust_axis: bool = False) -> None:
+            training.train_study(study, reader, settings, 0, progress, name, trust_axis)
+
+        self._start("Training", "Training is done.", train, partial(train, trust_axis=True))
 
     def _load(self) -> None:
         study, reader = self._session.study, self._session.reader

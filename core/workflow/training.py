@@ -21,6 +21,7 @@ from core.review.standing import standing
 from core.review.worklist import Row
 from core.spectra.preprocess import Batch
 from core.spectra.recipe import Recipe
+from core.spectra.tissue_bands import check_tissue_bands
 from core.study.records import RunKind, Snapshot, SpectrumRecord
 from core.study.store import Study
 from core.words import count
@@ -122,7 +123,9 @@ def train_study(
     splits: int = 0,
     progress: Progress = silent,
     name: str = "",
+    trust_axis: bool = False,
 ) -> Model:
+    """Raises NoTissueBands, unless the user vouches for the spectra's axis."""
     study.require_writable()
     settings.check()
     name = checked_name(name) or default_name(study)
@@ -137,6 +140,8 @@ def train_study(
 
     end = 0.3 if splits else 1
     batch, fresh = processed_batch(study, records, recipe, stage(progress, 0, 0.3 * end))
+    if not trust_axis:
+        check_tissue_bands(batch)
     reference = classes_of(row.standing.reference for row in rows)
     excluded = np.array([row.standing.excluded for row in rows], bool)
     cohort = training.Cohort(batch, patients_of(rows), grades, reference, excluded)
