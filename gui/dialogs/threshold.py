@@ -64,12 +64,13 @@ class ThresholdField(QWidget):
                 "trained, this line says how much."
             )
         if wanted is None:
-            return (
-                f"In the last training this gives {last.sensitivity(threshold):.0%} sensitivity "
-                f"and {last.specificity(threshold):.0%} specificity."
-            )
+            return f"In the last training this would find {_outcome(last, threshold)}."
         return (
-            f"In the last training this leaves {last.specificity(last.threshold(wanted)):.0%} "
-            f"specificity, against {last.specificity(threshold):.0%} at a probability of "
-            f"{threshold:g}, which finds {last.sensitivity(threshold):.0%} of the tumors."
+            f"In the last training this would find {_outcome(last, last.threshold(wanted))}; "
+            f"a probability of {threshold:g} would find {_outcome(last, threshold)}."
         )
+
+
+def _outcome(last: TradeOff, threshold: float) -> str:
+    found, spared = last.sensitivity(threshold), last.specificity(threshold)
+    return f"{found:.0%} of tumors at {spared:.0%} specificity"

@@ -15,7 +15,7 @@ def test_a_model_is_named_and_its_threshold_set_from_a_sensitivity(user, trained
         QTest.keyClicks(form.threshold.percent, "9")
         assert "from 50 to 100" in form.threshold.cost.text()
         QTest.keyClicks(form.threshold.percent, "0")
-        assert "specificity, against" in form.threshold.cost.text()
+        assert "specificity; a probability of 0.5" in form.threshold.cost.text()
         QTest.keyClick(form, Qt.Key.Key_Return)
 
     user.open(trained_path)

@@ -57,10 +57,11 @@ def test_one_seed_gives_one_result_whatever_the_order_of_rows(study, done):
 
 @pytest.mark.parametrize("settings", [Settings(), Settings(bands_by_variance=True)])
 @pytest.mark.parametrize("regrade", [lambda own: 1 - own, lambda own: np.full_like(own, -1)])
-def test_a_patients_grades_cannot_change_that_patients_outputs(study, settings, regrade):
+def test_a_patients_grades_cannot_change_that_patients_outputs(study, done, settings, regrade):
     own, grades = PATIENTS == 2, LABELS.copy()
     grades[own] = regrade(LABELS[own])
-    before, after = (train(s, settings).scores for s in (study, replace(study, grades=grades)))
+    before = (done if settings == Settings() else train(study, settings)).scores
+    after = train(replace(study, grades=grades), settings).scores
     assert np.array_equal(outputs(before, own), outputs(after, own))
     assert not np.array_equal(outputs(before, ~own), outputs(after, ~own))
 
