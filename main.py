@@ -226,6 +226,20 @@ def import_(
     metavar="N",
     help="Test the sensitivity map on N splits into halves; 100 is usual.",
 )
+@click.option(
+    "--headline",
+    type=click.Choice(["combined", "papers"]),
+    default="combined",
+    show_default=True,
+    help="Which score is P(tumor). K-means labels always take the papers'.",
+)
+@click.option(
+    "--sensitivity",
+    type=float,
+    metavar="PERCENT",
+    help="Choose the threshold that finds this share of the tumors, such as 95.",
+)
+@click.option("--name", default="", help="What reports call the model.")
 @click.option("--save", type=PATH, metavar="MODEL", help="Also save the model to this file.")
 @click.option(
     "--trust-axis", is_flag=True, help="Train even if the spectra show no band of tissue."
@@ -236,6 +250,9 @@ def train(
     validation: Literal["patient", "spectrum"],
     seed: int,
     splits: int,
+    headline: Literal["combined", "papers"],
+    sensitivity: float | None,
+    name: str,
     save: Path | None,
     trust_axis: bool,
 ) -> None:
@@ -243,6 +260,7 @@ def train(
     from dataclasses import replace
 
     from core.models.model_file import check_model_path, save_model
+    from core.models.settings import as_share
     from core.spectra.tissue_bands import NoTissueBands
     from core.study.records import COMMAND_LINE_READER
     from core.study.store import Study
@@ -251,11 +269,24 @@ def train(
     if save:
         check_model_path(save)
     with Study(path) as study:
-        settings = replace(last_settings(study), labels=labels, validation=validation, seed=seed)
+        settings = replace(
+            last_settings(study),
+            labels=labels,
+            validation=validation,
+            seed=seed,
+            headline=headline,
+            wanted_sensitivity=None if sensitivity is None else as_share(sensitivity),
+        )
         with progress_bar() as progress:
             try:
                 model = train_study(
-                    study, COMMAND_LINE_READER, settings, splits, progress, trust_axis=trust_axis
+                    study,
+                    COMMAND_LINE_READER,
+                    settings,
+                    splits,
+                    progress,
+                    name,
+                    trust_axis=trust_axis,
                 )
             except NoTissueBands as doubt:
                 raise UserError(

@@ -76,15 +76,15 @@ class Voice:
 
 
 def voices(opinion: Opinion) -> dict[str, list[Voice]]:
-    """Under their headings: the members of each score that has any, then the papers' networks."""
+    """Under their headings: the combined score's members, then the papers' networks."""
     groups = {}
     for classifier in classifiers.among(opinion.means, Role.COMBINED):
-        members = zip(classifier.members, opinion.repeats[classifier.name], strict=True)
+        members = zip(classifier.members, opinion.repeats[classifier.name].tolist(), strict=True)
         heading = f"{classifier.title} {opinion.means[classifier.name]:.2f}"
-        groups[heading] = [Voice(title, float(p), np.array([p])) for title, p in members]
+        groups[heading] = [Voice(_short(title), p, np.array([p])) for title, p in members]
     groups["The papers' networks"] = [
         Voice(
-            c.title.removesuffix(" network"),
+            _short(c.title),
             opinion.means[c.name],
             opinion.repeats[c.name],
             opinion.v_ra.get(c.name),
@@ -92,3 +92,7 @@ def voices(opinion: Opinion) -> dict[str, list[Voice]]:
         for c in classifiers.among(opinion.means, Role.PANEL, Role.SPECTRUM)
     ]
     return {heading: group for heading, group in groups.items() if group}
+
+
+def _short(title: str) -> str:
+    return title.removesuffix(" network").removesuffix(" model")

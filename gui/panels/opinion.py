@@ -1,9 +1,10 @@
 """What the model says about a target, and why it is flagged."""
 
-from PyQt6.QtCore import QRectF, QSize, Qt
-from PyQt6.QtGui import QColor, QIcon, QPainter, QPaintEvent, QPixmap
+from PyQt6.QtCore import QRectF, Qt
+from PyQt6.QtGui import QColor, QPainter, QPaintEvent
 from PyQt6.QtWidgets import QFrame, QScrollArea, QWidget
 
+from core.models import classifiers
 from core.report import colors
 from core.review.opinion import BIN_RANGES, BINS, Opinion
 from core.review.worklist import Row
@@ -12,18 +13,6 @@ from core.words import decimal, listing
 from core.workflow.results import Results
 from gui.panels.spreads import Spreads
 from gui.widgets import STRETCH, boxed, column, label, row
-
-
-def bin_swatch(beside: QWidget, number: int) -> QIcon:
-    swatch = QPixmap(QSize(15, 15) * beside.devicePixelRatioF())
-    swatch.setDevicePixelRatio(beside.devicePixelRatioF())
-    swatch.fill(QColor(colors.BIN_FILL[number]))
-    with QPainter(swatch) as painter:
-        painter.setPen(Qt.GlobalColor.gray)
-        painter.drawRect(0, 0, 14, 14)
-    icon = QIcon(swatch)
-    icon.addPixmap(swatch, QIcon.Mode.Selected)  # or Qt would tint it, into another bin's color
-    return icon
 
 
 class BinStrip(QWidget):
@@ -98,6 +87,9 @@ def _headline(opinion: Opinion | None, results: Results) -> tuple[str, str]:
         return f"P({model.classes[1]}) {decimal(opinion.headline, 2)}", origin
     if model.settings.wanted_sensitivity:
         origin += f" Called above {opinion.threshold:.2f}."
+    if opinion.dissenters:
+        titles = listing(classifiers.named(name).title.lower() for name in opinion.dissenters)
+        origin += f" Called tumor by the {titles}."
     call = "Called tumor" if opinion.call else "Not called tumor"
     return f"{call}, P {opinion.p_tumor:.2f}", origin
 

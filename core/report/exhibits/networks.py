@@ -5,8 +5,10 @@ import warnings
 import numpy as np
 from matplotlib.figure import Figure
 
+from core.models import classifiers
 from core.models.model import Thresholds
 from core.models.panel import NAMES
+from core.models.papers import SPECTRUM
 from core.report import colors
 from core.report.exhibits.base import (
     Exhibit,
@@ -26,12 +28,18 @@ from core.study.records import grade_in_words
 from core.words import decimal
 from core.workflow.runs import Run
 
+_V_RA = "Variance of repeats (V_RA)"
+
 
 def _scored(material: Material) -> tuple[list[Row], list[Opinion]]:
     pairs = [(r, r.opinion) for r in material.rows if r.opinion and not r.opinion.problem]
     if not pairs:
         raise NotApplicable("No target has a probability.")
     return [row for row, _ in pairs], [opinion for _, opinion in pairs]
+
+
+def _title(name: str) -> str:
+    return f"{classifiers.named(name).title.removesuffix(' network')} ({name})"
 
 
 def _ids(rows: list[Row]) -> dict[str, list[str]]:
@@ -103,8 +111,8 @@ def v_ra_against_probability(material: Material) -> Exhibit:
                 mean, sigma = limits.v_ra_mean[index], limits.v_ra_sigma[index]
                 axes.axhline(limits.v_ra_limit(index), color=colors.TUMOR, label="flagged above")
             axes.axhline(mean + sigma, color=colors.FAINT, ls="--", lw=0.9, label="mean + 1σ")
-            axes.set(title=name, xlabel=f"P({model.classes[1]})", xlim=(0, 1))
-        panels[0].set(ylabel="V_RA", ylim=(0, 1.1 * max(0.002, *(v.max() for v in v_ra.values()))))
+            axes.set(title=_title(name), xlabel=f"P({model.classes[1]})", xlim=(0, 1))
+        panels[0].set(ylabel=_V_RA, ylim=(0, 1.1 * max(0.002, *(v.max() for v in v_ra.values()))))
         legend_above(figure, panels[0])
         return links
 
@@ -152,8 +160,10 @@ def v_ra_against_v_er(material: Material) -> Exhibit:
             line = limits.v_ra_mean[index] + limits.v_ra_sigma[index]
             axes.axhline(line, color=colors.FAINT, ls="--", lw=0.9, label="mean + 1σ of V_RA")
             dots(axes, v_er, v_ra[name], rows, links, color=colors.HEALTHY, s=11)
-            axes.set(title=name, xlabel="V_ER", xlim=(0, right), ylim=(0, top))
-        panels[0].set_ylabel("V_RA")
+            axes.set(
+                title=_title(name), xlabel="Disagreement (V_ER)", xlim=(0, right), ylim=(0, top)
+            )
+        panels[0].set_ylabel(_V_RA)
         legend_above(figure, panels[0])
         return links
 
@@ -170,7 +180,7 @@ def flagged_table(material: Material) -> Exhibit:
     flagged = Query(State.FLAGGED).select(material.rows)
     if not flagged:
         raise NotApplicable("No target is flagged.")
-    names = [*material.model.panel, "Spectrum"] if material.results.model else []
+    names = [*material.model.panel, SPECTRUM] if material.results.model else []
     rows = [
         [
             row.target.label,

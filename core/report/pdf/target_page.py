@@ -62,28 +62,21 @@ class TargetPages:
             if opinion.bin:
                 call = "called tumor" if opinion.call else "not called tumor"
                 story.append(say(f"P(tumor) {decimal(opinion.p_tumor)}: {call}", "heading"))
-                origin = (
-                    f"Bin {opinion.bin} ({BIN_RANGES[opinion.bin]}), from the "
-                    f"{model.p_tumor_source}"
-                )
+                origin = f"In the range {BIN_RANGES[opinion.bin]}, from the {model.p_tumor_source}"
                 story.append(say(f"{origin}; {self.results.provenance(opinion)}.", "caption"))
             else:
                 story.append(say(f"Probability of {model.classes[1]}; no call is made", "heading"))
-            rows = [
-                [
-                    voice.title,
-                    pictures.spread(voice.repeats, opinion.threshold),
-                    decimal(voice.mean),
-                    decimal(voice.v_ra),
-                ]
-                for group in voices(opinion).values()
-                for voice in group
-            ]
-            story += tables(["Network", "Repeats, 0 to 1", "Mean", "V_RA"], rows, width)
+            rows: list[list[Any]] = []
+            for heading, group in voices(opinion).items():
+                rows.append([f"{heading}:", "", "", ""])
+                for voice in group:
+                    spread = pictures.spread(voice.repeats, opinion.threshold)
+                    rows.append([voice.title, spread, decimal(voice.mean), decimal(voice.v_ra)])
+            story += tables(["Score", "Repeats, 0 to 1", "Mean", "V_RA"], rows, width)
             if opinion.v_er is not None and model.thresholds:
                 story.append(
                     say(
-                        f"V_ER {decimal(opinion.v_er)}, against a threshold of "
+                        f"Disagreement (V_ER) {decimal(opinion.v_er)}, against a threshold of "
                         f"{decimal(model.thresholds.v_er_sigma)}."
                     )
                 )

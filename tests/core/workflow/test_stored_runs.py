@@ -85,3 +85,13 @@ def test_a_band_network_that_calls_tumor_against_the_headline_is_named(trained):
     del run.opinions
     found = {(opinion.call, opinion.dissenters) for opinion in run.opinions.values()}
     assert found == {(True, ()), (False, ("HW",))}
+
+
+def test_the_train_command_takes_a_name_a_headline_and_a_sensitivity(trained_path, cli):
+    assert "from 50% to 100%" in cli("train", trained_path, "--sensitivity", 5, status=1)
+    options = "--name", "Spring", "--headline", "papers", "--sensitivity", 90
+    said = cli("train", trained_path, *options)
+    with Study(trained_path) as study:
+        model = Results.of(study).model
+    assert f"Spring ({model.fingerprint})" in said and "highest of FP, HW and FPHW" in said
+    assert model.settings.wanted_sensitivity == 0.9
