@@ -21,6 +21,7 @@ _PACKED = re.compile(r"[-+@%A-Za-s][\d.]*|[\d.]+|\?")
 _SQZ = {letter: str(digit) for digit, letter in enumerate("ihgfedcba@ABCDEFGHI", -9)}
 _DIF = {letter: str(digit) for digit, letter in enumerate("rqponmlkj%JKLMNOPQR", -9)}
 _DUP = {letter: str(digit) for digit, letter in enumerate("STUVWXYZs", 1)}
+_NOT_LIGHT = re.compile(r"(?i)hz|ppm|m/z|(milli)?seconds|minutes|gauss|degrees")
 _LASER_LABELS = ("LASERWAVELENGTH", "EXCITATIONWAVELENGTH")
 
 _Block = dict[str, str]
@@ -70,6 +71,8 @@ def _number(block: _Block, *labels: str) -> float | None:
 
 def _scan(path: Path, block: _Block, data: str) -> Scan:
     form, _, table = data.partition("\n")
+    if other := _NOT_LIGHT.search(block.get("XUNITS", "")):
+        raise UserError(f"{path} is no Raman spectrum: its axis is in {other[0]}.")
     announced = _number(block, "NPOINTS")
     if announced:
         check_counts(path, 1, int(min(announced, 1e9)))
@@ -129,6 +132,8 @@ def _unpacked(path: Path, lines: list[str]) -> list[float]:
         if _PACKED.sub("", line).strip(" \t,;"):
             raise cut_off(path, "its table holds something other than numbers")
         row, ends_in_difference = _unpacked_line(path, _PACKED.findall(line)[1:], values[-1:])
+        if starts_with_check and row == [0] and line is lines[-1]:
+            break  # some programs close with a zero in place of the check
         if starts_with_check and row and not math.isclose(row.pop(0), values[-1], abs_tol=1e-6):
             raise cut_off(path, "its own check values do not match")
         values += row

@@ -10,7 +10,6 @@ from core.spectra.readers.base import (
     check_counts,
     check_tracks,
     cut_off,
-    not_read,
     scan_of,
     values_at,
 )
@@ -33,7 +32,7 @@ def read_sif(path: Path) -> list[Scan]:
     sizes = _SIZES.search(content)
     calibration = sizes and _CALIBRATION.search(content, max(0, sizes.start() - 600), sizes.start())
     if not (sizes and calibration):
-        raise not_read(path, "an incomplete Andor file, or one of a version")
+        raise ValueError("its settings are incomplete, or of an unknown version")
     frames, tracks, frame_size = map(int, sizes.groups())
     check_tracks(path, tracks)
     at, points = sizes.end(), 0

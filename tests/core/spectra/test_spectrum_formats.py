@@ -224,6 +224,7 @@ def test_a_stitched_scan_keeps_both_points_of_a_repeated_shift(saved):
         ("600+1-2+3 4 5E+1\n605,6,7,8,9,10", [1, -2, 3, 4, 50, 6, 7, 8, 9, 10]),
         ("600A2UbT\n605E1E2E3E4E5", [12, 12, 12, -2, -2, 51, 52, 53, 54, 55]),
         ("600AJJE0jk\n605D7%TJT\n609D9", [1, 2, 3, 50, 49, 47, 47, 47, 48, 49]),
+        ("600AJZ\n608@", range(1, 10)),
         ("600E00JS1 $$ eleven steps\n611E11 $$ check", range(500, 512)),
     ],
 )
@@ -255,8 +256,9 @@ def test_a_cut_off_file_never_reads_as_fewer_spectra(saved, kind):
         ("a.npy", files.saved(np.save, Y), "must hold an axis"),
         ("a.npy", files.saved(np.save, np.array([{}])), "Python objects"),
         ("a.jdx", b"##TITLE=a\n##NTUPLES=RAMAN\n##END=\n", "NTUPLES"),
+        ("a.jdx", files.jcamp(ONE).replace(b"1/CM", b"HZ"), "axis is in HZ"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_an_intact_file_that_is_not_read_is_named_and_not_called_damaged(
     saved, name, content, cause
