@@ -9,10 +9,8 @@ from numpy.typing import ArrayLike
 from core.arrays import BoolArray, FloatArray
 from core.errors import UserError
 from core.limits import LASER_RANGE_NM, MAX_MAP_POINTS
-from core.spectra.readers.axes import MIN_POINTS as MIN_POINTS
 from core.spectra.readers.axes import ascending, check_length, in_known_unit
 from core.spectra.readers.conversion import Conversion
-from core.spectra.readers.conversion import Reading as Reading
 from core.spectra.readers.scan import Photo, Scan
 from core.spectra.spectrum import Spectrum
 from core.tables.size import too_many_spectra

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 from core.errors import UserError
-from core.spectra.readers.base import MIN_POINTS
-from core.tables.numbers import is_number
+from core.spectra.readers.across import shift_in
+from core.spectra.readers.axes import MIN_POINTS
 from core.tables.sheet import HEAD_ROWS, Row, Sheet
 from core.words import listing
 from core.workflow.importing.entries import Gathered
@@ -36,7 +36,6 @@ _LIKELY = {
 _AXIS = re.compile(r"(?i)shift|wave|cm\W{0,2}[-⁻][1¹]|1/cm|pixel|intensit|counts")
 _EXPORT_ONLY = {"ptumor", "pfphw", "pspectrum", "ver", "finalquintile", "adjudicatedby"}
 _TAKEN_FROM_EXPORTS = ("target", "patient", "x_px", "y_px")
-_SHIFT = re.compile(r"(?i)X?(.+?) ?(?:cm\^?-1|cm⁻¹|1/cm)?")
 
 
 def _key(header: str) -> str:
@@ -45,12 +44,6 @@ def _key(header: str) -> str:
 
 def role_of(header: str, chosen: Mapping[str, str]) -> str:
     return chosen.get(header, _ALIASES.get(_key(header), ""))
-
-
-def shift_in(header: str) -> str:
-    """The number in a header such as 1003, X1003 (from R) or 1003 cm-1; else empty."""
-    match = _SHIFT.fullmatch(header)
-    return match[1] if match and is_number(match[1]) else ""
 
 
 def header_row(sheet: Sheet, chosen: Mapping[str, str]) -> Row | None:

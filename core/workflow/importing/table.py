@@ -12,6 +12,7 @@ import numpy as np
 
 from core.arrays import FloatArray
 from core.errors import UserError
+from core.spectra.readers.across import shift_in
 from core.spectra.readers.base import check_axis, checked
 from core.spectra.spectrum import Spectrum
 from core.study.edit import clean_label
@@ -19,7 +20,7 @@ from core.tables.numbers import Numbers, is_missing
 from core.tables.sheet import Row, Sheet
 from core.words import listing
 from core.workflow.importing import values
-from core.workflow.importing.columns import Columns, likely_role, shift_in
+from core.workflow.importing.columns import Columns, likely_role
 from core.workflow.importing.entries import Entry, Gathered, Options, Place, Role
 from core.workflow.importing.names import clear_patient_in, is_another
 from core.workflow.importing.places import Places
