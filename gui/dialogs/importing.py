@@ -18,6 +18,7 @@ from core.workflow.importing.columns import ROLES
 from core.workflow.importing.entries import Gathered, Options
 from core.workflow.importing.gather import AlreadyRead, gather
 from core.workflow.importing.plan import plan
+from core.workflow.importing.remarks import for_window
 from core.workflow.results import Results
 from gui.dialogs.calibration_choice import CalibrationChoice
 from gui.dialogs.import_preview import ImportPreview
@@ -283,7 +284,7 @@ class ImportDialog(QDialog):
     def _show_summary(self, found: Gathered, planned: Plan) -> None:
         problems = planned.problems
         if len(problems) == 1:
-            self.summary.setText(shorten(problems[0], 400))
+            self.summary.setText(shorten(for_window(problems[0]), 400))
         elif problems:
             self.summary.setText(
                 f"{len(problems):,} problems stand in the way. Put them right here, or correct "
@@ -297,7 +298,7 @@ class ImportDialog(QDialog):
         notes = (
             [] if problems else [note for note in planned.notes if note not in found.assumptions]
         )
-        self.notes.setText(shorten(" ".join(notes), 600))
+        self.notes.setText(shorten(for_window(" ".join(notes)), 600))
         self.notes.setVisible(bool(notes))
 
     def _import(self) -> None:
@@ -310,7 +311,7 @@ class ImportDialog(QDialog):
             return done, Results.of(session.study)
 
         done, results = wait_for(self, "Importing", store)
-        self.outcome = " ".join([done.summary(done=True), *done.blindness_notes])
+        self.outcome = for_window(" ".join([done.summary(done=True), *done.blindness_notes]))
         session.refresh(results)
         self.accept()
 

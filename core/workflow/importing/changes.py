@@ -75,8 +75,8 @@ class Plan(Remarks):
         if seen := self.blindness[Blindness.NOT_BLIND]:
             notes.append(
                 f"Not blind, because the results may have been seen: {count(seen, 'grade')}. These "
-                "set final grades, not the reference. If they were given blind, state that with "
-                "--graded-blind, or in the import dialog."
+                "set final grades, not the reference. If they were given blind, state that "
+                "(--graded-blind)."
             )
         if stated := self.blindness[Blindness.STATED]:
             notes.append(

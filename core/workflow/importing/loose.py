@@ -44,7 +44,9 @@ def _own_words(stem: str, patient: str = "") -> list[str]:
 def spectrum_role(file: Listed, patient: str, has_patients: bool) -> tuple[Role, str]:
     """By name alone. A standard's material may be the point of a study without patients."""
     standards = _STANDARDS | _MATERIALS if has_patients else _STANDARDS
-    for name in (file.path.stem, file.way[1].name):
+    folder = file.way[1].name
+    is_code = any(map(str.isdigit, folder))  # BG01 is a patient
+    for name in (file.path.stem, "" if is_code else folder):
         words = _own_words(name, patient)
         if _ALREADY_SUBTRACTED.intersection(words) or not words:
             continue

@@ -32,6 +32,7 @@ class Owners:
                 self._owners[target_likeness(label)].add(patient)
         self._seems_a_patient: dict[str, bool] = {}
         self._refused: dict[str, list[Entry]] = defaultdict(list)
+        self._overruled: set[tuple[str, str]] = set()
         self._joined: dict[str, int] = defaultdict(int)
 
     def settled(self, entry: Entry) -> Entry | None:
@@ -43,9 +44,20 @@ class Owners:
             self._refused[doubt].append(entry)
             return None
         if patient == entry.patient:
+            self._note_other_name(entry)
             return entry
         self._joined[patient] += (patient, entry.target) not in self._stated
         return replace(entry, patient=patient)
+
+    def _note_other_name(self, entry: Entry) -> None:
+        """The patient whom the user names has the last word, but may be last week's."""
+        place = entry.place
+        if place.hints and entry.patient and entry.patient == place.patient:
+            likeness = patient_likeness(entry.patient)
+            if likeness not in map(patient_likeness, place.hints):
+                self._overruled.update(
+                    (h, entry.patient) for h in self._rivals(entry, entry.patient)
+                )
 
     def _misfiled(self, entry: Entry) -> str:
         """For a row that names one patient, and a file in another's folder."""
@@ -119,6 +131,8 @@ class Owners:
         for doubt, entries in self._refused.items():
             ids = listing(dict.fromkeys(entry.target for entry in entries), 5)
             remarks.refuse_all([entry.where for entry in entries], doubt.replace("<ids>", ids))
+        for hint, patient in sorted(self._overruled):
+            remarks.notes.append(f"Files whose path names {hint} go to patient {patient}, as told.")
         if joined := {patient: number for patient, number in self._joined.items() if number}:
             what = count(sum(joined.values()), "row or file", "rows or files")
             remarks.notes.append(

@@ -90,8 +90,8 @@ class _Planner:
     def _step(self, change: Change, what: str, had: object) -> str:
         if had and not self.options.replace and not change.merged.is_removed:
             raise UserError(
-                f"{change.merged.name} already has another {what}. To replace it, use --replace, "
-                'or tick "Replace" in the import dialog.'
+                f"{change.merged.name} already has another {what}. "
+                "If this one is right, choose to replace it (--replace)."
             )
         return REPLACE if had else ADD
 
@@ -177,8 +177,8 @@ class _Planner:
                 self.plan.photos.append((photo, REPLACE if had else ADD))
         if kept:
             self.plan.notes.append(
-                f"Passed over {listing(kept)}: the patient has another photo. To replace it, use "
-                "--replace."
+                f"Passed over {listing(kept)}: the patient has another photo. "
+                "If this one is right, choose to replace it (--replace)."
             )
 
     def _new_patients(self) -> None:

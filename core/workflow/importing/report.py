@@ -88,7 +88,7 @@ def _propose_patients(found: Gathered) -> None:
     unowned = [entry for entry in found.entries if entry.spectrum and not entry.patient]
     names = sorted({name for entry in unowned for name in entry.place.hints}, key=natural)
     homes = f", although their paths name {listing(names)}" if names else ""
-    advice = f"The files have no patient{homes}. If {meaning}, use {option}."
+    advice = f"The files have no patient{homes}. If {meaning}, say so ({option})."
     by_id: dict[tuple[str, str], list[Entry]] = defaultdict(list)
     for entry in unowned:
         by_id[entry.place.qualifier, target_likeness(entry.target)].append(entry)

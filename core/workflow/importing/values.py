@@ -90,7 +90,8 @@ class Footnotes:
         words = len(first.split())
         is_set_apart = 0 < self._last_data_row < number - 1 and self._width > 1 and not rest
         is_wordy = self._last_data_row > 0 and words > self._most_words + (0 if is_set_apart else 1)
-        is_marked = _NOTE_MARK.match(first) is not None
+        is_rule = re.fullmatch(r"[\W_]{3,}", first) is not None and not rest
+        is_marked = is_rule or _NOTE_MARK.match(first) is not None
         is_prose = all(re.fullmatch(r"[^/\\]+ [^/\\]+", cell) for cell in rest)
         is_prose = is_prose and self._phrases.isdisjoint(rest)
         has_data = not is_prose and not (is_marked and words > 1 and len(filled) < self._width)

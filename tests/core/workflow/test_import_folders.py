@@ -355,3 +355,11 @@ def test_a_target_without_a_patient_is_not_claimed_by_its_id_where_ids_repeat(la
     assert "seems to be P3's" in run("P3", status=1)
     run("x/T2.txt", "--patient", "P1")
     assert lab.levels() == {("P2", "T1"): 1000, ("P1", "T2"): 2000}
+
+
+def test_the_patient_who_is_named_wins_over_the_folder_and_the_command_says_so(lab, run):
+    lab.spectra("P2/a.txt", "BG01/b.txt")
+    assert "path names P2 go to patient P1" in run("P2", "--patient", "P1")
+    assert "P1's a" in run("P2", BY_FOLDER)
+    assert "path names" not in run("BG01", "--patient", "P3")
+    assert list(lab.rows()) == [("P1", "a"), ("P2", "a"), ("P3", "b")]
