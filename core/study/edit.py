@@ -7,7 +7,6 @@ import unicodedata
 import zlib
 from collections.abc import Collection, Mapping
 from dataclasses import asdict
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Literal
 
@@ -31,6 +30,7 @@ from core.study.records import (
     Stage,
     StudySettings,
     grade_in_words,
+    now_utc,
 )
 from core.words import count, listing
 
@@ -81,6 +81,7 @@ def _position_columns(position: Position | None) -> dict[str, Any]:
 def _detail_columns(details: Details) -> dict[str, Any]:
     columns = dict(vars(details))
     columns["stage_x_mm"], columns["stage_y_mm"] = columns.pop("stage_mm") or (None, None)
+    columns["photo_x"], columns["photo_y"] = columns.pop("on_photo") or (None, None)
     return columns
 
 
@@ -119,16 +120,20 @@ class Edit:
         return [key for (key,) in self._db.execute(query, values)]
 
     def log(
-        self, action: str, detail: str = "", target: int | None = None, reader: int | None = None
+        self,
+        action: str,
+        detail: str = "",
+        target: int | None = None,
+        reader: int | None = None,
+        utc: str = "",
     ) -> int:
         """The words are for people. No rule reads them."""
         if target is not None:
             self.touched.add(target)
-        utc = datetime.now(UTC).isoformat(timespec="seconds")
         return self.insert(
             "events",
             reader=reader or self.reader,
-            utc=utc,
+            utc=utc or now_utc(),
             action=action,
             target=target,
             detail=detail,
@@ -235,7 +240,16 @@ class Edit:
 
     def set_photo(self, key: int, photo: bytes | None) -> None:
         self.update("patients", key, photo=photo)
-        self.log("set specimen photo" if photo else "removed photo", self.patient_label(key))
+        seq = self.log("set specimen photo" if photo else "removed photo", self.patient_label(key))
+        self.insert("photo_changes", seq=seq, patient=key)
+
+    def add_comment(self, patient: int | None, text: str) -> None:
+        seq = self.log("commented on case", self.patient_label(patient))
+        self.insert("comments", seq=seq, patient=patient, text=text)
+
+    def add_signature(self, patient: int | None, digest: str, pdf: bytes, utc: str) -> None:
+        seq = self.log("signed case", f"{self.patient_label(patient)}, {digest[:12]}", utc=utc)
+        self.insert("signatures", seq=seq, patient=patient, digest=digest, pdf=pdf)
 
     def set_removed(
         self, kind: Removable, key: int, name: str, removed: bool, with_patient: bool = False

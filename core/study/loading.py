@@ -24,6 +24,7 @@ from core.study.records import (
     Removed,
     RunKind,
     RunRecord,
+    Signature,
     SlideRecord,
     Snapshot,
     SpectrumRecord,
@@ -39,6 +40,13 @@ JOIN targets t ON t.key = r.target
 JOIN unblindings u ON u.target = t.key AND u.reader = e.reader
 WHERE t.removed AND r.removed
 AND EXISTS (SELECT 1 FROM grades g WHERE g.target = t.key AND g.blind)
+"""
+_PHOTOS = """
+SELECT key, ifnull((SELECT max(seq) FROM photo_changes WHERE patient = key), 0) FROM patients
+WHERE length(photo) AND NOT removed
+"""
+_SIGNATURES = """
+SELECT patient, digest, seq, reader, utc FROM signatures JOIN events USING (seq) ORDER BY seq
 """
 
 
@@ -62,6 +70,11 @@ def load(
         runs=tuple(RunRecord(stamp(row), RunKind(row["kind"]), row["parent"]) for row in runs),
         removed=Removed(patients(db, removed=True), _slides(db, folder, removed=True), removed),
         removed_after_unblinding=db.execute(_REMOVED_AFTER_UNBLINDING).fetchone()[0],
+        photos=dict(db.execute(_PHOTOS)),
+        comments=dict(db.execute("SELECT patient, text FROM comments ORDER BY seq")),
+        signatures={
+            row["patient"]: Signature(stamp(row), row["digest"]) for row in db.execute(_SIGNATURES)
+        },
         annotation_history=annotation_rows.load(db, (before or Snapshot()).annotation_history),
     )
 
@@ -140,6 +153,7 @@ def details(row: sqlite3.Row) -> Details:
         row["specimen"],
         row["margin"],
         row["tissue"],
+        _pair(row, "photo_x", "photo_y"),
     )
 
 

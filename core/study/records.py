@@ -3,6 +3,7 @@
 import math
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
@@ -45,6 +46,10 @@ class Blindness(StrEnum):
     STATED = "stated blind"
     """Imported after the target was scored, with the importer's word that it was given blind."""
     NOT_BLIND = "not blind"
+
+
+def now_utc() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
 
 
 def grade_in_words(grade: int | None) -> str:
@@ -193,6 +198,8 @@ class Details:
     specimen: str = ""
     margin: str = ""
     tissue: str = ""
+    on_photo: tuple[float, float] | None = None
+    """Its place on the patient's specimen photo, in shares of the width and the height."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -271,6 +278,13 @@ class AnnotationHistory:
         return AnnotationHistory(latest, blind, self.last_seq)
 
 
+@dataclass(frozen=True)
+class Signature:
+    stamp: Stamp
+    digest: str
+    """Of what the signed report shows."""
+
+
 @dataclass(frozen=True, eq=False)
 class Removed:
     """What was taken out of a study, and can be restored."""
@@ -292,6 +306,11 @@ class Snapshot:
     runs: tuple[RunRecord, ...] = ()
     removed: Removed = field(default_factory=Removed)
     removed_after_unblinding: int = 0
+    photos: dict[int, int] = field(default_factory=dict)
+    """For each patient with a specimen photo, where in the audit trail it was set."""
+    comments: dict[int | None, str] = field(default_factory=dict)
+    signatures: dict[int | None, Signature] = field(default_factory=dict)
+    """Each patient's latest."""
     annotation_history: AnnotationHistory = field(default_factory=AnnotationHistory)
 
     @cached_property

@@ -95,6 +95,8 @@ ALTER TABLE targets ADD specimen TEXT NOT NULL DEFAULT '';
 ALTER TABLE targets ADD margin TEXT NOT NULL DEFAULT '';
 ALTER TABLE targets ADD tissue TEXT NOT NULL DEFAULT '';
 ALTER TABLE targets ADD tissue_by INTEGER REFERENCES readers;
+ALTER TABLE targets ADD photo_x REAL;
+ALTER TABLE targets ADD photo_y REAL;
 CREATE INDEX spectra_by_digest ON spectra (digest);
 
 -- Each holds the instrument's raw axis, and what turned it into the stored one.
@@ -133,6 +135,19 @@ CREATE TABLE annotations (
     wkb BLOB NOT NULL
 );
 
+-- A case. One without a patient is that of the targets which have none.
+CREATE TABLE photo_changes (
+    seq INTEGER PRIMARY KEY REFERENCES events, patient INTEGER NOT NULL REFERENCES patients
+);
+CREATE TABLE comments (
+    seq INTEGER PRIMARY KEY REFERENCES events, patient INTEGER REFERENCES patients,
+    text TEXT NOT NULL
+);
+CREATE TABLE signatures (
+    seq INTEGER PRIMARY KEY REFERENCES events, patient INTEGER REFERENCES patients,
+    digest TEXT NOT NULL, pdf BLOB NOT NULL
+);
+
 -- Each removal, and each restoring, of one patient, slide or target.
 CREATE TABLE removals (
     seq INTEGER PRIMARY KEY REFERENCES events, patient INTEGER REFERENCES patients,
@@ -151,7 +166,7 @@ LEFT JOIN patients p ON p.key = ifnull(t.patient, s.patient)
 WHERE e.action IN ('removed target', 'removed slide');
 """
 
-BULKY = ("patients", "points", "run_parts")
+BULKY = ("patients", "points", "run_parts", "signatures")
 """Their blobs are checked only as they are read, so read them whole, with `Study._rows`."""
 CACHES = ("processed",)
 
@@ -159,15 +174,18 @@ APPEND_ONLY = (
     "adjudications",
     "annotations",
     "calibrations",
+    "comments",
     "events",
     "grades",
     "grades_seen",
     "moves",
     "notes",
+    "photo_changes",
     "points",
     "removals",
     "run_parts",
     "runs",
+    "signatures",
     "spectra",
     "unblindings",
 )

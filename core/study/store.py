@@ -31,7 +31,7 @@ from core.study import (
 )
 from core.study.edit import Edit, stored_path
 from core.study.lock import WriterLock
-from core.study.records import Event, Snapshot, SpectrumRecord
+from core.study.records import Event, Signature, Snapshot, SpectrumRecord
 
 _PAGES_A_STEP = 128
 
@@ -219,6 +219,11 @@ class Study:
     def photo(self, patient: int) -> bytes | None:
         photo: bytes | None = self._rows("SELECT photo FROM patients WHERE key = ?", patient)[0][0]
         return photo
+
+    def signed_report(self, signature: Signature) -> bytes:
+        return bytes(
+            self._rows("SELECT pdf FROM signatures WHERE seq = ?", signature.stamp.seq)[0][0]
+        )
 
     def place(self, reader: int) -> dict[str, Any]:
         """Where the reader left off."""

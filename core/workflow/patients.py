@@ -47,12 +47,6 @@ def rename_patient(study: Study, reader: int | str, key: int, label: str) -> Non
         edit.rename_patient(key, checked_patient_id(edit, label, key))
 
 
-def set_photo(study: Study, reader: int | str, key: int, photo: bytes | None) -> None:
-    with study.edit(reader) as edit:
-        check_patient(edit, key)
-        edit.set_photo(key, photo)
-
-
 def slide_in(edit: Edit, key: int) -> SlideRecord:
     slide = edit.slide(key)
     if slide is None:

@@ -115,6 +115,8 @@ def edit_target(study: Study, reader: int | str, key: int, details: Details) -> 
     """With another patient, the target leaves a slide that is not that patient's."""
     with study.edit(reader) as edit:
         was, details = details_of(edit, key), _checked(edit, details, key)
+        if details.patient != was.patient:
+            details = replace(details, on_photo=None)
         if details == was:
             return
         _list_tissue_type(edit, details.tissue)

@@ -9,7 +9,7 @@ from PyQt6.QtWidgets import QDialog, QTreeWidget, QTreeWidgetItem, QWidget
 from core.photos import read_photo
 from core.study.records import SlideRecord
 from core.words import count
-from core.workflow import patients, removal
+from core.workflow import patients, removal, specimens
 from core.workflow.importing.apply import import_found
 from core.workflow.importing.entries import Options, Role
 from core.workflow.importing.gather import gather
@@ -135,7 +135,7 @@ class SpecimensDialog(QDialog):
                 self, "This patient has a photo.", "Replace it…", "Remove it"
             )
             photo = None if removing else read_photo(ask_file(self, "Choose a photo or sketch"))
-            self._session.do(patients.set_photo, patient, photo)
+            self._session.do(specimens.set_photo, patient, photo)
 
     def _assign(self) -> None:
         if slide := self._chosen()[1]:

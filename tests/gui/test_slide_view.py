@@ -10,7 +10,7 @@ from PyQt6.QtWidgets import QApplication
 
 from core.photos import read_photo
 from core.study.store import Study
-from core.workflow import patients
+from core.workflow import specimens
 from gui.dialogs.form import Form
 from tests.acts import unplace
 from tests.gui.driver import click_button
@@ -130,7 +130,7 @@ def test_three_clicks_and_a_previewed_fit_place_a_patients_targets(user, tmp_pat
     Image.new("RGB", (3000, 2000), "red").save(tmp_path / "photo.png")
     with Study(path := build_study(tmp_path, graded=False)) as study:
         truth = {key: study.snapshot.targets[key].position for key in range(1, 13)}
-        patients.set_photo(study, "AB", 1, read_photo(tmp_path / "photo.png"))
+        specimens.set_photo(study, "AB", 1, read_photo(tmp_path / "photo.png"))
         for key in truth:
             unplace(study, "AB", key)
     user.open(path)

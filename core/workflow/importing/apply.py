@@ -12,7 +12,7 @@ from core.study.edit import Edit
 from core.study.records import IMPORT_READER, Position, Snapshot
 from core.study.store import Study
 from core.words import count
-from core.workflow import annotations, grading, patients, removal, targets
+from core.workflow import annotations, grading, patients, removal, specimens, targets
 from core.workflow.importing.changes import Change, Plan
 from core.workflow.importing.entries import Gathered, Options
 from core.workflow.importing.gather import gather
@@ -87,7 +87,7 @@ class _Writer:
         study, importer = self.study, self.edit.reader
         self.patients |= patients.add_patients(study, importer, self.plan.new_patients)
         for photo, _ in self.plan.photos:
-            patients.set_photo(study, importer, self.patients[photo.patient], photo.jpeg)
+            specimens.set_photo(study, importer, self.patients[photo.patient], photo.jpeg)
         for slide in self.plan.slides:
             self._slide(slide)
         for index, change in enumerate(self.plan.changes):

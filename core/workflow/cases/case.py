@@ -1,0 +1,193 @@
+"""What the Cases page and the case report show of one patient."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from core.models.model import Model
+from core.review.annotations import slides_of
+from core.review.blinding import Obstacle, obstacle
+from core.review.ink import InkDistance, tumor_to_ink
+from core.review.worklist import Row
+from core.study.records import MARGINS, Annotation, SlideRecord, Snapshot, grade_in_words
+from core.words import natural
+from core.workflow.results import Results
+
+_SAME_FACE = {
+    "deep": "posterior",
+    "superficial": "anterior",
+    "cranial": "superior",
+    "caudal": "inferior",
+}
+
+
+class Call(Enum):
+    TUMOR = auto()
+    NO_TUMOR = auto()
+    NONE = auto()
+    """For whatever reason: nothing is known of that spot."""
+
+
+def call_of(row: Row) -> Call:
+    if row.opinion is None or row.opinion.call is None:
+        return Call.NONE
+    return Call.TUMOR if row.opinion.call else Call.NO_TUMOR
+
+
+def why_no_call(row: Row) -> str:
+    if call_of(row) != Call.NONE:
+        return ""
+    if row.target.spectrum is None:
+        return "It has no spectrum."
+    if row.opinion is None:
+        return "No model has scored it."
+    return row.opinion.problem or "This model gives no calls."
+
+
+def shows_tumor(row: Row) -> bool:
+    """By histology. Where readers differ and nothing is settled, one who saw tumor is enough."""
+    state = row.standing
+    grades = state.blind.values() if state.stands is None else [state.stands]
+    return not state.excluded and any(grade > 0 for grade in grades)
+
+
+def histology_in_words(row: Row, study: Snapshot) -> str:
+    state = row.standing
+    if state.excluded:
+        return "excluded"
+    if state.stands is not None:
+        return grade_in_words(state.stands)
+    if state.readers_differ:
+        return f"readers differ: {row.blind_in_short}"
+    has_slide = study.slides and obstacle(row.target, study) != Obstacle.NO_SLIDE
+    return "not graded" if has_slide else "no slide yet"
+
+
+@dataclass(frozen=True, eq=False)
+class Margin:
+    """One line of the case's table. A target without a margin has a line of its own."""
+
+    specimen: str
+    """Empty unless the patient has several."""
+    name: str
+    rows: list[Row]
+    """None at all where nobody probed it."""
+    ink: list[InkDistance]
+
+    @property
+    def title(self) -> str:
+        own = self.name or (self.rows[0].target.label if self.rows else "unnamed ink")
+        return f"{own} ({self.specimen})" if self.specimen else own
+
+    def called(self, call: Call) -> list[Row]:
+        return [row for row in self.rows if call_of(row) == call]
+
+    @property
+    def highest(self) -> Row | None:
+        scored = [row for row in self.rows if row.p_tumor is not None]
+        return max(scored, key=lambda row: row.p_tumor or 0, default=None)
+
+    @property
+    def urgency(self) -> int:
+        """0 for the lines that a surgeon must see first."""
+        has_ink_on_tumor = any(distance.distance_um == 0 for distance in self.ink)
+        if self.called(Call.TUMOR) or has_ink_on_tumor or any(map(shows_tumor, self.rows)):
+            return 0
+        return 1 if self.called(Call.NONE) or not self.rows else 2
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    study: Snapshot
+    patient: int | None
+    """None for the targets that have no patient."""
+    rows: list[Row]
+    margins: list[Margin]
+    slides: list[SlideRecord]
+    annotations: list[Annotation]
+    ink: list[InkDistance]
+    model: Model | None
+
+    @classmethod
+    def of(cls, results: Results, patient: int | None) -> "Case":
+        study = results.study
+        rows = [row for row in results.rows.values() if row.target.patient == patient]
+        slides = {slide.key: slide for slide in slides_of(study, patient)}
+        drawn = [one for one in study.annotations.values() if one.slide in slides]
+        slides |= {row.slide.key: row.slide for row in rows if row.slide}
+        ink = tumor_to_ink(study, patient)
+        margins = sorted(_margins(rows, ink), key=lambda margin: margin.urgency)
+        return cls(study, patient, rows, margins, list(slides.values()), drawn, ink, results.model)
+
+    @property
+    def label(self) -> str:
+        return self.study.patient_label(self.patient) or "No patient id"
+
+    @property
+    def comment(self) -> str:
+        return self.study.comments.get(self.patient, "")
+
+    @property
+    def has_photo(self) -> bool:
+        return self.patient in self.study.photos
+
+    def called(self, call: Call) -> list[Row]:
+        return [row for row in self.rows if call_of(row) == call]
+
+
+def _face(margin: str) -> str:
+    return _SAME_FACE.get(margin, margin)
+
+
+def _unprobed(margins: Iterable[str]) -> list[str]:
+    """Of the six usual faces, if the lab names its margins that way at all."""
+    probed = set(map(_face, margins))
+    return [face for face in MARGINS if face not in probed] if probed & {*MARGINS} else []
+
+
+def _margins(rows: list[Row], ink: list[InkDistance]) -> list[Margin]:
+    has_several = len({row.target.details.specimen for row in rows}) > 1
+    groups: dict[tuple[str, str], list[Row]] = {}
+    alone = []
+    for row in rows:
+        details = row.target.details
+        specimen = details.specimen if has_several else ""
+        if details.margin:
+            groups.setdefault((specimen, details.margin), []).append(row)
+        else:
+            alone.append(Margin(specimen, "", [row], []))
+    groups |= {key: [] for key in _missing(groups)}
+    inks: dict[tuple[str, str], list[InkDistance]] = {}
+    for distance in ink:
+        inks.setdefault(_line_of(distance, groups), []).append(distance)
+    keys = sorted({*groups, *inks}, key=lambda key: (natural(key[0]), not key[1], natural(key[1])))
+    return [*(Margin(*key, groups.get(key, []), inks.get(key, [])) for key in keys), *alone]
+
+
+def _missing(groups: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
+    """A specimen with one margin is a shaving, and the shavings together go round the cavity."""
+    faces: dict[str, list[str]] = {}
+    for specimen, margin in groups:
+        faces.setdefault(specimen, []).append(margin)
+    whole = {specimen: own for specimen, own in faces.items() if len(own) > 1}
+    if not whole:
+        whole = {"": [own[0] for own in faces.values()]}
+    return [(specimen, face) for specimen, own in whole.items() for face in _unprobed(own)]
+
+
+def _line_of(distance: InkDistance, groups: dict[tuple[str, str], list[Row]]) -> tuple[str, str]:
+    """Ink names no specimen. Where several have its margin, the targets on its slide tell."""
+    fitting = [key for key in groups if _face(key[1]) == _face(distance.margin)]
+    if any(specimen for specimen, _ in fitting):
+        on_its_slide = {
+            specimen
+            for (specimen, _), rows in groups.items()
+            if any(row.slide and row.slide.key == distance.slide for row in rows)
+        }
+        fitting = [key for key in fitting if key[0] in on_its_slide]
+    return fitting[0] if len(fitting) == 1 else ("", distance.margin)
+
+
+def patients_with_targets(results: Results) -> list[int | None]:
+    """In order of id."""
+    return list(dict.fromkeys(row.target.patient for row in results.rows.values()))

@@ -1,0 +1,91 @@
+"""A case's comment and signature. A signature is a name, not a password."""
+
+import hashlib
+from dataclasses import astuple, dataclass
+
+import msgspec
+
+from core.errors import UserError
+from core.review.blinding import may_see
+from core.review.worklist import Row
+from core.study.records import Signature
+from core.study.store import Study
+from core.workflow.cases.case import Case
+from core.workflow.results import Results
+from core.workflow.targets import check_patient
+
+MAX_COMMENT_LENGTH = 5_000
+
+
+def _target_facts(row: Row) -> list[object]:
+    details, state = row.target.details, row.standing
+    return [
+        [details.label, details.specimen, details.margin, details.tissue, details.on_photo],
+        row.target.spectrum.digest if row.target.spectrum else None,
+        astuple(row.position) if row.position else None,
+        [row.p_tumor, row.opinion.call] if row.opinion else None,
+        [sorted(state.blind.items()), state.reference, state.final, state.excluded],
+    ]
+
+
+def digest(case: Case) -> str:
+    """Of the facts that the report shows, not of its words: a newer program supersedes nothing."""
+    facts = [
+        case.study.patient_label(case.patient),
+        case.comment,
+        case.study.photos.get(case.patient or 0),
+        case.model.fingerprint if case.model else None,
+        [_target_facts(row) for row in case.rows],
+        [[slide.name, slide.fingerprint, slide.mpp] for slide in case.slides],
+        [[one.key, one.stamp.seq] for one in case.annotations],
+    ]
+    return hashlib.sha256(msgspec.json.encode(facts)).hexdigest()
+
+
+@dataclass(frozen=True)
+class Status:
+    signature: Signature | None
+    """The latest."""
+    signer: str
+    is_current: bool
+
+    @classmethod
+    def of(cls, case: Case) -> "Status":
+        signature = case.study.signatures.get(case.patient)
+        if signature is None:
+            return cls(None, "", False)
+        signer = case.study.readers[signature.stamp.reader]
+        return cls(signature, signer, signature.digest == digest(case))
+
+    @property
+    def word(self) -> str:
+        return "draft" if self.signature is None else "signed" if self.is_current else "superseded"
+
+    @property
+    def in_words(self) -> str:
+        if self.signature is None:
+            return "Draft: not signed."
+        signed = f"by {self.signer}, {self.signature.stamp.when}"
+        if self.is_current:
+            return f"Signed {signed}."
+        return f"Draft: the report signed {signed}, is superseded by later changes."
+
+
+def set_comment(study: Study, reader: int | str, patient: int | None, text: str) -> None:
+    if len(text) > MAX_COMMENT_LENGTH:
+        raise UserError(f"A comment can have at most {MAX_COMMENT_LENGTH:,} characters.")
+    with study.edit(reader) as edit:
+        check_patient(edit, patient)
+        if text.strip() != edit.before.comments.get(patient, ""):
+            edit.add_comment(patient, text.strip())
+
+
+def sign(study: Study, reader: int, case: Case, pdf: bytes, utc: str) -> None:
+    """Keep `pdf`, the report of `case` that bears this reader's name and this time."""
+    with study.edit(reader) as edit:
+        now = Case.of(Results.of(study), case.patient)
+        if not now.rows or not all(may_see(row, reader) for row in now.rows):
+            raise UserError("Only a reader who has seen all of a patient's results can sign.")
+        if digest(now) != digest(case):
+            raise UserError("The case changed meanwhile. Look at it again, and then sign.")
+        edit.add_signature(case.patient, digest(case), pdf, utc)
