@@ -185,6 +185,8 @@ def _features(node: Any, properties: dict[str, Any]) -> Iterator[_Feature]:
             yield from _features(own.get("childObjects"), {})
         case "Point" | "MultiPoint" | "Polygon" | "MultiPolygon" | "LineString" | "MultiLineString":
             yield _Feature(node, properties)
+        case str(unknown):
+            raise ValueError(f'"{unknown[:40]}" is no type of shape')
 
 
 def _objects(features: list[_Feature]) -> Objects:

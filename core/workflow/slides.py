@@ -8,7 +8,6 @@ import numpy as np
 from core.errors import UserError
 from core.slides.fingerprint import recognizes
 from core.slides.frames import square_px
-from core.slides.identity import open_slide as open_slide
 from core.slides.registration import Registration, register
 from core.slides.slide import Picture, Slide
 from core.study.records import Position, SlideRecord, Snapshot

@@ -1,25 +1,20 @@
 """The slide with its tools: placing and moving targets, the scale, and what is wrong."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import partial
 
 from PyQt6.QtCore import QPointF, pyqtSignal
 from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QSizePolicy, QStackedWidget, QWidget
 
-from core.errors import UserError
 from core.review.blinding import Obstacle, obstacle
-from core.review.standing import sets_aside_others_work
 from core.review.worklist import Row
 from core.slides.slide import SlideChanged
 from core.study.records import Position, SlideRecord
-from core.words import count
-from core.workflow import targets
-from core.workflow.slides import Placement, fit_placement
 from gui.dialogs.slides import ask_scale, relink_slide, scale_from_length
-from gui.messages import ask
 from gui.panels.annotating import Annotator
+from gui.panels.placing import Placing, describe_fit
 from gui.panels.slide_picture import copy_view, save_view
 from gui.panels.slide_tabs import SlideBeside, SlideTabs
 from gui.session import Session, Undo
@@ -40,10 +35,13 @@ from gui.widgets import (
     tool,
 )
 
-_SETS_ASIDE = (
-    "Move {}? Every reader's grade, and any decision, was given for its present field and will "
-    "have to be given again. The old ones stay in the audit trail."
-)
+
+@dataclass(frozen=True)
+class _Marked:
+    row: Row
+    """Held, so that its id is not given to another."""
+    slide: int | None
+    marker: Marker | None
 
 
 class SlidePane(QWidget):
@@ -58,23 +56,22 @@ class SlidePane(QWidget):
         super().__init__()
         self._session, self._mark = session, mark
         self._row: Row | None = None
-        self._others: Sequence[Row] = ()
         self._upcoming: Row | None = None
-        self._preview: Placement | None = None
+        self._placing = Placing(self, session, self.undoable.emit, self._preview_changed)
         self._record: SlideRecord | None = None
-        self._marked: dict[int, tuple[Row, Marker]] = {}
+        self._marked: dict[int, _Marked] = {}
         self.view = SlideView()
         self.banner = Banner()
         self._empty = EmptyState()
         self._tissue = SlideLayer(self.view, session.tiles)
-        self.targets = TargetsLayer(self.picked.emit, self._place)
+        self.targets = TargetsLayer(self.picked.emit, self._placing.place)
         self.annotator = Annotator(session, self.view, self)
         self.tools = SlideTools(
             self,
             self.view,
             self._refresh,
-            self._preview_fit,
-            self._toggle_approximate,
+            self._placing.preview_fit,
+            self._placing.toggle_approximate,
             self._go_to_field,
             self.annotator.put_away,
         )
@@ -94,9 +91,9 @@ class SlidePane(QWidget):
         self.setLayout(column(*parts, spacing=3))
         self.annotator.mode_changed.connect(self._annotating_changed)
         self.annotator.undoable.connect(self._annotated)
-        self.view.placed.connect(self._place)
+        self.view.placed.connect(self._placing.place)
         self.view.measured.connect(self._measured)
-        session.reader_changed.connect(self._marked.clear)
+        session.reader_changed.connect(self._forget_markers)
         session.tiles.opened.connect(self._refresh)
         session.tiles.found_damage.connect(self._damage_found)
 
@@ -123,11 +120,13 @@ class SlidePane(QWidget):
         is_new = (target and target.key) != (self._row and self._row.key)
         has_moved = (target and target.position) != (self._row and self._row.position)
         was_placing = self.view.mode == Mode.PLACE
-        self._row, self._others, self._upcoming = target, others, upcoming
+        self._row = self._placing.target = target
+        self._upcoming = upcoming
+        self._keep_markers(others)
         if is_new:
             self.annotator.put_away()
         if is_new or has_moved:
-            self._preview = None
+            self._placing.preview = None
             self.tools.leave_modes()
         self._offer_slides(go_to_own=is_new or has_moved)
         self._refresh()
@@ -201,7 +200,7 @@ class SlidePane(QWidget):
 
     def _set_scene(self, record: SlideRecord | None, here: Position | None) -> None:
         settings, ahead = self._session.snapshot.settings, self._upcoming
-        self._record = self._tissue.slide = record
+        self._record = self._tissue.slide = self._placing.slide = record
         self._tissue.upcoming = None
         if ahead and ahead.slide and ahead.position:
             self._tissue.upcoming = ahead.slide, self._focus_on(ahead.position)
@@ -210,7 +209,7 @@ class SlidePane(QWidget):
         if record and here:
             focus = self._focus_on(here)
             sizes_um = (settings.field_um, settings.spot_um) if record.mpp else None
-            movable = self.tools.move.isChecked() and not self._preview
+            movable = self.tools.move.isChecked() and not self._placing.preview
             self.targets.field = Field(focus.center_px, sizes_um, here.approximate, movable)
         layers = [self._tissue, self.annotator.layer, self.targets, self.annotator.sketch]
         self.view.set_scene(Scene(surface_of(record) if record else None, layers, focus))
@@ -220,7 +219,7 @@ class SlidePane(QWidget):
             return Mode.RULER
         if self.annotator.toggle.isChecked():
             return Mode.DRAW if self.annotator.sketch.form else Mode.PAN
-        if self._preview or not can_change:
+        if self._placing.preview or not can_change:
             return Mode.PAN
         if self.tools.move.isChecked():
             return Mode.MOVE if is_here else Mode.PLACE
@@ -263,36 +262,35 @@ class SlidePane(QWidget):
             )
         self.state_changed.emit()
 
-    def _marker_of(self, target: Row, at: Position) -> Marker:
-        """Kept for as long as the row is, since a slide may have thousands."""
-        marked = self._marked.get(target.key)
-        if marked is None or marked[0] is not target:
-            marked = target, self._mark(target, QPointF(at.x_px, at.y_px))
-            self._marked[target.key] = marked
-        return marked[1]
+    def _mark_anew(self, target: Row) -> _Marked:
+        at = target.position
+        marker = self._mark(target, QPointF(at.x_px, at.y_px)) if at else None
+        return _Marked(target, at.slide if at else None, marker)
+
+    def _keep_markers(self, others: Sequence[Row]) -> None:
+        """A slide may have thousands, and a row that did not change is the same object."""
+        had = self._marked
+        self._marked = {id(one): had.get(id(one)) or self._mark_anew(one) for one in others}
+
+    def _forget_markers(self) -> None:
+        self._marked = {}
 
     def _markers_on(self, record: SlideRecord) -> list[Marker]:
-        return [
-            self._marker_of(other, at)
-            for other in self._others
-            if (at := other.target.position) and at.slide == record.key
-        ]
+        key = record.key
+        return [one.marker for one in self._marked.values() if one.slide == key and one.marker]
 
     def _markers(self, record: SlideRecord | None) -> list[Marker]:
-        proposed = self._preview.positions if self._preview else {}
-        left_out = {self._row.key if self._row else None, *proposed}
+        proposed = self._placing.proposed()
+        left_out = {self._row.key if self._row else None, *(marker.key for marker in proposed)}
         markers = self._markers_on(record) if record else []
-        known = self._session.snapshot.targets
-        return [marker for marker in markers if marker.key not in left_out] + [
-            Marker(key, QPointF(at.x_px, at.y_px), known[key].label, "?", "#ffd633")
-            for key, at in proposed.items()
-            if record and at.slide == record.key
-        ]
+        return [marker for marker in markers if marker.key not in left_out] + proposed
 
     def _advise(self, record: SlideRecord, target: Row, mode: Mode) -> None:
-        if self._preview:
+        if self._placing.preview:
             self.banner.say(
-                _describe(self._preview), ("Apply", self._apply_fit), ("Cancel", self._end_preview)
+                describe_fit(self._placing.preview),
+                ("Apply", self._placing.apply_fit),
+                ("Cancel", self._placing.end_preview),
             )
         elif self.annotator.toggle.isChecked() and target.slide is None:
             pass  # a click does not place the target now
@@ -305,7 +303,9 @@ class SlidePane(QWidget):
             )
         elif obstacle(target.target, self._session.snapshot) == Obstacle.NOT_PLACED:
             offers = (
-                [("Place the rest…", self._preview_fit)] if target.target.details.stage_mm else []
+                [("Place the rest…", self._placing.preview_fit)]
+                if target.target.details.stage_mm
+                else []
             )
             self.banner.say(Obstacle.NOT_PLACED.value, *offers)
         elif mode in (Mode.MOVE, Mode.PLACE):
@@ -327,28 +327,6 @@ class SlidePane(QWidget):
                 ("Find an intact copy…", partial(relink_slide, self, self._session, record)),
             )
 
-    def _move(self, positions: dict[int, Position], fitted: bool = False) -> None:
-        assert self._row
-        session, known = self._session, self._session.snapshot.targets
-        before = {key: next(reversed(known[key].moves), None) for key in positions}
-        undo = Undo(self._row.key, partial(session.do, targets.move_back, before))
-        session.do(targets.move, positions, fitted)
-        self.undoable.emit(undo)
-
-    def _place(self, at_px: QPointF) -> None:
-        record, target = self._record, self._row
-        if record and target and targets.is_inside(record, at_px.x(), at_px.y()):
-            approximate = bool(target.position and target.position.approximate)
-            to, session = Position(record.key, at_px.x(), at_px.y(), approximate), self._session
-            if sets_aside_others_work(target.target, to, session.reader, session.snapshot):
-                ask(self, _SETS_ASIDE.format(target.target.label), "Move it")
-            self._move({target.key: to})
-
-    def _toggle_approximate(self) -> None:
-        if self._row and (at := self._row.position):
-            changed = replace(at, approximate=not at.approximate)
-            self._move({self._row.key: changed}, self._row.target.moves[-1].fitted)
-
     def _measured(self, length_px: float) -> None:
         record = self._record
         if record and record.mpp is None:
@@ -356,37 +334,7 @@ class SlidePane(QWidget):
             self.tools.leave_modes()
             self._refresh()
 
-    def _preview_fit(self) -> None:
-        record = self._record
-        if record and self._row:
-            placement = fit_placement(self._session.snapshot, record, self._row.target.patient)
-            if not placement.positions:
-                raise UserError(
-                    "By this fit every other target lies off the slide. Check those placed by hand."
-                )
-            self._preview = placement
-            self._refresh()
-            self.view.frame_slide()
-
-    def _apply_fit(self) -> None:
-        if self._preview:
-            self._move(self._preview.positions, fitted=True)
-            self._end_preview()
-
-    def _end_preview(self) -> None:
-        self._preview = None
+    def _preview_changed(self) -> None:
         self._refresh()
-
-
-def _describe(placement: Placement) -> str:
-    fit = placement.fit
-    words = (
-        f"Preview of {count(len(placement.positions), 'target')}, fitted to {placement.anchors} "
-        f"placed by hand: error {fit.error_um:.0f} µm, scale {fit.scale:.2f}, turned "
-        f"{fit.rotation_degrees:z.0f}°{', mirrored' if fit.mirrored else ''}."
-    )
-    if placement.too_rough:
-        words += " The error is larger than half a field, so they would be marked approximate."
-    if placement.off_slide:
-        words += f" {placement.off_slide} fall off the slide and stay unplaced."
-    return words
+        if self._placing.preview:
+            self.view.frame_slide()

@@ -141,7 +141,8 @@ class SlideLayer(Layer):
             return
         downsample = slide.levels[keys[0].level].downsample
         is_slanted = to_screen.m11() and to_screen.m12()
-        overlap = 0.25 if is_slanted else 0  # at a slant, rounding leaves pinholes
+        # Rounding leaves pinholes at a slant, and a seam where an edge halves a screen pixel.
+        overlap = 0.25 if is_slanted else 0.02
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, smooth)
         painter.setTransform(QTransform.fromScale(downsample, downsample) * to_screen)

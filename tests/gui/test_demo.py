@@ -5,9 +5,10 @@ from core.report.exhibits.base import Material
 from core.report.exhibits.catalog import offered
 from core.report.pdf.document import ReportOptions, write_report
 from core.report.style import new_figure
+from core.slides.identity import open_slide
 from core.workflow import evaluation
 from core.workflow.runs import all_runs
-from core.workflow.slides import field_picture, open_slide
+from core.workflow.slides import field_picture
 
 
 def test_the_demo_opens_in_a_limited_review_and_has_everything(user, tmp_path):

@@ -177,6 +177,7 @@ def test_without_a_scale_no_grade_is_taken_until_one_is_typed_or_measured(user, 
     user.expect(Form, fill)
     click_button(user.page, "Measure a length" if measured else "Type the scale…")
     if measured:
+        user.settle()  # the banner's new words change the view's size
         drag(view, QPoint(100, 200), QPoint(300, 200))
     user.press("4")
     assert user.session.snapshot.targets[1].grades[0].mpp == pytest.approx((2.5, 2.5))

@@ -32,6 +32,7 @@ from core.report.pdf.text import draw_text, font_name, say, tables, width_of
 from core.report.style import new_figure, short
 from core.review.query import Order, Query, State
 from core.review.worklist import Row
+from core.slides.identity import open_slide
 from core.slides.slide import Slide
 from core.study.records import SlideRecord
 from core.study.store import Study
@@ -39,7 +40,6 @@ from core.words import count, listing
 from core.workflow.evidence import Evidence
 from core.workflow.results import Results
 from core.workflow.runs import all_runs
-from core.workflow.slides import open_slide
 
 PAPERS = {"A4": A4, "Letter": LETTER}
 _MARGIN = 48

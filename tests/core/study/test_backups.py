@@ -5,12 +5,12 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from core.errors import UserError
+from core.slides.identity import open_slide
 from core.study import backups, store
 from core.study.faults import DamagedStudy
 from core.study.recovery import restore
 from core.study.store import Study
 from core.workflow.grading import grade
-from core.workflow.slides import open_slide
 from tests.damage import zero_sector, zero_within
 
 
