@@ -123,7 +123,9 @@ class ImportPreview(QTabWidget):
         """Where the next thing is to be done. A user who is at work on a tab stays there."""
         if found.unknown_words - options.words.keys():
             return _MATCHES
-        if not is_first and (self.currentIndex() != _PROBLEMS or plan.problems):
+        is_cured = self.isTabVisible(_PROBLEMS) and not plan.problems
+        is_done_here = is_cured and (self.currentIndex() == _PROBLEMS or len(found.files) == 1)
+        if not (is_first or is_done_here):
             return self.currentIndex()
         if (
             len(plan.problems) > 1
