@@ -152,6 +152,13 @@ def pairs(option: str, given: tuple[str, ...], allowed: Collection[str]) -> dict
     is_flag=True,
     help="State that grades for targets already scored were given without seeing any result.",
 )
+@click.option("--map", "maps", is_flag=True, help="Import spectra with positions as a map.")
+@click.option(
+    "--step-um",
+    type=click.FloatRange(0.01, 100_000),
+    metavar="MICRONS",
+    help="From point to point, for a map whose file has no positions.",
+)
 @laser_option
 @calibration_option
 @click.option(
@@ -159,7 +166,7 @@ def pairs(option: str, given: tuple[str, ...], allowed: Collection[str]) -> dict
     "roles",
     metavar="FILE=ROLE",
     multiple=True,
-    help="Take a file as target, background, slide or photo, or skip it: dark*.txt=skip.",
+    help="Take a file as target, map, background, slide or photo, or skip it: dark*.txt=skip.",
 )
 @click.option(
     "--column",
@@ -176,6 +183,8 @@ def import_(
     patients_from_names: bool,
     replace: bool,
     graded_blind: bool,
+    maps: bool,
+    step_um: float | None,
     laser_nm: float | None,
     calibration: Path | None,
     roles: tuple[str, ...],
@@ -197,6 +206,8 @@ def import_(
         patients_from_names=patients_from_names,
         replace=replace,
         graded_blind=graded_blind,
+        maps=maps,
+        step_um=step_um,
         conversion=Conversion.of(laser_nm, calibration),
         roles={name: Role(role) for name, role in pairs("--role", roles, list(Role)).items()},
         columns=pairs("--column", columns, (*ROLES, "")),

@@ -28,6 +28,16 @@ class Scores:
     threshold: FloatArray
     above_threshold: BoolArray
 
+    def first(self, rows: int) -> "Scores":
+        return Scores(
+            {name: numbers[:rows] for name, numbers in self.repeats.items()},
+            {name: numbers[:rows] for name, numbers in self.measures.items()},
+            self.problems[:rows],
+            self.headline[:rows],
+            self.threshold[:rows],
+            self.above_threshold[:rows],
+        )
+
     def mean(self, name: str) -> FloatArray:
         return np.asarray(self._repeats(name).mean(axis=1))
 

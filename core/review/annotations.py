@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from core.review import maps
 from core.study.records import Annotation, SlideRecord, Snapshot, Target
 
 
@@ -56,9 +57,14 @@ def _targets_of_its_patient(study: Snapshot, slide: SlideRecord) -> list[Target]
 
 def has_seen_results(study: Snapshot, slide: SlideRecord, reader: int) -> bool:
     """Whether the reader has seen any result of the slide's patient."""
+    if any(reader in one.seen for one in maps.maps_about(study, slide, _patients_on(study, slide))):
+        return True
     return any(reader in target.unblinded for target in _targets_of_its_patient(study, slide))
 
 
 def has_results(study: Snapshot, slide: SlideRecord) -> bool:
     """Whether anybody may have seen a result of the slide's patient: an export leaves no record."""
+    its_maps = maps.maps_about(study, slide, _patients_on(study, slide))
+    if any(maps.was_scored(study, one) for one in its_maps):
+        return True
     return any(study.was_scored(study.ids_of(t)) for t in _targets_of_its_patient(study, slide))

@@ -17,12 +17,13 @@ from core.spectra.calibration.record import Calibration
 from core.spectra.preprocess import Processed, subtract_background
 from core.spectra.recipe import Recipe
 from core.spectra.spectrum import Spectrum
-from core.study import loading
+from core.study import loading, map_rows
 from core.study.records import (
     COMMAND_LINE_READER,
     IMPORT_READER,
     Blindness,
     Details,
+    MapRecord,
     Position,
     RunKind,
     SlideRecord,
@@ -35,7 +36,7 @@ from core.study.records import (
 from core.words import count, listing
 
 MAX_LABEL_LENGTH = 200
-Removable = Literal["patient", "slide", "target"]
+Removable = Literal["patient", "slide", "target", "map"]
 _BLINDNESS_IN_WORDS = {
     Blindness.BLIND: "blind",
     Blindness.STATED: "stated by the importer to have been given blind",
@@ -46,6 +47,7 @@ _RUN_ACTIONS = {
     RunKind.TRAINED: "trained model",
     RunKind.LOADED: "loaded model",
     RunKind.EXTENDED: "scored new targets",
+    RunKind.MAPS_SCORED: "scored new maps",
     RunKind.RESAMPLED: "resampled map",
 }
 
@@ -149,6 +151,9 @@ class Edit:
 
     def patients(self, removed: bool = False) -> dict[int, str]:
         return loading.patients(self._db, removed)
+
+    def maps(self, removed: bool = False) -> dict[int, MapRecord]:
+        return map_rows.load(self._db, removed)
 
     def patient_label(self, key: int | None) -> str:
         """Empty for a patient who is unknown or removed."""

@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 
 from core.spectra.spectrum import Spectrum
-from core.study import annotation_rows
+from core.study import annotation_rows, map_rows
 from core.study.records import (
     Adjudication,
     Details,
@@ -68,7 +68,12 @@ def load(
         slides=_slides(db, folder),
         targets=present,
         runs=tuple(RunRecord(stamp(row), RunKind(row["kind"]), row["parent"]) for row in runs),
-        removed=Removed(patients(db, removed=True), _slides(db, folder, removed=True), removed),
+        removed=Removed(
+            patients(db, removed=True),
+            _slides(db, folder, removed=True),
+            removed,
+            map_rows.load(db, removed=True),
+        ),
         removed_after_unblinding=db.execute(_REMOVED_AFTER_UNBLINDING).fetchone()[0],
         photos=dict(db.execute(_PHOTOS)),
         comments=dict(db.execute("SELECT patient, text FROM comments ORDER BY seq")),
@@ -76,6 +81,7 @@ def load(
             row["patient"]: Signature(stamp(row), row["digest"]) for row in db.execute(_SIGNATURES)
         },
         annotation_history=annotation_rows.load(db, (before or Snapshot()).annotation_history),
+        maps=map_rows.load(db),
     )
 
 

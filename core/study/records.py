@@ -1,13 +1,14 @@
 """What a study holds, as frozen records. Keys are permanent; labels can be edited."""
 
 import math
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 
+from core.maps.alignment import Landmark
 from core.slides.shapes import Drawing
 from core.slides.source import Box, Scale
 
@@ -237,6 +238,7 @@ class RunKind(StrEnum):
     LOADED = "loaded"
     EXTENDED = "extended"
     RESAMPLED = "resampled"
+    MAPS_SCORED = "maps scored"
 
 
 @dataclass(frozen=True)
@@ -285,6 +287,59 @@ class Signature:
     """Of what the signed report shows."""
 
 
+@dataclass(frozen=True)
+class MapDetails:
+    label: str
+    patient: int | None = None
+    specimen: str = ""
+    margin: str = ""
+
+
+@dataclass(frozen=True)
+class MapPlacing:
+    """An alignment with a slide; or with none, the taking of the map off its slide."""
+
+    stamp: Stamp
+    slide: int | None
+    landmarks: tuple[Landmark, ...]
+    blind: bool
+
+
+@dataclass(frozen=True)
+class MapRecord:
+    key: int
+    details: MapDetails
+    seq: int
+    """Where in the audit trail it was added."""
+    digest: str
+    points: int
+    step_mm: float
+    has_scale: bool
+    """False where its file gave no positions. Its "millimeters" then count points."""
+    span_cm: tuple[float, float]
+    laser_nm: float | None
+    has_photo: bool
+    placings: tuple[MapPlacing, ...]
+    seen: dict[int, int]
+    """The readers who have seen its results, each with where in the audit trail."""
+
+    @property
+    def label(self) -> str:
+        return self.details.label
+
+    @property
+    def patient(self) -> int | None:
+        return self.details.patient
+
+    def point_digest(self, point: int) -> str:
+        """Those of one map sort together, and after those of all targets."""
+        return f"map:{self.digest}:{point}"
+
+    def is_among(self, digests: Iterable[str]) -> bool:
+        """Whether any of its points is."""
+        return any(digest.startswith(f"map:{self.digest}:") for digest in digests)
+
+
 @dataclass(frozen=True, eq=False)
 class Removed:
     """What was taken out of a study, and can be restored."""
@@ -292,6 +347,7 @@ class Removed:
     patients: dict[int, str] = field(default_factory=dict)
     slides: dict[int, SlideRecord] = field(default_factory=dict)
     targets: dict[int, Target] = field(default_factory=dict)
+    maps: dict[int, MapRecord] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -312,6 +368,7 @@ class Snapshot:
     signatures: dict[int | None, Signature] = field(default_factory=dict)
     """Each patient's latest."""
     annotation_history: AnnotationHistory = field(default_factory=AnnotationHistory)
+    maps: dict[int, MapRecord] = field(default_factory=dict)
 
     @cached_property
     def annotations(self) -> dict[int, Annotation]:

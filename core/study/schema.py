@@ -148,11 +148,34 @@ CREATE TABLE signatures (
     digest TEXT NOT NULL, pdf BLOB NOT NULL
 );
 
--- Each removal, and each restoring, of one patient, slide or target.
+-- `seq` is where it was added. Its points and spectra are `map_parts`: see map_rows.py.
+CREATE TABLE maps (
+    key INTEGER PRIMARY KEY, label TEXT NOT NULL, patient INTEGER REFERENCES patients,
+    specimen TEXT NOT NULL, margin TEXT NOT NULL, seq INTEGER NOT NULL REFERENCES events,
+    digest TEXT NOT NULL, points INTEGER NOT NULL, step_mm REAL NOT NULL,
+    has_scale INTEGER NOT NULL, from_cm REAL NOT NULL, to_cm REAL NOT NULL, laser_nm REAL,
+    calibration TEXT REFERENCES calibrations, has_photo INTEGER NOT NULL,
+    removed INTEGER NOT NULL DEFAULT 0
+);
+CREATE TABLE map_parts (
+    map INTEGER NOT NULL REFERENCES maps, name TEXT NOT NULL, number INTEGER NOT NULL,
+    content BLOB NOT NULL, PRIMARY KEY (map, name, number)
+);
+-- Each alignment. `landmarks` is a JSON list of [x_mm, y_mm, x_px, y_px].
+CREATE TABLE map_placings (
+    seq INTEGER PRIMARY KEY REFERENCES events, map INTEGER NOT NULL REFERENCES maps,
+    slide INTEGER REFERENCES slides, landmarks TEXT NOT NULL, blind INTEGER NOT NULL
+);
+CREATE TABLE maps_seen (
+    map INTEGER NOT NULL REFERENCES maps, reader INTEGER NOT NULL REFERENCES readers,
+    seq INTEGER NOT NULL REFERENCES events, PRIMARY KEY (map, reader)
+) WITHOUT ROWID;
+
+-- Each removal, and each restoring, of one patient, slide, target or map.
 CREATE TABLE removals (
     seq INTEGER PRIMARY KEY REFERENCES events, patient INTEGER REFERENCES patients,
     slide INTEGER REFERENCES slides, target INTEGER REFERENCES targets,
-    removed INTEGER NOT NULL, with_patient INTEGER NOT NULL
+    map INTEGER REFERENCES maps, removed INTEGER NOT NULL, with_patient INTEGER NOT NULL
 );
 CREATE INDEX removals_by_target ON removals (target);
 -- Format 1 told of removals only in the audit trail's words.
@@ -166,7 +189,7 @@ LEFT JOIN patients p ON p.key = ifnull(t.patient, s.patient)
 WHERE e.action IN ('removed target', 'removed slide');
 """
 
-BULKY = ("patients", "points", "run_parts", "signatures")
+BULKY = ("map_parts", "patients", "points", "run_parts", "signatures")
 """Their blobs are checked only as they are read, so read them whole, with `Study._rows`."""
 CACHES = ("processed",)
 
@@ -178,6 +201,9 @@ APPEND_ONLY = (
     "events",
     "grades",
     "grades_seen",
+    "map_parts",
+    "map_placings",
+    "maps_seen",
     "moves",
     "notes",
     "photo_changes",

@@ -216,6 +216,11 @@ class Study:
         query = "SELECT json FROM run_parts WHERE run = ? AND name = ? ORDER BY key DESC LIMIT 1"
         return next((bytes(row[0]) for row in self._rows(query, run, name)), None)
 
+    def map_part(self, key: int, name: str, number: int) -> bytes:
+        """Empty if the map has no such part."""
+        query = "SELECT content FROM map_parts WHERE map = ? AND name = ? AND number = ?"
+        return next((bytes(row[0]) for row in self._rows(query, key, name, number)), b"")
+
     def photo(self, patient: int) -> bytes | None:
         photo: bytes | None = self._rows("SELECT photo FROM patients WHERE key = ?", patient)[0][0]
         return photo

@@ -3,6 +3,7 @@
 from core.errors import UserError
 from core.study.records import Removed
 from core.study.store import Study
+from core.workflow.maps import restore_map
 from core.workflow.patients import checked_patient_id, settle_slide, slide_in
 from core.workflow.targets import (
     check_is_free,
@@ -36,6 +37,9 @@ def remove_patient(study: Study, reader: int | str, key: int) -> None:
         for slide in now.slides.values():
             if slide.patient == key:
                 edit.set_removed("slide", slide.key, slide.name, True, with_patient=True)
+        for record in now.maps.values():
+            if record.patient == key:
+                edit.set_removed("map", record.key, record.label, True, with_patient=True)
         edit.set_removed("patient", key, now.patients[key], removed=True)
 
 
@@ -70,7 +74,7 @@ def restore_slide(study: Study, reader: int | str, key: int) -> None:
 
 
 def restore_patient(study: Study, reader: int | str, key: int) -> None:
-    """With the slides and targets that went when the patient did."""
+    """With the slides, targets and maps that went when the patient did."""
     with study.edit(reader) as edit:
         label = edit.patients(removed=True).get(key)
         if label is None:
@@ -82,3 +86,7 @@ def restore_patient(study: Study, reader: int | str, key: int) -> None:
                 restore_slide(study, reader, slide)
         for target in edit.removed_with_patient("target", key):
             restore_target(study, reader, target)
+        digests = {record.digest for record in edit.maps().values()}
+        for gone in edit.removed_with_patient("map", key):
+            if edit.before.removed.maps[gone].digest not in digests:
+                restore_map(study, reader, gone)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Container, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -14,8 +14,11 @@ from core.review.standing import standing
 from core.review.worklist import Row
 from core.study.records import Snapshot, Target
 from core.study.store import Study
-from core.words import count, listing
+from core.words import count, listing, natural
 from core.workflow.instrument import drift_cautions
+from core.workflow.map_data import MapData
+from core.workflow.map_results import MapResult
+from core.workflow.map_teaching import teaching_maps
 from core.workflow.runs import Run, all_runs
 
 if TYPE_CHECKING:
@@ -68,35 +71,41 @@ class Results:
     """By target key, in order of patient and id."""
     whole: "Results | None" = None
     """Set where these are only part of a study's results."""
+    maps: dict[int, MapResult] = field(default_factory=dict)
+    """By key, in order of patient and name."""
 
     @classmethod
     def of(cls, study: Study, earlier: "Results | None" = None) -> "Results":
         """What is unchanged since `earlier` is not worked out again."""
         now = study.snapshot
+        maps_before = earlier.maps if earlier else {}
         if earlier and earlier.study.runs == now.runs:
             run = earlier.run
         else:
             earlier, run = None, next(reversed(all_runs(study)), None)
+        maps = _maps(study, now, run, maps_before)
         if earlier and _same_frame(earlier.study, now):
             was = earlier.study.targets
             changed = [t for key, t in now.targets.items() if t is not was[key]]
             if all(target.details == was[target.key].details for target in changed):
                 rows = earlier.rows | {target.key: _row(target, now, run) for target in changed}
-                return cls(study.path.stem, now, run, rows)
+                return cls(study.path.stem, now, run, rows, maps=maps)
         ordered = sorted(
             (_row(t, now, run) for t in now.targets.values()), key=lambda r: r.id_order
         )
-        return cls(study.path.stem, now, run, {row.key: row for row in ordered})
+        return cls(study.path.stem, now, run, {row.key: row for row in ordered}, maps=maps)
 
-    def only(self, keys: Container[int]) -> "Results":
-        """A view that holds nothing of the other targets' grades or results."""
+    def only(self, keys: Container[int], maps: Container[int] = ()) -> "Results":
+        """A view that holds nothing of the other targets' grades or results, or of other maps."""
         rows = {key: row for key, row in self.rows.items() if key in keys}
-        if len(rows) == len(self.rows):
+        records = {key: one.record for key, one in self.maps.items() if key in maps}
+        if len(rows) == len(self.rows) and len(records) == len(self.maps):
             return self
         others = (row.target for key, row in self.rows.items() if key not in rows)
         kept = {key: row.target for key, row in rows.items()}
-        study = replace(without_annotations_of(self.study, others), targets=kept)
-        return Results(self.name, study, self.run, rows, self.whole or self)
+        study = replace(without_annotations_of(self.study, others), targets=kept, maps=records)
+        own_maps = {key: replace(self.maps[key], study=study) for key in records}
+        return Results(self.name, study, self.run, rows, self.whole or self, own_maps)
 
     @property
     def left_out(self) -> int:
@@ -149,8 +158,16 @@ class Results:
             (spectra, "new spectrum", "new spectra"),
             (patients, "target with another patient", "targets with another patient"),
             (len(then), "removed target", ""),
+            (self._maps_relabeled(self.run), "map with other outlines", "maps with other outlines"),
         ]
         return listing(count(*change) for change in changes if change[0])
+
+    def _maps_relabeled(self, run: Run) -> int:
+        """Or with another alignment or patient, or added or removed with its outlines."""
+        teaching = teaching_maps(self.maps.values(), run.model.settings)
+        now = {(one.key, one.record.patient, one.reference) for one in teaching}
+        then = {(one.map, one.patient, one.reference) for one in run.map_lessons.values()}
+        return len({key for key, _, reference in now ^ then if reference})
 
     @cached_property
     def decisions_since_training(self) -> int:
@@ -189,11 +206,13 @@ class Results:
                 "This model was trained on simulated spectra. It says nothing of real tissue."
             )
         drift = drift_cautions(self.rows.values(), self.run) if self.run else []
+        drift += [caution for one in self.maps.values() for caution in one.cautions]
         return said + self._laser_warning(model) + drift
 
     def _laser_warning(self, model: Model) -> list[str]:
         records = (target.spectrum for target in self.study.targets.values())
         here = {round(record.laser_nm) for record in records if record and record.laser_nm}
+        here |= {round(one.laser_nm) for one in self.study.maps.values() if one.laser_nm}
         known = model.lasers_nm
         if not known or all(abs(a - b) <= _SAME_LASER_NM for a in here for b in known):
             return []
@@ -216,6 +235,11 @@ class Results:
             said.append(
                 f"Limited to {len(self.rows):,} of the study's "
                 f"{count(len(self.rows) + self.left_out, 'target')}."
+            )
+        if self.whole and len(self.maps) < len(self.whole.maps):
+            said.append(
+                f"Limited to {len(self.maps):,} of the study's "
+                f"{count(len(self.whole.maps), 'map')}."
             )
         if stated := sum(row.standing.stated for row in self.rows.values()):
             said.append(
@@ -247,6 +271,23 @@ def _same_frame(was: Snapshot, now: Snapshot) -> bool:
         was.settings == now.settings and was.patients == now.patients and was.slides == now.slides
     )
     return same and was.targets.keys() == now.targets.keys()
+
+
+def _maps(
+    study: Study, now: Snapshot, run: Run | None, before: dict[int, MapResult]
+) -> dict[int, MapResult]:
+    found = []
+    for key, record in now.maps.items():
+        was = before.get(key)
+        is_unchanged = was and (
+            (was.record, was.run, was.study.slides, was.study.patients)
+            == (record, run, now.slides, now.patients)
+            and was.study.annotation_history is now.annotation_history
+        )
+        data = was.data if was else MapData(study, record)
+        found.append(was if was and is_unchanged else MapResult(record, data, now, run))
+    found.sort(key=lambda one: (natural(one.patient), natural(one.record.label)))
+    return {one.key: one for one in found}
 
 
 def _row(target: Target, study: Snapshot, run: Run | None) -> Row:

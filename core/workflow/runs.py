@@ -9,15 +9,17 @@ from typing import TypeVar
 import msgspec
 
 from core.errors import UserError
+from core.maps.scores import MapScores
 from core.models import classifiers
 from core.models.ensemble import Ensemble, HeldOut
 from core.models.model import Model
 from core.models.papers import OUTLIER_IF
 from core.models.validation import Fold
 from core.review.opinion import Opinion
-from core.study.records import RunKind, RunRecord, Target
+from core.study.records import MapRecord, RunKind, RunRecord, Target
 from core.study.store import Study
-from core.workflow import run_parts
+from core.workflow import map_parts, run_parts
+from core.workflow.map_parts import MapLesson
 from core.workflow.run_parts import Entry, Outcome
 
 T = TypeVar("T")
@@ -32,6 +34,7 @@ class Run:
         self.extensions = extensions
         self.seq = record.stamp.seq
         self.trained = record.kind == RunKind.TRAINED
+        self._map_scores: dict[int, MapScores | None] = {}
 
     def _part(self, seq: int, name: str, read: Callable[[bytes], T]) -> T:
         try:
@@ -81,7 +84,7 @@ class Run:
         found: dict[tuple[int, str], Opinion] = {}
         for outcome in self.outcomes:
             keys = [(entry.target, entry.digest) for entry in outcome.entries]
-            found.update(zip(keys, _opinions(outcome, self.model), strict=True))
+            found.update(zip(keys, opinions_in(outcome, self.model), strict=True))
         return found
 
     def opinion_of(self, target: Target) -> Opinion | None:
@@ -102,7 +105,31 @@ class Run:
     def _patient_folds(self) -> dict[int | None, Fold]:
         if self.model.settings.validation != "patient":
             return {}
-        return {entry.patient: entry.fold for entry in self.entries.values() if entry.fold}
+        of_maps = {one.patient: one.fold for one in self.map_lessons.values() if one.fold}
+        return of_maps | {one.patient: one.fold for one in self.entries.values() if one.fold}
+
+    @cached_property
+    def taught_patients(self) -> frozenset[int | None]:
+        """Those whose targets the model learned from."""
+        return frozenset(e.patient for e in self.entries.values() if e.taught_as_tumor is not None)
+
+    @cached_property
+    def map_lessons(self) -> dict[int, MapLesson]:
+        """By map, for those that took part in the training."""
+        return self._part(self.seq, map_parts.LESSONS, map_parts.read_lessons)
+
+    def fold_of_map(self, record: MapRecord) -> Fold | None:
+        lesson = self.map_lessons.get(record.key)
+        is_taught = lesson and (lesson.tumor or lesson.healthy)
+        return lesson.fold if lesson and is_taught else self.fold_of_patient(record.patient)
+
+    def scores_of(self, record: MapRecord) -> MapScores | None:
+        """None unless the map was scored, and as its present patient's."""
+        if record.key not in self._map_scores:
+            name = map_parts.scores_part(record.key)
+            self._map_scores[record.key] = self._part(self.seq, name, map_parts.read_scores)
+        found = self._map_scores[record.key]
+        return found if found and found.patient == record.patient else None
 
 
 def all_runs(study: Study) -> list[Run]:
@@ -119,7 +146,7 @@ def _at(row: int, columns: dict[str, list[float]]) -> dict[str, float]:
     return {name: column[row] for name, column in columns.items() if not math.isnan(column[row])}
 
 
-def _opinions(outcome: Outcome, model: Model) -> Iterator[Opinion]:
+def opinions_in(outcome: Outcome, model: Model) -> Iterator[Opinion]:
     scores = outcome.scores
     makes_calls = model.verdict == "calls"
     doubts_grades = makes_calls and model.settings.labels == "grades"

@@ -21,6 +21,7 @@ def spectra_of(study: Snapshot) -> dict[int, SpectrumRecord]:
 
 def grid_of(study: Snapshot, end_cm: int = DEFAULT_END_CM) -> Grid:
     spans = [record.span_cm for record in spectra_of(study).values()]
+    spans += [record.span_cm for record in study.maps.values()]
     if not spans:
         raise UserError("This study has no spectra yet. Import them first.")
     grid = choose_grid(spans, end_cm)

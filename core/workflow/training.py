@@ -22,16 +22,19 @@ from core.review.worklist import Row
 from core.spectra.preprocess import Batch
 from core.spectra.recipe import Recipe
 from core.spectra.tissue_bands import check_tissue_bands
-from core.study.records import RunKind, Snapshot, SpectrumRecord
+from core.study.records import MapRecord, RunKind, Snapshot, SpectrumRecord
 from core.study.store import Study
 from core.words import count
-from core.workflow import run_parts
+from core.workflow import map_parts, run_parts
+from core.workflow.map_scoring import score_maps, store_scores
+from core.workflow.map_teaching import MapSample, joined, teaching_maps
 from core.workflow.results import Results
 from core.workflow.run_parts import Entry, Outcome
 from core.workflow.runs import all_runs
 from core.workflow.spectra import grid_of, processed_batch
 
 MAX_NAME_LENGTH = 60
+_TRAINING_AS_POINTS = 50_000
 
 
 def _with_spectra(rows: Iterable[Row]) -> tuple[list[Row], list[SpectrumRecord]]:
@@ -116,6 +119,21 @@ def _teachable(study: Snapshot, settings: Settings) -> int:
     )
 
 
+def _shared_with_maps(progress: Progress, results: Results, own: int) -> tuple[Progress, Progress]:
+    """The stretches of the bar for work that takes as long as `own` points, and for the maps."""
+    points = sum(record.points for record in results.study.maps.values())
+    share = own / (own + points) if points else 1
+    return stage(progress, 0, share), stage(progress, share, 1)
+
+
+def _fold_of_patient(
+    record: MapRecord, cohort: training.Cohort, done: training.Training
+) -> Fold | None:
+    rows = np.flatnonzero(cohort.patients == record.patient)
+    by_patient = done.model.settings.validation == "patient"
+    return done.folds[rows[0]] if by_patient and len(rows) else None
+
+
 def train_study(
     study: Study,
     reader: int | str,
@@ -135,23 +153,27 @@ def train_study(
     recipe = Recipe.current(grid_of(results.study, settings.grid_end_cm))
     rows, records = _with_spectra(results.rows.values())
     grades = classes_of(row.standing.settled for row in rows)
-    if settings.labels == "grades":
+    teaching = teaching_maps(results.maps.values(), settings)
+    if settings.labels == "grades" and not any(one.outlines for one in teaching):
         training.check_classes(grades)
+    progress, map_progress = _shared_with_maps(progress, results, _TRAINING_AS_POINTS)
 
     end = 0.3 if splits else 1
     batch, fresh = processed_batch(study, records, recipe, stage(progress, 0, 0.3 * end))
-    if not trust_axis:
-        check_tissue_bands(batch)
+    sample = MapSample.of(teaching, recipe, settings.seed, stage(progress, 0.3 * end, 0.3 * end))
     reference = classes_of(row.standing.reference for row in rows)
     excluded = np.array([row.standing.excluded for row in rows], bool)
-    cohort = training.Cohort(batch, patients_of(rows), grades, reference, excluded)
-    lasers_nm = tuple(sorted({float(round(r.laser_nm)) for r in records if r.laser_nm}))
+    cohort = sample.added_to(training.Cohort(batch, patients_of(rows), grades, reference, excluded))
+    if not trust_axis:
+        check_tissue_bands(cohort.batch)
+    lasers = [*(r.laser_nm for r in records), *(m.record.laser_nm for m in teaching if m.outlines)]
+    lasers_nm = tuple(sorted({float(round(nm)) for nm in lasers if nm}))
     done = training.train(cohort, settings, lasers_nm, stage(progress, 0.3 * end, end))
     model = replace(done.model, name=name, simulated=results.simulated)
     if splits:
         taught = done.labels != UNLABELED
         halves = sensitivity.reproducibility(
-            batch.values[taught],
+            cohort.batch.values[taught],
             batch.grid,
             done.labels[taught] == 1,
             cohort.patients[taught],
@@ -161,16 +183,29 @@ def train_study(
         )
         model = replace(model, reproducibility=halves)
 
-    progress(1, "Saving")
-    held_out = set(zip(batch.digests, done.folds, strict=True))
-    seen = _seen(model, batch, done.folds, held_out)
-    outcome = _outcome(rows, batch, done.scores, done.folds, seen, done.labels)
+    lessons = sample.lessons(done.folds[len(rows) :], done.labels[len(rows) :])
+    map_scores = score_maps(
+        list(results.maps.values()),
+        model,
+        map_progress,
+        done.held_out,
+        lambda record: _fold_of_patient(record, cohort, done),
+        frozenset(cohort.patients[done.labels != UNLABELED].tolist()),
+    )
+    map_progress(1, "Saving")
+    held_out = set(zip(cohort.batch.digests, done.folds, strict=True))
+    folds = done.folds[: len(rows)]
+    seen = _seen(model, batch, folds, held_out)
+    outcome = _outcome(rows, batch, done.scores.first(len(rows)), folds, seen, done.labels)
     how = f"on {settings.labels_in_words}, {settings.validation_in_words}, seed {settings.seed}"
     with study.edit(reader) as edit:
         run = edit.add_run(RunKind.TRAINED, f"{model.title}, {how}")
         edit.add_run_part(run, run_parts.MODEL, run_parts.write_model(model))
         edit.add_run_part(run, run_parts.HELD_OUT, run_parts.write_held_out(done.held_out))
         edit.add_run_part(run, run_parts.OUTCOME, outcome)
+        if lessons:
+            edit.add_run_part(run, map_parts.LESSONS, map_parts.write_lessons(lessons))
+        store_scores(edit, run, map_scores)
         edit.keep_processed(recipe, fresh)
     return model
 
@@ -178,13 +213,19 @@ def train_study(
 def score_study(study: Study, reader: int | str, model: Model, progress: Progress = silent) -> None:
     """Make a loaded model the study's current one."""
     study.require_writable()
-    rows, records = _with_spectra(Results.of(study).rows.values())
+    results = Results.of(study)
+    rows, records = _with_spectra(results.rows.values())
+    progress, map_progress = _shared_with_maps(progress, results, len(rows))
     batch, fresh = processed_batch(study, records, model.recipe, progress)
     folds = [None] * len(rows)
     outcome = _outcome(rows, batch, model.score(batch), folds, _seen(model, batch, folds))
-    progress(1, "Saving")
+    map_scores = score_maps(list(results.maps.values()), model, map_progress)
+    map_progress(1, "Saving")
+    maps = f" and {count(len(map_scores), 'map')}" if map_scores else ""
     with study.edit(reader) as edit:
-        run = edit.add_run(RunKind.LOADED, f"{model.title}, scored {count(len(rows), 'target')}")
+        scored = count(len(rows), "target") + maps
+        run = edit.add_run(RunKind.LOADED, f"{model.title}, scored {scored}")
+        store_scores(edit, run, map_scores)
         edit.add_run_part(run, run_parts.MODEL, run_parts.write_model(model))
         edit.add_run_part(run, run_parts.OUTCOME, outcome)
         edit.keep_processed(model.recipe, fresh)
@@ -200,6 +241,12 @@ def score_new_targets(study: Study, reader: int | str, progress: Progress = sile
     batch, fresh = processed_batch(study, records, model.recipe, progress)
     folds = [run.fold_of(row.target) for row in rows]
     held_out = {(entry.digest, entry.fold) for entry in run.entries.values()}
+    every_map = results.study.maps | results.study.removed.maps
+    held_out |= {
+        (every_map[lesson.map].point_digest(point), lesson.fold)
+        for lesson in run.map_lessons.values()
+        for point in (*lesson.tumor, *lesson.healthy)
+    }
     seen = _seen(model, batch, folds, held_out)
     outcome = _outcome(rows, batch, model.score(batch, run.held_out, folds), folds, seen)
     with study.edit(reader) as edit:
@@ -223,10 +270,24 @@ def resample_study(
     if any(entry.digest not in now for entry in taught):
         raise UserError("Some training spectra were since replaced or removed. Train again first.")
     batch, _ = processed_batch(study, [now[entry.digest] for entry in taught], run.model.recipe)
-    tumor = np.array([entry.taught_as_tumor for entry in taught], bool)
-    patients = np.array([entry.patient or NO_PATIENT for entry in taught], int)
+    tumor = [entry.taught_as_tumor for entry in taught]
+    patients = [entry.patient or NO_PATIENT for entry in taught]
+    for lesson in run.map_lessons.values():
+        if points := [*lesson.tumor, *lesson.healthy]:
+            if lesson.map not in results.maps:
+                raise UserError("A map that the model learned from was removed. Train again first.")
+            sample = results.maps[lesson.map].data.processed(points, batch.recipe)
+            batch = joined(batch.recipe, [batch, sample])
+            tumor += [point in lesson.tumor for point in points]
+            patients += [lesson.patient or NO_PATIENT] * len(points)
     halves = sensitivity.reproducibility(
-        batch.values, batch.grid, tumor, patients, run.model.settings, splits, progress
+        batch.values,
+        batch.grid,
+        np.array(tumor, bool),
+        np.array(patients, int),
+        run.model.settings,
+        splits,
+        progress,
     )
     with study.edit(reader) as edit:
         edit.add_run(RunKind.RESAMPLED, count(splits, "split"), parent=run.seq)

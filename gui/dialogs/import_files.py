@@ -26,6 +26,7 @@ FILE, ROLE, PATIENT, SPECIMEN, MARGIN, REMARK = range(len(_HEADER))
 _DETAILS = {PATIENT: "patient", SPECIMEN: "specimen", MARGIN: "margin"}
 _HAS = {
     Role.TARGET: (PATIENT, SPECIMEN, MARGIN),
+    Role.MAP: (PATIENT, SPECIMEN, MARGIN),
     Role.TABLE: (PATIENT, SPECIMEN, MARGIN),
     **dict.fromkeys([Role.BACKGROUND, Role.SLIDE, Role.PHOTO, Role.POINTS], (PATIENT,)),
     Role.SKIP: (),

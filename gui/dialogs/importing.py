@@ -63,7 +63,7 @@ class ImportDialog(QDialog):
         self._may_propose = True
         self._has_proposed = False
         self.paths: list[Path] = []
-        self.options = Options()
+        self.options = Options(proposes_maps=True)
         self.outcome = ""
         self._make_options()
         self._make_views()
@@ -192,7 +192,7 @@ class ImportDialog(QDialog):
         self.calibration.reset()
         self.points_slide.setCurrentIndex(0)
         self.points_slide.hide()
-        self.options = Options()
+        self.options = Options(proposes_maps=True)
         self._may_propose, self._has_proposed = True, False
         for part in (self.proposal, self.cure, self.laser, self.blind, self.summary, self.notes):
             part.hide()

@@ -9,15 +9,16 @@ from core.errors import UserError
 from core.progress import Progress, silent, stage
 from core.slides.fingerprint import recognizes
 from core.study.edit import Edit
-from core.study.records import IMPORT_READER, Position, Snapshot
+from core.study.records import IMPORT_READER, MapDetails, Position, Snapshot
 from core.study.store import Study
 from core.words import count
-from core.workflow import annotations, grading, patients, removal, specimens, targets
-from core.workflow.importing.changes import Change, Plan
+from core.workflow import annotations, grading, maps, patients, removal, specimens, targets
+from core.workflow.importing.changes import ADD, RESTORE, Change, MapChange, Plan
 from core.workflow.importing.entries import Gathered, Options
 from core.workflow.importing.gather import gather
 from core.workflow.importing.plan import plan
 from core.workflow.importing.slide_plans import SlidePlan
+from core.workflow.map_scoring import score_new_maps
 from core.workflow.training import score_new_targets
 
 _MOST_LISTED = 500
@@ -64,6 +65,8 @@ def import_files(
             is_new = False
             if scored := score_new_targets(study, IMPORT_READER, stage(progress, 0.8, 1)):
                 done.notes.append(f"Scored {count(scored, 'target')} with the study's model.")
+            if scored := score_new_maps(study, IMPORT_READER, stage(progress, 0.8, 1)):
+                done.notes.append(f"Scored {count(scored, 'map')} with the study's model.")
             return done
     finally:
         if is_new:
@@ -93,6 +96,21 @@ class _Writer:
         for index, change in enumerate(self.plan.changes):
             progress(index / len(self.plan.changes), "Storing")
             self._target(change)
+        for one in self.plan.maps:
+            self._map(one, progress)
+
+    def _map(self, change: MapChange, progress: Progress) -> None:
+        study, importer, found, old = self.study, self.edit.reader, change.found, change.record
+        patient = self.patients.get(found.patient)
+        details = MapDetails(found.label, patient, found.specimen, found.margin)
+        if old and change.how == ADD:
+            maps.edit_map(study, importer, old.key, replace(old.details, patient=patient))
+        elif old and change.how == RESTORE:
+            maps.restore_map(study, importer, old.key, replace(old.details, patient=patient))
+        else:
+            if old:
+                maps.remove_map(study, importer, old.key)
+            maps.add_map(study, importer, details, found.measured, progress)
         for drawn in self.plan.drawn:
             key, stated = self._key_of(drawn.slide), self.options.graded_blind
             annotations.take_in(study, importer, key, drawn.annotations, stated)

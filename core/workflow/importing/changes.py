@@ -3,10 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from core.study.records import Blindness, Details
+from core.study.records import Blindness, Details, MapRecord
 from core.words import count, listing
 from core.workflow.importing.drawn import DrawnPlan
-from core.workflow.importing.entries import Photo
+from core.workflow.importing.entries import FoundMap, Photo
 from core.workflow.importing.merge import Merged
 from core.workflow.importing.remarks import Remarks
 from core.workflow.importing.slide_plans import SlidePlan
@@ -38,9 +38,19 @@ class Change:
         return [*self.steps.items(), *(("grade", how) for how in self.grades.values())]
 
 
+@dataclass(frozen=True)
+class MapChange:
+    found: FoundMap
+    what: str
+    how: str
+    record: MapRecord | None = None
+    """The study's map that is restored, replaced, or given its patient."""
+
+
 @dataclass
 class Plan(Remarks):
     changes: list[Change] = field(default_factory=list)
+    maps: list[MapChange] = field(default_factory=list)
     slides: list[SlidePlan] = field(default_factory=list)
     photos: list[tuple[Photo, str]] = field(default_factory=list)
     """Each with ADD or REPLACE."""
@@ -55,6 +65,7 @@ class Plan(Remarks):
         steps.update(("photo", how) for _, how in self.photos)
         drawn = (one for plan in self.drawn for one in plan.annotations)
         steps.update(("annotation", REPLACE if one.replaces else ADD) for one in drawn)
+        steps.update((change.what, change.how) for change in self.maps)
         sentences = []
         for how, verbs in _VERBS.items():
             parts = [

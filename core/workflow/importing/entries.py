@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from core.maps.measured import MeasuredMap
 from core.slides.identity import SlideFile
 from core.slides.qupath import Marking
 from core.spectra.preprocess import subtract_background
@@ -19,6 +20,7 @@ class Role(StrEnum):
     """What a file is to the import."""
 
     TARGET = "target"
+    MAP = "map"
     BACKGROUND = "background"
     SLIDE = "slide"
     PHOTO = "photo"
@@ -52,6 +54,12 @@ class Options:
     patient_ids: Mapping[str, str] = field(default_factory=dict)
     """Ids as found, to ids as edited. Targets are known by patient and id."""
     points_slide: int | None = None
+    maps: bool = False
+    """Files with stage positions, or a three-dimensional array, are maps and not targets."""
+    proposes_maps: bool = False
+    """Those that are plainly a grid are, unless they are given another role."""
+    step_um: float | None = None
+    """Between the points of a map whose file has no positions."""
 
     def changed(self, changes: Mapping[str, Any]) -> "Options":
         """A mapping is added to the one that is there."""
@@ -154,10 +162,23 @@ class DrawnFile:
     markings: Sequence[Marking]
 
 
+@dataclass(frozen=True)
+class FoundMap:
+    where: str
+    label: str
+    patient: str
+    specimen: str
+    margin: str
+    measured: MeasuredMap
+    hints: tuple[str, ...]
+    """As those of a `Place`."""
+
+
 @dataclass
 class Gathered(Remarks):
     files: list[FileUse] = field(default_factory=list)
     entries: list[Entry] = field(default_factory=list)
+    maps: list[FoundMap] = field(default_factory=list)
     slides: dict[Path, SlideFile] = field(default_factory=dict)
     loose_slides: dict[Path, str] = field(default_factory=dict)
     """Slides given as files of their own, with their patients."""

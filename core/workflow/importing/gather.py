@@ -36,6 +36,7 @@ from core.workflow.importing.entries import (
     Role,
 )
 from core.workflow.importing.loose import LooseFile, loose_entries, spectrum_role
+from core.workflow.importing.map_gathering import MapsRead, maps_in, take_maps
 from core.workflow.importing.pictures import picture_role
 from core.workflow.importing.places import Places
 from core.workflow.importing.report import report_on_files
@@ -55,6 +56,7 @@ class AlreadyRead:
     spectra: dict[Path, list[Reading]] = field(default_factory=dict)
     slides: dict[Path, SlideFile] = field(default_factory=dict)
     photos: dict[Path, bytes] = field(default_factory=dict)
+    maps: MapsRead = field(default_factory=dict)
 
 
 def gather(
@@ -137,6 +139,8 @@ class _Gatherer:
         elif chosen in (Role.SLIDE, Role.PHOTO) or (not chosen and is_slide(path)):
             use.role, use.choices = chosen or Role.SLIDE, (Role.SLIDE, Role.PHOTO, Role.SKIP)
             self.pictures.append(file)
+        elif self._takes_as_maps(file):
+            return
         elif path in self.already.spectra or library_reader(path):
             self._spectra(file, lambda: read_spectra(path, self.options.conversion))
         elif qupath.is_geojson(path):
@@ -144,6 +148,18 @@ class _Gatherer:
             self._points(file, qupath.read_geojson(path))
         else:
             self._sheets(file, read_sheets(path))
+
+    def _takes_as_maps(self, file: Listed) -> bool:
+        """In a folder, what is no map is imported as it would otherwise be."""
+        use, chosen, options = self.uses[file], self._chosen_role(file), self.options
+        may_be = not chosen and file.path.suffix.lower() != ".geojson"
+        must_be = chosen is Role.MAP or (may_be and options.maps and not file.given)
+        if maps := maps_in(file.path, options, self.already.maps, must_be, may_be):
+            use.place = self.places.of(file, is_spectrum=True)
+            take_maps(use, maps, self.found)
+            if not (chosen or options.maps):
+                use.assumed = "Taken as a map, since its spectra lie on a grid"
+        return bool(maps)
 
     def _sheets(self, file: Listed, sheets: list[Sheet]) -> None:
         use, chosen, columns = self.uses[file], self._chosen_role(file), self.options.columns
@@ -155,7 +171,7 @@ class _Gatherer:
             if is_spectrum or (holds_spectra(sheet) and not lacks_only_target(sheet))
         ]
         if any(header for _, header in headers):
-            use.role, use.choices = Role.TABLE, (Role.TABLE, Role.SKIP)
+            use.role, use.choices = Role.TABLE, (Role.TABLE, Role.MAP, Role.SKIP)
             tables = [
                 TableReader(sheet, header, self.options, self.found, self.places, self._named_file)
                 for sheet, header in headers
@@ -202,7 +218,7 @@ class _Gatherer:
     def _spectra(self, file: Listed, read: Callable[[], list[Reading]]) -> None:
         use, chosen, options = self.uses[file], self._chosen_role(file), self.options
         use.place = self.places.of(file, is_spectrum=True)
-        use.choices = (Role.TARGET, Role.BACKGROUND, Role.SKIP)
+        use.choices = (Role.TARGET, Role.MAP, Role.BACKGROUND, Role.SKIP)
         use.role = chosen if chosen in use.choices else Role.TARGET
         if not chosen and (file.given or len(self.files) > 1):
             has_patients = bool(

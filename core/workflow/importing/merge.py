@@ -143,6 +143,8 @@ def merge(found: Gathered, options: Options, study: Snapshot, remarks: Remarks) 
         with remarks.noting_problems(entry.where):
             merged.setdefault(ids, Merged(entry, found_as, existing.get(ids))).take(entry)
     pictures = [*found.loose_slides.items(), *((one.path, one.patient) for one in found.photos)]
+    for found_map in found.maps:
+        spellings.accepts_patient(edited_patient(found_map.patient, options), found_map.where)
     for path, patient in pictures:
         spellings.accepts_patient(edited_patient(patient, options), str(path))
     owners.report(remarks)

@@ -18,6 +18,7 @@ from core.words import listing
 from core.workflow.importing.changes import ADD, REPLACE, RESTORE, Change, Plan
 from core.workflow.importing.drawn import plan_drawn
 from core.workflow.importing.entries import Gathered, Options
+from core.workflow.importing.map_plans import plan_maps
 from core.workflow.importing.merge import Merged, edited_patient, merge
 from core.workflow.importing.names import clear_patient_in
 from core.workflow.importing.slide_plans import SlidePlans
@@ -60,6 +61,7 @@ class _Planner:
         planned.slides = self.slides.named
         planned.drawn = plan_drawn(self.found.drawn, self.slides, self.options, self.study, planned)
         self._photos(photo_of)
+        plan_maps(self.found, self.options, self.study, planned)
         self._new_patients()
         self._tissue_types(targets)
         self._twins(targets)
@@ -186,6 +188,7 @@ class _Planner:
         named = [min(slide.patients) for slide in planned.slides if len(slide.patients) == 1]
         named += [change.merged.entry.patient for change in planned.changes]
         named += [photo.patient for photo, _ in planned.photos]
+        named += [change.found.patient for change in planned.maps]
         planned.new_patients = [label for label in dict.fromkeys(named) if label not in known]
         families: dict[str, list[str]] = defaultdict(list)
         for label in (*sorted(known), *planned.new_patients):

@@ -36,7 +36,9 @@ def report_on_files(found: Gathered, options: Options, given: Sequence[Path]) ->
             assumed[use.assumed].append(use.name)
     found.assumptions = [f"{why}: {listing(names)}." for why, names in assumed.items()]
     found.notes += found.assumptions
-    if not (found.entries or found.slides or found.photos or found.drawn or found.problems):
+    if not (
+        found.entries or found.maps or found.slides or found.photos or found.drawn or found.problems
+    ):
         nothing = f"No table, spectrum or slide was found in {listing(map(str, given))}."
         found.problems.append(" ".join([nothing, *found.notes]))
 

@@ -1,0 +1,1 @@
+"""Raman maps: their grid, their alignment with a slide, and what is drawn and measured on them."""

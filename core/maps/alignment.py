@@ -1,0 +1,130 @@
+"""From a map to its slide, by an affine fit through pairs of landmarks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from core.arrays import FloatArray
+from core.errors import UserError
+from core.slides.frames import Point
+from core.slides.registration import register
+from core.slides.source import Scale
+
+MIN_PAIRS = 3
+_MIN_BREADTH = 0.05
+_MOST_STRETCH = 1.3
+"""Tissue shrinks in processing, but hardly by more than this."""
+
+
+@dataclass(frozen=True)
+class Landmark:
+    """One feature of the tissue, as found on the map and on the slide."""
+
+    map_mm: Point
+    slide_px: Point
+
+
+def transformed(matrix: FloatArray, points: ArrayLike) -> FloatArray:
+    """By a 2 × 3 matrix. Takes one point, or shape (points, 2)."""
+    return np.asarray(np.asarray(points, float) @ matrix[:, :2].T + matrix[:, 2])
+
+
+def chained(first: FloatArray, then: FloatArray) -> FloatArray:
+    return np.asarray(then @ np.vstack([first, [0, 0, 1]]))
+
+
+@dataclass(frozen=True, eq=False)
+class Alignment:
+    matrix: FloatArray
+    """2 × 3, from the map's (x, y, 1) in mm to slide pixels."""
+    mpp: Scale
+    """The slide's own, or for a slide without a scale, what the map implies."""
+    error_um: float
+    """How far a point may lie from where it is drawn. Never under half a step."""
+    misses_um: tuple[float, ...]
+    """By how much the fit misses each landmark."""
+    has_scale: bool
+    """Whether the slide or the map has one. Otherwise no length here means anything."""
+    caution: str
+
+    def to_slide_px(self, map_mm: ArrayLike) -> FloatArray:
+        return transformed(self.matrix, map_mm)
+
+    def to_map_mm(self, slide_px: ArrayLike) -> FloatArray:
+        return transformed(np.linalg.inv(np.vstack([self.matrix, [0, 0, 1]]))[:2], slide_px)
+
+    @property
+    def is_mirrored(self) -> bool:
+        return bool(np.linalg.det(self.matrix[:, :2]) < 0)
+
+    @property
+    def area_ratio(self) -> float:
+        """An area on the slide over the same on the map."""
+        return float(abs(np.linalg.det(self.matrix[:, :2])) * self.mpp[0] * self.mpp[1] / 1e6)
+
+    @property
+    def in_words(self) -> str:
+        pairs = len(self.misses_um)
+        error = f"about {self.error_um:,.0f} µm" if self.error_um >= 1 else "under 1 µm"
+        if not self.has_scale:
+            error = f"about {self.error_um / self.mpp[0]:,.0f} px"
+        said = f"Aligned by {pairs} landmarks{', mirrored' if self.is_mirrored else ''}"
+        if pairs == MIN_PAIRS:
+            return f"{said}. Three always fit, so an error of {error} is assumed: add a fourth."
+        return f"{said}, with an error of {error}."
+
+
+def align(
+    landmarks: Sequence[Landmark], step_mm: float, mpp: Scale | None, map_has_scale: bool = True
+) -> Alignment:
+    if len(landmarks) < MIN_PAIRS:
+        raise UserError(f"Aligning a map takes at least {MIN_PAIRS} pairs of landmarks.")
+    map_mm = np.array([one.map_mm for one in landmarks], float)
+    slide_px = np.array([one.slide_px for one in landmarks], float)
+    _check_spread(map_mm, slide_px * (mpp or 1))
+    design = np.column_stack([map_mm, np.ones(len(map_mm))])
+    matrix = np.linalg.lstsq(design, slide_px)[0].T
+    px_per_mm = np.linalg.svd(matrix[:, :2], compute_uv=False)
+    if px_per_mm[1] <= _MIN_BREADTH * px_per_mm[0]:
+        raise UserError("The landmarks contradict each other. Check that each pair is one feature.")
+    implied = 1000 / float(np.sqrt(px_per_mm.prod()))
+    scale = mpp or (implied, implied)
+    stretch = np.linalg.svd(np.diag(scale) @ matrix[:, :2], compute_uv=False) / 1000
+    misses_um = np.linalg.norm((transformed(matrix, map_mm) - slide_px) * scale, axis=1)
+    step_um = 1000 * step_mm * float(stretch[0])
+    if spare := len(landmarks) - MIN_PAIRS:
+        error_um = max(float(np.sqrt(misses_um @ misses_um / spare)), step_um / 2)
+    else:  # the fit is exact whatever the truth, so whatever it had to stretch counts as error
+        error_um = max(register(map_mm, slide_px, scale).error_um, step_um)
+    caution = _caution(stretch, sizes_compare=mpp is not None and map_has_scale)
+    has_scale = mpp is not None or map_has_scale
+    return Alignment(matrix, scale, error_um, tuple(misses_um.tolist()), has_scale, caution)
+
+
+def _check_spread(*sets: FloatArray) -> None:
+    for points in sets:
+        if not np.isfinite(points).all():
+            raise UserError("A landmark has no position. Place it again.")
+        length, breadth = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)
+        if breadth <= _MIN_BREADTH * length:
+            raise UserError(
+                "The landmarks lie on a line, so the map could be mirrored about it. Add a pair "
+                "well away from that line."
+            )
+
+
+def _caution(stretch: FloatArray, sizes_compare: bool) -> str:
+    most, least = stretch.tolist()
+    if most > _MOST_STRETCH * least:
+        return (
+            f"This stretches the map {most / least:.1f} times as much one way as the other. "
+            "Check the landmarks."
+        )
+    if sizes_compare and not 1 / _MOST_STRETCH**2 < most * least < _MOST_STRETCH**2:
+        return (
+            f"This draws the map at {(most * least) ** 0.5:.2g} times its measured size. Check "
+            "the landmarks and the slide's scale."
+        )
+    return ""

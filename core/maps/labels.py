@@ -1,0 +1,40 @@
+"""Which of a map's points the outlines on its slide say are tumor, and which healthy."""
+
+from collections.abc import Container, Sequence
+
+import numpy as np
+
+from core.arrays import BoolArray, FloatArray, IntArray
+from core.maps.alignment import Alignment
+from core.models.panel import UNLABELED
+from core.slides.shapes import TUMOR_CATEGORIES, Category, Drawing, Form
+
+_NEITHER = (Category.NECROSIS,)
+
+
+def label_points(
+    points_mm: FloatArray, alignment: Alignment, drawings: Sequence[Drawing]
+) -> IntArray:
+    """1 for tumor, 0 for healthy, and else UNLABELED.
+
+    A point counts only if it would be in the same class, and in no other, wherever within the
+    alignment's error it truly lies.
+    """
+    import shapely
+
+    x_um, y_um = (alignment.to_slide_px(points_mm) * alignment.mpp).T
+
+    def within(categories: Container[Category], grown_um: float) -> BoolArray:
+        outlines = [
+            drawing.shape.geometry
+            for drawing in drawings
+            if drawing.category in categories and drawing.shape.form == Form.OUTLINE
+        ]
+        area_um = shapely.transform(shapely.union_all(outlines), lambda xy: xy * alignment.mpp)
+        return np.asarray(shapely.contains_xy(area_um.buffer(grown_um), x_um, y_um))
+
+    rim_um, healthy = alignment.error_um, (Category.HEALTHY,)
+    labels = np.full(len(points_mm), UNLABELED)
+    labels[within(TUMOR_CATEGORIES, -rim_um) & ~within((*healthy, *_NEITHER), rim_um)] = 1
+    labels[within(healthy, -rim_um) & ~within((*TUMOR_CATEGORIES, *_NEITHER), rim_um)] = 0
+    return labels

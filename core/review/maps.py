@@ -1,0 +1,81 @@
+"""Where a map lies, what its reference is, and what seeing its results gives away."""
+
+from dataclasses import dataclass
+
+from core.errors import UserError
+from core.maps.alignment import Alignment, align
+from core.slides.shapes import TUMOR_CATEGORIES, Category, Form
+from core.study.records import Annotation, MapPlacing, MapRecord, SlideRecord, Snapshot, Target
+
+_LABELING = (*TUMOR_CATEGORIES, Category.HEALTHY, Category.NECROSIS)
+
+
+@dataclass(frozen=True, eq=False)
+class OnSlide:
+    slide: SlideRecord
+    placing: MapPlacing
+    alignment: Alignment
+
+
+def may_align_with(record: MapRecord, slide: SlideRecord) -> bool:
+    return record.patient is None or slide.patient in (None, record.patient)
+
+
+def _on_slide(study: Snapshot, record: MapRecord, placing: MapPlacing | None) -> OnSlide | None:
+    slide = study.slides.get(placing.slide or 0) if placing else None
+    if placing is None or slide is None or not may_align_with(record, slide):
+        return None
+    try:
+        alignment = align(placing.landmarks, record.step_mm, slide.mpp, record.has_scale)
+    except UserError:  # only if the slide has since been given a very different scale
+        return None
+    return OnSlide(slide, placing, alignment)
+
+
+def on_slide(study: Snapshot, record: MapRecord) -> OnSlide | None:
+    """None also while its slide is removed, or is another patient's."""
+    return _on_slide(study, record, next(reversed(record.placings), None))
+
+
+def blind_on_slide(study: Snapshot, record: MapRecord) -> OnSlide | None:
+    """As its last blind alignment left it, whatever was done afterwards."""
+    return _on_slide(study, record, next((p for p in reversed(record.placings) if p.blind), None))
+
+
+def reference_outlines(study: Snapshot, record: MapRecord, slide: SlideRecord) -> list[Annotation]:
+    """Those drawn blind, to this map too: it may have come to their slide only later."""
+    return [
+        one
+        for one in study.blind_annotations.values()
+        if one.slide == slide.key
+        and one.drawing.shape.form == Form.OUTLINE
+        and one.drawing.category in _LABELING
+        and one.stamp.seq < record.seen.get(one.reader, one.stamp.seq + 1)
+    ]
+
+
+def was_scored(study: Snapshot, record: MapRecord) -> bool:
+    """Whether anybody may have seen its results: an export leaves no record."""
+    return bool(study.runs) and record.seq < study.runs[-1].stamp.seq
+
+
+def maps_about(study: Snapshot, slide: SlideRecord, patients: set[int | None]) -> list[MapRecord]:
+    """Those of the slide's `patients`, or ever aligned with it. Removed ones too."""
+    return [
+        record
+        for record in (*study.maps.values(), *study.removed.maps.values())
+        if not patients
+        or record.patient in patients
+        or any(placing.slide == slide.key for placing in record.placings)
+    ]
+
+
+def targets_given_away(study: Snapshot, record: MapRecord) -> list[Target]:
+    """Whoever sees a map's calls has seen the model's output for the tissue of these targets."""
+    slides = {placing.slide for placing in record.placings}
+    return [
+        target
+        for target in study.targets.values()
+        if (record.patient is not None and target.patient == record.patient)
+        or (target.position and target.position.slide in slides)
+    ]
