@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from core.errors import UserError
 
@@ -75,22 +75,23 @@ def probably_one(kind: str, given: str, known: str) -> UserError:
 
 def check_patient_id(label: str, others: Iterable[str]) -> None:
     """One patient under two spellings would be trained on and held out at once."""
-    likeness = patient_likeness(label)
-    for other in others:
-        if other == label:
-            raise UserError(f'There is already a patient "{label}".')
-        if patient_likeness(other) == likeness:
-            raise probably_one("patient", label, other)
+    if (twin := _twin(label, others, patient_likeness)) == label:
+        raise UserError(f'There is already a patient "{label}".')
+    if twin is not None:
+        raise probably_one("patient", label, twin)
 
 
 def check_target_id(label: str, others: Iterable[str]) -> None:
     """`others` are the ids of the same patient's other targets."""
-    likeness = target_likeness(label)
-    for other in others:
-        if other == label:
-            raise UserError(f'That patient already has a target "{label}".')
-        if target_likeness(other) == likeness:
-            raise probably_one("target", label, other)
+    if (twin := _twin(label, others, target_likeness)) == label:
+        raise UserError(f'That patient already has a target "{label}".')
+    if twin is not None:
+        raise probably_one("target", label, twin)
+
+
+def _twin(label: str, others: Iterable[str], likeness: Callable[[str], str]) -> str | None:
+    own = likeness(label)
+    return next((other for other in others if likeness(other) == own), None)
 
 
 def check_not_mangled(kind: str, label: str) -> None:
