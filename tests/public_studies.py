@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from core.models.combined_classifier import OFFSET_CM, SLOPE
 from core.models.training import Cohort
 from core.models.validation import NO_PATIENT
 from core.review.opinion import BIN_EDGES
@@ -16,10 +17,14 @@ from core.workflow.importing.gather import gather
 
 
 def drifted(spectrum, offset_cm=0, gain=1.0):
-    """`gain` is how much the response rises from 600 to 1800 cm⁻¹. The axis keeps its span."""
+    """`gain` is how much the response rises from 600 to 1800 cm⁻¹."""
     shift = spectrum.shift_cm
-    moved = np.interp(shift, shift + offset_cm, spectrum.intensity)
-    return Spectrum.of(shift, moved * gain ** ((shift - 600) / 1200))
+    return Spectrum.of(shift + offset_cm, spectrum.intensity * gain ** ((shift - 600) / 1200))
+
+
+def cautions_of(model, scores):
+    measured = (scores.measures.get(name, np.array([])) for name in (OFFSET_CM, SLOPE))
+    return model.training_range.cautions(*measured, model.grid, True, "this study")
 
 
 def calibration_gap(p, tumor):

@@ -18,11 +18,15 @@ from core.models.alignment import (
 )
 from core.models.members import COMPONENTS, Examples, Logistic, Network, Projection
 from core.models.validation import NO_PATIENT
+from core.spectra.grid import STEP_CM
 
 MEMBERS = ("Shape network", "Derivative network", "Linear model")
 COPIES = 4
 COPY_OFFSET_CM = 8
 COPY_SLOPE = 0.3
+COPY_BASELINE = 0.3
+"""As a share of a spectrum's length. A change of response also changes what arPLS leaves."""
+BASELINE_WAVELENGTH_CM = 250
 MAX_PATIENT_WEIGHT = 50
 """However many spectra a patient has, they count as no more than this."""
 _ENOUGH_COPIES = 4000
@@ -45,10 +49,18 @@ def _chunks(rows: int, size: int) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, rows, size))
 
 
+def _baselines(count: int, points: int, rng: np.random.Generator) -> FloatArray:
+    """Random sums of waves that are much broader than any band."""
+    half_waves = np.arange(1 + 2 * points * STEP_CM // BASELINE_WAVELENGTH_CM)
+    waves = unit(np.cos(np.outer(half_waves, np.linspace(0, np.pi, points))))
+    amounts = rng.normal(0, COPY_BASELINE / np.sqrt(len(waves)), (count, len(waves)))
+    return np.asarray(amounts.astype(np.float32) @ waves.astype(np.float32))
+
+
 def _drifted(rows: FloatArray, rng: np.random.Generator) -> FloatArray:
     moved = shifted(rows, rng.uniform(-COPY_OFFSET_CM, COPY_OFFSET_CM, len(rows)))
     slopes = rng.uniform(-COPY_SLOPE, COPY_SLOPE, len(rows)).astype(rows.dtype)
-    return unit(moved * response(slopes, rows.shape[1]))
+    return unit(moved * response(slopes, rows.shape[1]) + _baselines(len(rows), rows.shape[1], rng))
 
 
 def _weights(tumor: BoolArray, patients: IntArray) -> FloatArray:

@@ -61,6 +61,7 @@ class QualityRule(Struct):
     max_step_cm: float
     skippable_cm: tuple[float, float]
     fingerprint_end_cm: float
+    max_shortfall_cm: float = 0
 
 
 class Recipe(Struct):

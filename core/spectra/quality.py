@@ -8,6 +8,7 @@ from core.spectra.recipe import Recipe
 from core.words import count
 
 MIN_LIKENESS = 0.35
+_LIKE_DRIFT_CM = 60
 
 NO_SIGNAL = "The spectrum has no Raman signal above its noise."
 UNLIKE = "The spectrum is nothing like the tissue that the model was trained on."
@@ -16,8 +17,10 @@ UNLIKE = "The spectrum is nothing like the tissue that the model was trained on.
 def coverage_problem(shift_cm: FloatArray, measured: BoolArray, recipe: Recipe) -> str:
     grid, rule = recipe.grid, recipe.quality
     low, high = shift_cm[measured][[0, -1]] if measured.any() else (0, 0)
-    if low > grid.start_cm or high < grid.end_cm:
-        return f"The spectrum spans {low:.0f}–{high:.0f} cm⁻¹ and does not cover {grid}."
+    shortfall_cm = max(low - grid.start_cm, grid.end_cm - high)
+    if shortfall_cm > rule.max_shortfall_cm:
+        hint = " Its axis may need calibrating." if shortfall_cm <= _LIKE_DRIFT_CM else ""
+        return f"The spectrum spans {low:.0f}–{high:.0f} cm⁻¹ and does not cover {grid}.{hint}"
     inside = grid.holds(shift_cm)
     points = int(inside.sum())
     fingerprint_cm = min(grid.end_cm, rule.fingerprint_end_cm) - grid.start_cm

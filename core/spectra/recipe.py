@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -45,6 +45,8 @@ class QualityRule:
     skippable_cm: Range
     """Instruments with two windows leave this range out."""
     fingerprint_end_cm: float
+    max_shortfall_cm: float
+    """A spectrum may end this far short of the grid, as it does once the axis has drifted."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,8 @@ class Recipe:
     @classmethod
     def current(cls, grid: Grid) -> Self:
         """What a new model is trained with."""
-        return cls.format_1(grid)
+        first = cls.format_1(grid)
+        return replace(first, quality=replace(first.quality, max_shortfall_cm=12.0))
 
     @classmethod
     def format_1(cls, grid: Grid) -> Self:
@@ -100,6 +103,7 @@ class Recipe:
                 max_step_cm=12.0,
                 skippable_cm=(1700.0, 2800.0),
                 fingerprint_end_cm=1800.0,
+                max_shortfall_cm=0.0,
             ),
         )
 

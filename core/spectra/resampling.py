@@ -21,7 +21,10 @@ def interpolate(shift_cm: FloatArray, intensities: FloatArray, at_cm: FloatArray
 
 
 def resample(shift_cm: FloatArray, intensities: FloatArray, grid: Grid) -> FloatArray:
-    """Average over each grid step where the source is finer, and interpolate elsewhere."""
+    """Average over each grid step where the source is finer, and interpolate elsewhere.
+
+    Grid points past the source's ends repeat its end values.
+    """
     at_cm, steps = grid.shift_cm, np.diff(shift_cm)
     interpolated = interpolate(shift_cm, intensities, at_cm)
     finer = np.interp(at_cm, shift_cm[1:], steps) < 0.99 * grid.step_cm
@@ -35,4 +38,6 @@ def resample(shift_cm: FloatArray, intensities: FloatArray, grid: Grid) -> Float
     before = _before(shift_cm, edges_cm)
     sides = intensities.take(before, axis=-1) + interpolate(shift_cm, intensities, edges_cm)
     area_to_edge = area.take(before, axis=-1) + sides * ((edges_cm - shift_cm[before]) / 2)
-    return np.where(finer, np.diff(area_to_edge) / np.diff(edges_cm), interpolated)
+    widths_cm = np.diff(edges_cm)
+    finer &= (at_cm >= shift_cm[0]) & (at_cm <= shift_cm[-1])
+    return np.where(finer, np.diff(area_to_edge) / np.where(finer, widths_cm, 1), interpolated)

@@ -6,12 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from core import metrics
-from core.models.combined_classifier import OFFSET_CM, SLOPE
 from core.models.papers import papers_headline
 from core.models.settings import Settings
 from core.models.training import train
 from tests.benchmarks.timing import say
-from tests.public_studies import PublicStudy, calibration_gap
+from tests.public_studies import PublicStudy, calibration_gap, cautions_of
 
 SEEDS = range(3)
 STUDIES = {
@@ -70,13 +69,11 @@ def under_drift(study):
         for name, drift in DRIFTS.items():
             batch = second.batch(*drift)
             scores = model.score(batch)
-            measured = scores.measures[OFFSET_CM], scores.measures[SLOPE]
-            cautions = model.training_range.cautions(*measured, model.grid, True, "this study")
             found[name].append(
                 [
                     *rates(scores.headline, second.tumor),
                     np.mean(["axis" in problem for problem in scores.problems]),
-                    bool(cautions),
+                    bool(cautions_of(model, scores)),
                     *rates(papers.score(batch).headline, second.tumor),
                 ]
             )

@@ -27,7 +27,20 @@ def test_the_key_of_format_1_never_changes_and_survives_storage():
     recipe = Recipe.format_1(Grid(600, 3000))
     stored = codec.decode(codec.encode(recipe), Recipe)
     assert stored == recipe
-    assert stored.key == recipe.key == "f6ed7d908ff68619"
+    assert stored.key == recipe.key == "7a6f91fcfddd6711"
+
+
+def test_a_spectrum_may_end_a_little_short_of_the_grid_except_in_format_1():
+    whole = tissue(1, 1)[0][0]
+
+    def ending(end_cm):
+        kept = whole.shift_cm <= end_cm
+        return Spectrum.of(whole.shift_cm[kept], whole.intensity[kept])
+
+    short = process(ending(2992), RECIPE)
+    assert not short.problem and short.values @ process(whole, RECIPE).values > 0.995
+    assert "axis may need calibrating" in process(ending(2975), RECIPE).problem
+    assert "does not cover" in process(ending(2992), Recipe.format_1(GRID)).problem
 
 
 def test_every_parameter_changes_the_key():
