@@ -25,6 +25,7 @@ _Work = Callable[[Progress], object]
 class Modeling(QObject):
     said = pyqtSignal(str)
     """Never a result, since the reader may be blind."""
+    scored = pyqtSignal()
 
     def __init__(self, window: QWidget, session: Session) -> None:
         super().__init__(window)
@@ -81,6 +82,7 @@ class Modeling(QObject):
             return
         self._session.refresh(results)
         self.said.emit(done)
+        self.scored.emit()
 
     def _train(self) -> None:
         study, reader = self._session.study, self._session.reader

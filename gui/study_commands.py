@@ -12,9 +12,11 @@ from core.review.worklist import Row
 from core.words import listing
 from gui.dialogs import details
 from gui.dialogs.gallery import GalleryDialog
+from gui.dialogs.margins import MarginsDialog
 from gui.dialogs.restore import restore
 from gui.jobs import wait_for
 from gui.messages import ask_where_to_save, run_dialog
+from gui.pages.blind_page import BlindPage
 from gui.pages.target_page import TargetPage
 from gui.session import Session
 from gui.unblinding import before_writing_results
@@ -27,6 +29,7 @@ class StudyCommands(QObject):
     """The larger dialogs are imported on first use, to keep the start quick."""
 
     said = pyqtSignal(str)
+    scored = pyqtSignal()
     targets_changed = pyqtSignal()
 
     def __init__(
@@ -44,6 +47,7 @@ class StudyCommands(QObject):
         self.gallery = add("Gallery of fields…", "Ctrl+G", self._gallery)
         self.of_target = [
             add("Target details…", "F2", self._edit_target),
+            add("Specimens and margins…", "", self._edit_margins),
             add("Add a target…", "", partial(details.edit_target, view, session, None)),
             add(
                 "Remove the target…",
@@ -64,15 +68,22 @@ class StudyCommands(QObject):
         details.edit_target(self._view, self._session, self._target())
         self.targets_changed.emit()  # with a patient, it may be due for that patient's networks
 
+    def _edit_margins(self) -> None:
+        target = self._target()
+        run_dialog(MarginsDialog(self._view, self._session, target.target.patient, [target.key]))
+
     def import_files(self, paths: Sequence[Path] = ()) -> None:
         from gui.dialogs.importing import ImportDialog
 
         self._session.study.require_writable()
+        run = self._session.results.run
         dialog = ImportDialog(self._view, self._session, paths)
         if run_dialog(dialog):
             self._session.tiles.try_again()
             self.said.emit(dialog.outcome)
             self.targets_changed.emit()
+            if self._session.results.run is not run:
+                self.scored.emit()
 
     def _restore(self) -> None:
         restore(self._view, self._session)
@@ -117,8 +128,6 @@ class StudyCommands(QObject):
 
     def _gallery(self) -> None:
         page = self._page()
-        dialog = GalleryDialog(
-            self._view, self._session, blind=page is not None and page.name == "grade"
-        )
+        dialog = GalleryDialog(self._view, self._session, blind=isinstance(page, BlindPage))
         if run_dialog(dialog) and page:
             page.go_to(dialog.picked)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PyQt6.QtCore import Qt, QTimer, pyqtSignal
+from PyQt6.QtCore import QSignalBlocker, Qt, QTimer, pyqtSignal
 from PyQt6.QtWidgets import QSizePolicy, QStackedWidget, QTabBar, QWidget
 
 from core.errors import Cancelled
@@ -18,6 +18,7 @@ from gui.dialogs.reader import ask_reader
 from gui.jobs import drop_requests
 from gui.messages import ask
 from gui.modeling import Modeling
+from gui.pages.cases import CasesPage
 from gui.pages.consensus import ConsensusPage
 from gui.pages.grade import GradePage
 from gui.pages.review import ReviewPage
@@ -29,9 +30,9 @@ from gui.widgets import Banner, action, button, column, label, row, set_role
 if TYPE_CHECKING:
     from gui.pages.models import ModelsPage
 
-PAGES = ("grade", "consensus", "review", "models")
-_KEYS = {"grade": "Ctrl+1", "review": "Ctrl+2", "models": "Ctrl+3"}
-_OCCASIONS = {"review": "Review", "models": "The Models page"}
+PAGES = ("grade", "consensus", "review", "cases", "models")
+_KEYS = {"grade": "Ctrl+1", "review": "Ctrl+2", "models": "Ctrl+3", "cases": "Ctrl+4"}
+_OCCASIONS = {"review": "Review", "cases": "The Cases page", "models": "The Models page"}
 
 
 class StudyView(QWidget):
@@ -44,7 +45,7 @@ class StudyView(QWidget):
         self.session = session
         self.page_name = ""
         self._run = session.results.run
-        self.pages: dict[str, TargetPage | ModelsPage] = {}
+        self.pages: dict[str, TargetPage | CasesPage | ModelsPage] = {}
         self.modeling = Modeling(self, session)
         self.commands = StudyCommands(
             self, session, lambda: self.page if isinstance(self.page, TargetPage) else None
@@ -86,6 +87,7 @@ class StudyView(QWidget):
             read_only.say(f"This window is read-only, because {session.study.read_only}.")
         for source in (self.modeling, self.commands):
             source.said.connect(self.say)
+            source.scored.connect(self._lead_to_cases)
         self.commands.targets_changed.connect(self.modeling.catch_up)
         self.commands.targets_changed.connect(self.page_changed)  # a first slide brings its menu
         session.stored.connect(self._show_saved)
@@ -96,7 +98,7 @@ class StudyView(QWidget):
         self._show_saved(True)
 
     @property
-    def page(self) -> "TargetPage | ModelsPage | None":
+    def page(self) -> "TargetPage | CasesPage | ModelsPage | None":
         return self.pages.get(self.page_name)
 
     def start(self) -> None:
@@ -122,9 +124,10 @@ class StudyView(QWidget):
     def _follow(self) -> None:
         self.reader.setText(f"Reader: {short(self.session.reader_name, 30)}".replace("&", "&&"))
         self._offer_consensus()
+        self._offer("cases", self.session.results.run is not None or self.page_name == "cases")
         run = self.session.results.run
         has_new_results, self._run = run is not self._run, run
-        if has_new_results and self.page_name in ("review", "models"):
+        if has_new_results and self.page_name in _OCCASIONS:
             unblinding.show_finished(self.session, _OCCASIONS[self.page_name])
 
     def _offer_consensus(self) -> None:
@@ -132,14 +135,26 @@ class StudyView(QWidget):
 
         Were it to appear on a key press, it would tell a blind reader that their grade differs.
         """
-        session, index = self.session, PAGES.index("consensus")
+        session = self.session
         rows = session.results.rows.values()
         is_due = any(session.reader in r.target.unblinded and awaits_consensus(r) for r in rows)
         is_possible = len(people(session.snapshot)) > 1 and not session.study.read_only
-        self.tabs.blockSignals(True)
-        self.tabs.setTabVisible(index, self.page_name == "consensus" or (is_due and is_possible))
-        self.tabs.blockSignals(False)
-        self.page_commands[index].setVisible(is_possible)
+        self._offer("consensus", self.page_name == "consensus" or (is_due and is_possible))
+        self.page_commands[PAGES.index("consensus")].setVisible(is_possible)
+
+    def _offer(self, name: str, is_offered: bool) -> None:
+        """A page stays out of sight until the study has something for it."""
+        with QSignalBlocker(self.tabs):
+            self.tabs.setTabVisible(PAGES.index(name), is_offered)
+        self.page_commands[PAGES.index(name)].setVisible(is_offered)
+
+    def _lead_to_cases(self) -> None:
+        """A study without grades was scored for its cases: there is nothing to adjudicate."""
+        session, run = self.session, self.session.results.run
+        has_grades = any(target.grades for target in session.snapshot.targets.values())
+        if run and not run.trained and not has_grades:
+            self.go("cases")
+            unblinding.show_all(self, session, _OCCASIONS["cases"])
 
     def _begin_consensus(self) -> None:
         """Each session has a page of its own, since it asks anew who takes part."""
@@ -151,13 +166,18 @@ class StudyView(QWidget):
         self.pages["consensus"] = page
         self._stack.addWidget(page)
 
-    def _build(self, name: str) -> "TargetPage | ModelsPage":
+    def _build(self, name: str) -> "TargetPage | CasesPage | ModelsPage":
         if name == "models":
             from gui.pages.models import ModelsPage
 
             models = ModelsPage(self.session, self.modeling)
             models.wants_targets.connect(self.review_targets)
             return models
+        if name == "cases":
+            cases = CasesPage(self.session)
+            cases.panel.wants_targets.connect(self.review_targets)
+            cases.wants.connect(self._do)
+            return cases
         page = GradePage(self.session) if name == "grade" else ReviewPage(self.session)
         page.wants.connect(self._do)
         return page
@@ -166,6 +186,8 @@ class StudyView(QWidget):
         try:
             if name == "review":
                 unblinding.before_review(self, self.session)
+            elif name == "cases":
+                unblinding.show_finished_cases(self.session, _OCCASIONS[name])
             elif name == "models":
                 unblinding.before_results(self, self.session, _OCCASIONS[name])
             elif name == "consensus" and name != self.page_name:
@@ -173,9 +195,8 @@ class StudyView(QWidget):
             if name != self.page_name:
                 self._show(name)
         finally:
-            self.tabs.blockSignals(True)
-            self.tabs.setCurrentIndex(PAGES.index(self.page_name or "grade"))
-            self.tabs.blockSignals(False)
+            with QSignalBlocker(self.tabs):
+                self.tabs.setCurrentIndex(PAGES.index(self.page_name or "grade"))
 
     def _show(self, name: str) -> None:
         if self.page:

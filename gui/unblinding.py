@@ -91,6 +91,16 @@ def show_finished(session: Session, occasion: str) -> None:
         _unblind_finished(session, hidden, occasion)
 
 
+def show_finished_cases(session: Session, occasion: str) -> None:
+    """Unblind for the patients on whom the reader's blind work is all done."""
+    hidden = session.hidden()
+    unfinished = {row.target.patient for row in (*hidden.to_grade, *hidden.for_consensus)}
+    if not session.study.read_only:
+        _unblind(
+            session, [r for r in hidden.finished if r.target.patient not in unfinished], occasion
+        )
+
+
 def before_review(parent: QWidget, session: Session, occasion: str = "Review") -> None:
     """A reader with targets left to grade chooses once whether to stay blind for those."""
     hidden = session.hidden()

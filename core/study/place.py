@@ -12,6 +12,8 @@ class Place:
     """The target that was current on the Grade page."""
     review: int | None = None
     consensus: int | None = None
+    cases: int | None = None
+    """The patient who was current on the Cases page."""
     models: str = ""
     """The exhibit that was chosen on the Models page."""
     review_state: str = ""

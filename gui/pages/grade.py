@@ -14,7 +14,6 @@ from core.workflow import grading
 from gui.pages.blind_page import BlindPage
 from gui.panels.grade_bar import grade_name
 from gui.panels.note import NotePanel
-from gui.panels.photo import PhotoPanel
 from gui.panels.tables import Role
 from gui.session import Session, Undo
 from gui.widgets import STRETCH, Offer, choice, column, label, row
@@ -48,11 +47,10 @@ class GradePage(BlindPage):
             ("To come back to", self._is_put_off),
         ]
         self.state = choice("Which targets", states, self.filter_changed)
-        self.photo = PhotoPanel(session)
         self.note = NotePanel(session)
         self.note.words.returnPressed.connect(self.take_focus)
         self.meaning = label(wrap=True)
-        beside = (self.photo, 5), self.meaning, self.tissue, self.note, self.notice, self.last
+        beside = (self.photo, 4), self.meaning, self.tissue, self.note, self.notice, self.last
         self.arrange(
             column(row(self.state, self.patient), self.search, (self.list, 1), self.progress),
             column(self.bar),
@@ -116,6 +114,7 @@ class GradePage(BlindPage):
     def present(self, row: Row | None) -> None:
         super().present(row)
         self.note.show_target(row)
+        self.photo.setVisible(self.photo.has_photo)
         self.meaning.setText(_MEANING if self.session.snapshot.slides else _MEANING_WITHOUT_SLIDES)
         words, offers = [], []
         if row and not self.is_open(row):
@@ -133,11 +132,6 @@ class GradePage(BlindPage):
             go_there = partial(self.go_to, put_off.key)
             return "Only fields that you marked to come back to are left.", ("Go there", go_there)
         return "Nothing in this list is left to grade.", ("Go to Review", self.asking_for("review"))
-
-    def show_controls(self) -> None:
-        super().show_controls()
-        row = self.current
-        self.photo.show_patient(row.target.patient if row and self.slide.is_placing else None)
 
     def save_typed(self) -> None:
         self.note.save()

@@ -9,18 +9,17 @@ from PyQt6.QtGui import QAction, QIcon
 from PyQt6.QtWidgets import QAbstractItemView, QTabWidget
 
 from core.errors import UserError
-from core.report import colors
 from core.review.opinion import BIN_RANGES
 from core.review.query import ORDERS, STATES, Query, State
 from core.review.worklist import FLAG_WORDS, Row
-from core.study.records import NOT_ASSESSABLE, Stage
+from core.study.records import Stage
 from core.words import count, decimal
 from core.workflow import grading
 from gui.pages.target_page import TargetPage
 from gui.panels.context import HistoryPanel, SimilarPanel
 from gui.panels.decision import DecisionPanel, Draft
 from gui.panels.grade_bar import EXCLUDE
-from gui.panels.legend import BinLegend, swatch
+from gui.panels.legend import BinLegend, result_marker, swatch
 from gui.panels.opinion import OpinionPanel
 from gui.panels.tables import Role
 from gui.session import Session, Undo
@@ -63,16 +62,12 @@ class ReviewPage(TargetPage):
         self.tabs.addTab(self.opinion, "Evidence")
         self.tabs.addTab(self.similar, "Similar targets")
         self.tabs.addTab(self.history, "History")
+        self.tabs.addTab(self.photo, "Specimen")
         self.tabs.currentChanged.connect(lambda: self.present(self.current))
         self.similar.grid.picked.connect(self.go_to)
         self._commands = [
             action(self, "Commit the decision", ["Return", "Enter"], self._enter_pressed),
-            action(
-                self,
-                "Evidence, similar targets, history",
-                "I",
-                lambda: self.tabs.setCurrentIndex((self.tabs.currentIndex() + 1) % 3),
-            ),
+            action(self, "Evidence, similar targets, history", "I", self._next_tab),
         ]
         filters = (
             row(self.state, self.order),
@@ -99,11 +94,7 @@ class ReviewPage(TargetPage):
         return None
 
     def marker(self, row: Row, at_px: QPointF) -> Marker:
-        fill = colors.BIN_FILL.get(row.bin or 0, colors.NO_BIN)
-        ink = colors.BIN_TEXT.get(row.bin or 0, "#ffffff")
-        grade = row.standing.stands
-        text = "" if grade is None else "×" if grade == NOT_ASSESSABLE else str(grade)
-        return Marker(row.key, at_px, row.target.label, text, fill, ink, row.waiting)
+        return result_marker(row, at_px)
 
     def rows_on_show(self) -> list[Row]:
         return self.session.visible()
@@ -223,11 +214,16 @@ class ReviewPage(TargetPage):
 
     def present(self, row: Row | None) -> None:
         self.spectrum.show_target(row)
+        self.tabs.setTabVisible(self.tabs.indexOf(self.photo), self.photo.has_photo)
         self.legend.setVisible(bool(row and row.slide and self.session.results.run))
         self.opinion.show_target(row, self.session.results)
         self.decision.show_target(row, self.session.snapshot, not self.session.study.read_only)
         for tab in (self.similar, self.history):
             tab.show_target(row if self.tabs.currentWidget() is tab else None)
+
+    def _next_tab(self) -> None:
+        shown = sum(map(self.tabs.isTabVisible, range(self.tabs.count())))
+        self.tabs.setCurrentIndex((self.tabs.currentIndex() + 1) % shown)
 
     def _enter_pressed(self) -> None:
         item = self.similar.grid.currentItem()

@@ -9,6 +9,7 @@ from PyQt6.QtGui import QAction, QKeySequence
 from PyQt6.QtWidgets import QBoxLayout, QLineEdit, QSizePolicy, QSplitter, QStackedWidget, QWidget
 
 from core.review.worklist import Row
+from gui.panels.photo import PhotoPanel
 from gui.panels.slide import SlidePane
 from gui.panels.spectrum import SpectrumPanel
 from gui.panels.tissue import TissueButton
@@ -37,6 +38,8 @@ class TargetPage(QWidget):
         self.slide, self.spectrum = SlidePane(session, self.marker), SpectrumPanel(session, blind)
         self.title, self.progress = label(role="heading"), label(role="faint")
         self.title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.photo = PhotoPanel(session, self.marker)
+        self.photo.picked.connect(self.go_to)
         self.tissue = TissueButton(session)
         self.patient = choice("Patient", then=self.filter_changed)
         self.search = QLineEdit()
@@ -197,14 +200,21 @@ class TargetPage(QWidget):
         row = self.current
         setattr(self.session.place, self.name, self.key)
         self.list.mark(self.key)
-        self.title.setText(" · ".join(filter(None, [row.target.label, row.patient])) if row else "")
+        self.title.setText(_title(row) if row else "")
         nearby = self.session.snapshot.slides_for(row.target) if row else []
         keys = {slide.key for slide in nearby} | ({row.slide.key} if row and row.slide else set())
         others = [other for key in keys for other in self._by_slide.get(key, [])]
         self.slide.show_target(row, others, self.next_due())
         self.undo.setEnabled(bool(self.undo_stack))
         self.tissue.show_target(row)
+        self._show_photo(row)
         self.present(row)
+
+    def _show_photo(self, row: Row | None) -> None:
+        patient, own = row.target.patient if row else None, []
+        if patient in self.session.snapshot.photos:
+            own = [other for other in self._on_show.values() if other.target.patient == patient]
+        self.photo.show_patient(patient, own, self.key)
 
     def _escape(self) -> None:
         self.slide.tools.escape()
@@ -224,3 +234,8 @@ class TargetPage(QWidget):
             undo.take_back()
         self.undo_stack.pop()
         self.go_to(undo.target)
+
+
+def _title(row: Row) -> str:
+    details = row.target.details
+    return " · ".join(filter(None, [details.label, row.patient, details.specimen, details.margin]))

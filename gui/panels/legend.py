@@ -2,11 +2,15 @@
 
 from functools import cache
 
+from PyQt6.QtCore import QPointF
 from PyQt6.QtGui import QColor, QPainter, QPixmap
 from PyQt6.QtWidgets import QLabel, QSizePolicy, QWidget
 
 from core.report import colors
 from core.review.opinion import BIN_RANGES
+from core.review.worklist import Row
+from core.study.records import NOT_ASSESSABLE
+from gui.slide_view.overlays import Marker
 from gui.widgets import STRETCH, label, row
 
 _SIDE = 12
@@ -21,6 +25,15 @@ def swatch(number: int | None) -> QPixmap:
         painter.setPen(QColor(colors.FAINT))
         painter.drawRect(0, 0, _SIDE - 1, _SIDE - 1)
     return made
+
+
+def result_marker(target: Row, at_px: QPointF) -> Marker:
+    """The model's bin as its color, and the pathologist's grade as its number."""
+    fill = colors.BIN_FILL.get(target.bin or 0, colors.NO_BIN)
+    ink = colors.BIN_TEXT.get(target.bin or 0, "#ffffff")
+    grade = target.standing.stands
+    text = "" if grade is None else "×" if grade == NOT_ASSESSABLE else str(grade)
+    return Marker(target.key, at_px, target.target.label, text, fill, ink, target.waiting)
 
 
 class BinLegend(QWidget):

@@ -109,9 +109,10 @@ class Case:
     model: Model | None
 
     @classmethod
-    def of(cls, results: Results, patient: int | None) -> "Case":
+    def of(cls, results: Results, patient: int | None, rows: list[Row] | None = None) -> "Case":
+        """Give the patient's `rows` if they are at hand."""
         study = results.study
-        rows = [row for row in results.rows.values() if row.target.patient == patient]
+        rows = rows or [row for row in results.rows.values() if row.target.patient == patient]
         slides = {slide.key: slide for slide in slides_of(study, patient)}
         drawn = [one for one in study.annotations.values() if one.slide in slides]
         slides |= {row.slide.key: row.slide for row in rows if row.slide}
@@ -188,6 +189,9 @@ def _line_of(distance: InkDistance, groups: dict[tuple[str, str], list[Row]]) ->
     return fitting[0] if len(fitting) == 1 else ("", distance.margin)
 
 
-def patients_with_targets(results: Results) -> list[int | None]:
-    """In order of id."""
-    return list(dict.fromkeys(row.target.patient for row in results.rows.values()))
+def cases_of(results: Results) -> list[Case]:
+    """Of each patient who has targets, in order of id."""
+    by_patient: dict[int | None, list[Row]] = {}
+    for row in results.rows.values():
+        by_patient.setdefault(row.target.patient, []).append(row)
+    return [Case.of(results, patient, rows) for patient, rows in by_patient.items()]

@@ -1,0 +1,97 @@
+"""Giving several of a patient's targets their specimen and margin."""
+
+from collections.abc import Collection, Iterable
+
+from PyQt6.QtWidgets import QAbstractItemView, QComboBox, QDialog, QFormLayout, QWidget
+
+from core.errors import UserError
+from core.review.worklist import Row
+from core.study.records import MARGINS
+from core.workflow import specimens
+from gui.panels.tables import LazyTable, Role
+from gui.session import Session
+from gui.widgets import STRETCH, button, column, label, row
+
+_INTRO = (
+    "Select targets (Shift or Ctrl for several), choose their margin or type your own word, and "
+    "press Set. Name a specimen only if the patient has more than one."
+)
+
+
+def _editable(name: str, options: Iterable[str]) -> QComboBox:
+    made = QComboBox()
+    made.setAccessibleName(name)
+    made.setEditable(True)
+    made.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
+    made.addItems(dict.fromkeys(["", *options]))
+    return made
+
+
+class MarginsDialog(QDialog):
+    def __init__(
+        self, parent: QWidget, session: Session, patient: int | None, selected: Collection[int] = ()
+    ) -> None:
+        super().__init__(parent)
+        self._session = session
+        self._keys = [r.key for r in session.results.rows.values() if r.target.patient == patient]
+        self.setWindowTitle(
+            f"Margins of {session.snapshot.patient_label(patient) or 'the targets'}"
+        )
+        self.resize(480, 520)
+        self.table = LazyTable("Targets")
+        self.table.setSelectionMode(QAbstractItemView.SelectionMode.MultiSelection)
+        self.table.fill(("Target", "Margin", "Specimen"), len(self._keys), self._cell)
+        for index, key in enumerate(self._keys):
+            if key in selected:
+                self.table.selectRow(index)
+        self.table.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
+        known = [target.details for target in session.snapshot.targets.values()]
+        self.margin = _editable("Margin", [*MARGINS, *sorted({one.margin for one in known})])
+        own = (session.snapshot.targets[key].details.specimen for key in self._keys)
+        self.specimen = _editable("Specimen", own)
+        self._shown = "", ""
+        fields = QFormLayout()
+        fields.addRow("Margin", self.margin)
+        fields.addRow("Specimen", self.specimen)
+        set_button = button("Set", self._set, "primary")
+        set_button.setDefault(True)
+        buttons = row(STRETCH, set_button, button("Close", self.accept))
+        self.setLayout(
+            column(label(_INTRO, wrap=True), (self.table, 1), fields, buttons, margin=14)
+        )
+        if selection := self.table.selectionModel():
+            selection.selectionChanged.connect(self._show_shared)
+        self._show_shared()
+
+    def _row(self, index: int) -> Row:
+        return self._session.results.rows[self._keys[index]]
+
+    def _cell(self, index: int, column: int, role: int) -> str | None:
+        details = self._row(index).target.details
+        cells = details.label, details.margin, details.specimen
+        return cells[column] if role == Role.DisplayRole else None
+
+    def _selected(self) -> list[Row]:
+        return [self._row(i) for i in sorted({one.row() for one in self.table.selectedIndexes()})]
+
+    def _show_shared(self) -> None:
+        """A field is empty where the selected targets differ."""
+        details = [one.target.details for one in self._selected()]
+        values = {one.specimen for one in details}, {one.margin for one in details}
+        specimen, margin = (own.pop() if len(own) == 1 else "" for own in values)
+        self._shown = specimen, margin
+        self.specimen.setCurrentText(specimen)
+        self.margin.setCurrentText(margin)
+
+    def _set(self) -> None:
+        keys = [one.key for one in self._selected()]
+        if not keys:
+            raise UserError("Select one or more targets first.")
+        typed = self.specimen.currentText(), self.margin.currentText()
+        specimen, margin = (
+            None if new == old else new for new, old in zip(typed, self._shown, strict=True)
+        )
+        self._session.do(specimens.set_margin, keys, specimen, margin)
+        self._show_shared()
+        if viewport := self.table.viewport():
+            viewport.update()

@@ -1,0 +1,125 @@
+"""The Cases page: for each patient, where tumor was called."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from PyQt6.QtCore import QSignalBlocker, pyqtSignal
+from PyQt6.QtGui import QAction
+from PyQt6.QtWidgets import QStackedWidget, QTreeWidget, QTreeWidgetItem, QWidget
+
+from core.review.blinding import Hidden
+from core.words import count
+from core.workflow.cases import answer, signing
+from core.workflow.cases.case import Case, cases_of
+from gui import unblinding
+from gui.panels.case import CasePanel
+from gui.session import Session
+from gui.widgets import EmptyState, Offer, row
+
+_OCCASION = "The Cases page"
+
+
+class CasesPage(QWidget):
+    """A case is shown whole or not at all, since part of one could read as all clear."""
+
+    wants = pyqtSignal(str)
+    name = "cases"
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.active = False
+        self._cases: list[Case] = []
+        self.list = QTreeWidget()
+        self.list.setAccessibleName("Patients")
+        self.list.setHeaderLabels(["Patient", "Finding", "Report"])
+        self.list.setRootIsDecorated(False)
+        self.list.setAlternatingRowColors(True)
+        self.list.setFixedWidth(300)
+        self.list.currentItemChanged.connect(self._chosen)
+        self.panel = CasePanel(session)
+        self.panel.wants_report.connect(partial(self.wants.emit, "report"))
+        self.empty = EmptyState()
+        self._stack = QStackedWidget()
+        self._stack.addWidget(self.panel)
+        self._stack.addWidget(self.empty)
+        self.setLayout(row(self.list, (self._stack, 1), margin=8, spacing=10))
+        session.changed.connect(self.refresh)
+
+    def menus(self, of_target: Sequence[QAction]) -> dict[str, list[Sequence[QAction]]]:
+        return {}
+
+    def enter(self) -> None:
+        self.active = True
+        self.refresh()
+        self.list.setFocus()
+
+    def leave(self) -> None:
+        self.panel.save_comment()
+        self.active = False
+
+    @property
+    def current(self) -> Case | None:
+        index = self.list.currentIndex().row()
+        return self._cases[index] if 0 <= index < len(self._cases) else None
+
+    def _hidden(self, case: Case) -> Hidden:
+        return Hidden.among(case.rows, self._session.reader)
+
+    def _line(self, case: Case) -> list[str]:
+        if self._hidden(case).rows:
+            return [case.label, "blind", ""]
+        return [case.label, answer.in_short(case), signing.Status.of(case).word]
+
+    def refresh(self) -> None:
+        if not self.active:
+            return
+        self._cases = cases_of(self._session.results)
+        patients = [case.patient for case in self._cases]
+        wanted = self._session.place.cases
+        with QSignalBlocker(self.list):
+            self.list.clear()
+            items = [QTreeWidgetItem(self.list, self._line(case)) for case in self._cases]
+            if items:
+                seen = (n for n, case in enumerate(self._cases) if not self._hidden(case).rows)
+                index = patients.index(wanted) if wanted in patients else next(seen, 0)
+                self.list.setCurrentItem(items[index])
+        for column in range(self.list.columnCount()):
+            self.list.resizeColumnToContents(column)
+        self._show()
+
+    def _chosen(self) -> None:
+        if case := self.current:
+            self._session.place.cases = case.patient
+        self.panel.save_comment()
+        self._show()
+
+    def _show(self) -> None:
+        case = self.current
+        if case is None:
+            offer = "Import…", partial(self.wants.emit, "import")
+            self.empty.say("This study has no targets yet", "Import spectra first.", offer)
+        elif (hidden := self._hidden(case)).rows:
+            self._explain_blindness(case, hidden)
+        else:
+            self.panel.show_case(case, self._session.results.warnings)
+            self._stack.setCurrentWidget(self.panel)
+            return
+        self._stack.setCurrentWidget(self.empty)
+
+    def _explain_blindness(self, case: Case, hidden: Hidden) -> None:
+        show = partial(unblinding.show_all, self, self._session, _OCCASION)
+        offers: list[Offer] = [("Show this case…", partial(show, case.rows))]
+        words = "You have not seen all of this patient's results yet."
+        if hidden.to_grade:
+            left = count(len(hidden.to_grade), "target")
+            words = f"You have {left} of this patient still to grade, and stay blind until then."
+            offers.append(("Go to Grade", partial(self.wants.emit, "grade")))
+        elif hidden.for_consensus:
+            words = (
+                f"Readers differ on {count(len(hidden.for_consensus), 'field')} of this patient."
+            )
+            offers.insert(0, ("Consensus…", partial(self.wants.emit, "consensus")))
+        if len(self._cases) > 1:
+            offers.append(("Show all cases…", show))
+        self.empty.say(f"{case.label} is not shown yet", words, *offers)

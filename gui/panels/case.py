@@ -1,0 +1,168 @@
+"""One patient's case: the answer, the margins, the pictures and the comment."""
+
+from typing import Any
+
+from PyQt6.QtCore import QModelIndex, QPointF, QTimer, pyqtSignal
+from PyQt6.QtGui import QFont
+from PyQt6.QtWidgets import QPlainTextEdit, QWidget
+
+from core.photos import read_photo
+from core.study.records import SlideRecord
+from core.workflow import specimens
+from core.workflow.cases import answer, signing
+from core.workflow.cases.case import Call, Case, why_no_call
+from gui.dialogs.margins import MarginsDialog
+from gui.messages import ask_file, run_dialog
+from gui.panels.legend import BinLegend, result_marker, swatch
+from gui.panels.photo import PhotoPanel
+from gui.panels.slide_tabs import SlideBeside
+from gui.panels.tables import LazyTable, Role
+from gui.session import Session
+from gui.slide_view.overlays import Marker
+from gui.widgets import STRETCH, Banner, boxed, button, column, label, row, set_role
+
+_P_COLUMN = 4
+_MOST_LINES_IN_VIEW = 7
+_SAVE_AFTER_MS = 3_000
+_ROLES = {0: "alarm", 1: "doubt", 2: "calm"}
+
+
+class CasePanel(QWidget):
+    wants_targets = pyqtSignal(list)
+    wants_report = pyqtSignal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.case: Case | None = None
+        self._cells: list[list[str]] = []
+        self._stored_comment = ""
+        self.headline = label(wrap=True)
+        self.not_probed = label(role="strong", wrap=True)
+        self.caution = Banner()
+        self.table = LazyTable("Margins")
+        self.table.activated.connect(self._open_margin)
+        self.photo = PhotoPanel(session, result_marker)
+        self.photo.picked.connect(lambda key: self.wants_targets.emit([key]))
+        self.slides = SlideBeside(session, self._markers_on)
+        self.legend = BinLegend()
+        self.model = label(role="faint", wrap=True)
+        self.comment = QPlainTextEdit()
+        self.comment.setPlaceholderText("Comment, for the report")
+        self.comment.setTabChangesFocus(True)
+        self.comment.setFixedHeight(3 * self.fontMetrics().height() + 6)
+        self.comment.setReadOnly(bool(session.study.read_only))
+        self._saving = QTimer(self)
+        self._saving.setSingleShot(True)
+        self._saving.timeout.connect(self.save_comment)
+        self.comment.textChanged.connect(lambda: self._saving.start(_SAVE_AFTER_MS))
+        self.status = label(wrap=True)
+        self._add_photo = button("Add a photo…", self._choose_photo)
+        self._set_margins = button("Margins…", self._edit_margins)
+        self.pdf = button("PDF…", self._report)
+        self._pictures = boxed(
+            column(row((self.photo, 2), (self.slides, 3), spacing=10), self.legend, spacing=3)
+        )
+        hint = label("Double-click a line to see its targets in Review.", "small")
+        self.setLayout(
+            column(
+                self.headline,
+                self.not_probed,
+                self.caution,
+                self.table,
+                row(hint, STRETCH, self._add_photo, self._set_margins),
+                (self._pictures, 100),
+                STRETCH,
+                self.model,
+                row((self.comment, 3), (self.status, 2), self.pdf, spacing=10),
+                spacing=5,
+            )
+        )
+
+    def show_case(self, case: Case, cautions: list[str]) -> None:
+        """Call `save_comment` before showing another patient's."""
+        is_typing = self.case and self.case.patient == case.patient and self._has_new_comment
+        self.case = case
+        self.headline.setText(answer.headline(case))
+        probed = (margin.urgency for margin in case.margins if margin.rows or margin.ink)
+        set_role(self.headline, _ROLES[min(probed, default=1)])
+        self.not_probed.setText(answer.not_probed(case))
+        self.not_probed.setVisible(bool(self.not_probed.text()))
+        self.caution.say(" ".join(cautions))
+        self._show_table(case)
+        self._show_pictures(case)
+        self.model.setText(answer.model_in_words(case.model))
+        if not is_typing and self.comment.toPlainText().strip() != case.comment:
+            self.comment.setPlainText(case.comment)
+        self._stored_comment = case.comment
+        status = signing.Status.of(case)
+        self.status.setText(status.in_words)
+        set_role(self.status, "good" if status.is_current else "bad" if status.signature else "")
+        can_change = not self._session.study.read_only
+        self._set_margins.setEnabled(can_change)
+        self._add_photo.setVisible(can_change and case.patient is not None and not case.has_photo)
+
+    def _show_table(self, case: Case) -> None:
+        self._cells = [answer.cells(case, margin) for margin in case.margins]
+        self.table.fill(answer.header(case), len(self._cells), self._cell)
+        self.table.fit_columns(260)
+        lines = min(len(self._cells), _MOST_LINES_IN_VIEW)
+        height = self.table.titles.sizeHint().height() + lines * self.table.rowHeight(0)
+        self.table.setFixedHeight(height + 2 * self.table.frameWidth())
+
+    def _cell(self, index: int, column: int, role: int) -> Any:
+        assert self.case
+        margin = self.case.margins[index]
+        if role == Role.DisplayRole:
+            return self._cells[index][column]
+        if role == Role.DecorationRole and column == _P_COLUMN and margin.rows:
+            return swatch(margin.highest.bin if margin.highest else None)
+        if role == Role.FontRole and margin.urgency < 2:
+            font = QFont(self.font())
+            font.setBold(True)
+            return font
+        if role == Role.ToolTipRole:
+            return "\n".join(dict.fromkeys(map(why_no_call, margin.called(Call.NONE))))
+        return None
+
+    def _show_pictures(self, case: Case) -> None:
+        self.photo.show_patient(case.patient, case.rows, None)
+        self.photo.setVisible(case.has_photo)
+        self.slides.offer(case.slides, None)
+        self._pictures.setVisible(case.has_photo or bool(case.slides))
+
+    def _markers_on(self, slide: SlideRecord) -> list[Marker]:
+        rows = self.case.rows if self.case else []
+        return [
+            result_marker(one, QPointF(one.position.x_px, one.position.y_px))
+            for one in rows
+            if one.position and one.position.slide == slide.key
+        ]
+
+    def _open_margin(self, index: QModelIndex) -> None:
+        if self.case and (rows := self.case.margins[index.row()].rows):
+            self.wants_targets.emit([one.key for one in rows])
+
+    @property
+    def _has_new_comment(self) -> bool:
+        return self.comment.toPlainText().strip() != self._stored_comment
+
+    def save_comment(self) -> None:
+        self._saving.stop()
+        if self.case and self._has_new_comment:
+            self._session.do(signing.set_comment, self.case.patient, self.comment.toPlainText())
+
+    def _report(self) -> None:
+        self.save_comment()
+        self.wants_report.emit()
+
+    def _choose_photo(self) -> None:
+        if self.case and self.case.patient:
+            photo = read_photo(ask_file(self, "Choose a photo or sketch of the specimen"))
+            self._session.do(specimens.set_photo, self.case.patient, photo)
+
+    def _edit_margins(self) -> None:
+        if self.case:
+            lines = {index.row() for index in self.table.selectedIndexes()}
+            keys = [one.key for line in lines for one in self.case.margins[line].rows]
+            run_dialog(MarginsDialog(self, self._session, self.case.patient, keys))
