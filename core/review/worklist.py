@@ -108,7 +108,7 @@ class Row:
     @property
     def safety_net(self) -> bool:
         """A band network calls it tumor, and the headline does not (Kothari et al. 2021)."""
-        return self._call is False and bool(self.opinion and (self.opinion.p_panel or 0) > 0.5)
+        return bool(self.opinion and self.opinion.dissenters)
 
     @property
     def why(self) -> str:
