@@ -347,18 +347,25 @@ def summary(path: Path, as_json: bool) -> None:
 @commands.command("export")
 @study_argument
 @click.argument("out", type=PATH)
+@click.option("--maps", is_flag=True, help="Write a row per point of every map instead, to .csv.")
 @replace_option
-def export_(path: Path, out: Path, replace: bool) -> None:
+def export_(path: Path, out: Path, maps: bool, replace: bool) -> None:
     """Write a row per target to .csv or .xlsx, or the fields to .geojson for QuPath."""
     from core.report.export import export, export_paths
+    from core.report.map_export import export_maps
     from core.study.store import Study
     from core.workflow.results import Results
 
     with Study(path, write=False) as study, progress_bar() as progress:
         results = Results.of(study)
-        agreed = export_paths(results, out) if replace else ()
-        written = export(study, results, out, progress, agreed)
-    click.echo("\n".join([*results.warnings, *(f"Wrote {file}" for file in written)]))
+        if maps:
+            said = [*export_maps(results, out, progress, replace), f"Wrote {out}"]
+        else:
+            agreed = export_paths(results, out) if replace else ()
+            said = [f"Wrote {file}" for file in export(study, results, out, progress, agreed)]
+            if results.maps:
+                said.append("The maps are not in it. Export their points with --maps.")
+        click.echo("\n".join([*results.warnings, *said]))
 
 
 @commands.command()

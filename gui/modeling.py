@@ -10,6 +10,7 @@ from core.models.model_file import load_model, save_model
 from core.progress import Progress
 from core.spectra.tissue_bands import NoTissueBands
 from core.workflow import training
+from core.workflow.map_scoring import score_new_maps
 from core.workflow.results import Results
 from core.workflow.trade_off import TradeOff
 from gui.dialogs.training import ask_how_to_train
@@ -57,6 +58,7 @@ class Modeling(QObject):
         def work_and_read(progress: Progress) -> Results:
             work(progress)
             training.score_new_targets(study, reader)  # any that were imported meanwhile
+            score_new_maps(study, reader, progress)
             return Results.of(study)
 
         self.job = Job(work_and_read)
@@ -127,6 +129,7 @@ class Modeling(QObject):
         """Score what an interrupted import left unscored."""
         results = self._session.results
         unscored = any(row.target.spectrum and not row.opinion for row in results.rows.values())
+        unscored |= any(one.scores is None for one in results.maps.values())
         if results.run and unscored and self.load.isEnabled():
             study, reader = self._session.study, self._session.reader
             self._start("Scoring", "", lambda p: training.score_new_targets(study, reader, p))

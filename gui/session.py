@@ -126,11 +126,15 @@ class Session(QObject):
         """The rows that the reader is on record as having seen."""
         return [row for row in self.results.rows.values() if may_see(row, self.reader)]
 
+    def seen_maps(self) -> set[int]:
+        """Those whose results the reader is on record as having seen."""
+        return {key for key, record in self.snapshot.maps.items() if self.reader in record.seen}
+
     def shown(self) -> Results:
         """All results while none gives anything away, and else those of the `visible` rows."""
         if not self.hides_results:
             return self.results
-        return self.results.only({row.key for row in self.visible()})
+        return self.results.only({row.key for row in self.visible()}, self.seen_maps())
 
     def hidden(self) -> Hidden:
         return Hidden.among(self.results.rows.values(), self.reader)
@@ -139,5 +143,7 @@ class Session(QObject):
     def hides_results(self) -> bool:
         study = self.snapshot
         if len(visible_annotations(study, self.reader)) < len(study.annotations):
+            return True
+        if self.results.run and study.maps.keys() - self.seen_maps():
             return True
         return any(keeps_a_secret(row, self.reader) for row in self.results.rows.values())

@@ -15,6 +15,7 @@ COLUMNS = (
     *("specimen", "margin", "tissue", "model", "model_fingerprint", "p_combined", "p_panel"),
 )
 """Always there. A probability for each further classifier follows."""
+MAP_COLUMNS = ("map", "patient", "x_mm", "y_mm", "p_tumor", "no_call_reason")
 
 
 def is_export_header(header: Sequence[object]) -> bool:

@@ -11,14 +11,15 @@ from pathlib import Path
 from core.errors import UserError
 from core.files import reading
 from core.home import home
-from core.report.columns import is_export_header
+from core.report.columns import MAP_COLUMNS, is_export_header
 
 
 def _is_our_csv(path: Path) -> bool:
     with path.open(encoding="utf-8-sig", newline="") as file:
         rows = csv.reader(file)
         header = next(rows)
-        return is_export_header(header) and all(len(row) == len(header) for row in rows)
+        is_ours = is_export_header(header) or tuple(header) == MAP_COLUMNS
+        return is_ours and all(len(row) == len(header) for row in rows)
 
 
 def _is_our_xlsx(path: Path) -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 
 from core.metrics import Accuracy, Estimate
 from core.report import wording
+from core.report.map_summary import map_lines, maps_data
 from core.review.opinion import BIN_RANGES
 from core.words import count, listing
 from core.workflow import evaluation
@@ -107,7 +108,18 @@ def _makes_calls(results: Results) -> bool:
 def summary_lines(results: Results) -> list[str]:
     counts = results.counts
     name = f"{results.name} (simulated)" if results.simulated else results.name
-    lines = [f"{name}: {contents(counts)}", model_in_words(results), *results.warnings]
+    maps = count(len(results.maps), "map")
+    if results.maps and not results.rows:
+        first = f"{name}: {maps}, and no targets"
+        return [
+            first,
+            model_in_words(results),
+            *results.warnings,
+            *map_lines(results),
+            *results.remarks,
+        ]
+    first = f"{name}: {contents(counts)}{f', {maps}' if results.maps else ''}"
+    lines = [first, model_in_words(results), *results.warnings]
     if _makes_calls(results):
         bins = (f"{size:,} at {BIN_RANGES[number]}" for number, size in counts.bins.items())
         lines.append(f"Targets by P(tumor): {', '.join(bins)}")
@@ -122,7 +134,7 @@ def summary_lines(results: Results) -> list[str]:
             lines.append(f"{title}, for any tumor: {accuracy_in_words(found)}.")
     if results.model:
         lines += _comparison_lines(results)
-    return lines + results.remarks
+    return lines + map_lines(results) + results.remarks
 
 
 def _model_data(results: Results) -> dict[str, Any] | None:
@@ -182,6 +194,7 @@ def summary_data(results: Results) -> dict[str, Any]:
         "comparison": {name: asdict(one) for name, one in compared.items()},
         "detection_rate": {grade: rate and asdict(rate) for grade, rate in rates.items()},
         "kappa": _kappa_data(results),
+        **maps_data(results),
         "out_of_date": bool(results.out_of_date),
         "decisions_since_training": results.decisions_since_training,
         "warnings": results.warnings + results.remarks,

@@ -12,6 +12,7 @@ NAMES = (
     "training",
     "accuracy",
     "preprocessing",
+    "maps",
     "commands",
     "slide",
     "window",

@@ -7,6 +7,7 @@ from enum import Enum
 from core.report.exhibits import (
     accuracy,
     history,
+    maps,
     networks,
     readers,
     scores,
@@ -57,6 +58,10 @@ def _has_patients(results: Results) -> bool:
     return results.counts.patients > 0
 
 
+def _has_maps(results: Results) -> bool:
+    return bool(results.maps)
+
+
 def _has_tissue_types(results: Results) -> bool:
     return any(row.target.details.tissue for row in results.rows.values())
 
@@ -84,6 +89,7 @@ GROUPS = {
             _has_patients,
             names_ids=True,
         ),
+        Entry("map_accuracy", "Accuracy on maps", maps.accuracy, _has_maps, names_ids=True),
         Entry("other_grades", "Against other grades", accuracy.other_grades, _has_other_grades),
     ),
     Group.READERS: (

@@ -1,3 +1,5 @@
+import csv
+import json
 import shutil
 from dataclasses import replace
 
@@ -5,12 +7,16 @@ import numpy as np
 import pytest
 
 from core.errors import Cancelled, UserError
+from core.models.model_file import save_model
 from core.models.settings import Settings
+from core.report.exhibits.base import Material
+from core.report.exhibits.catalog import EXHIBITS
 from core.review.opinion import Source
 from core.slides.shapes import Category
 from core.study.records import MapDetails
 from core.study.store import Study
 from core.workflow import annotations, maps
+from core.workflow.evidence import Evidence
 from core.workflow.map_scoring import score_new_maps
 from core.workflow.map_teaching import POINTS_PER_CLASS
 from core.workflow.results import Results
@@ -160,3 +166,40 @@ def test_clusters_and_a_band_show_the_tumor_without_a_model(mapped):
     assert (clusters == 2).tolist() == tumor.tolist()
     lipid = np.delete(data.band_layer(1301).values, FAILED)
     assert np.median(lipid[~tumor]) > 3 * np.median(lipid[tumor])
+
+
+def test_accuracy_on_maps_is_in_the_summary_and_an_exhibit(mapped, cli):
+    assert "held out by patient (mean of 4 patients" in cli("summary", mapped.path)
+    found = json.loads(cli("summary", mapped.path, "--json"))["map_accuracy"]
+    one = first(mapped)
+    assert found["patients"][0]["tumor"] == (one.labels == 1).sum()
+    assert found["patients"][0]["no_call"] == 1
+    assert min(found["sensitivity"]["lowest"], found["specificity"]["lowest"]) > 0.9
+    results = Results.of(mapped)
+    exhibit = EXHIBITS["map_accuracy"].build(Material(results, Evidence(mapped, results), []))
+    assert [row[0] for row in exhibit.table.rows] == ["Mean (range)", "P1", "P2", "P3", "P4"]
+    assert not EXHIBITS["map_accuracy"].offered(results.only(results.rows))
+
+
+def test_a_study_of_maps_alone_is_scored_summarized_and_exported(mapped, cli, tmp_path):
+    study, out, model = tmp_path / "alone.study", tmp_path / "points.csv", tmp_path / "model.json"
+    save_model(Results.of(mapped).model, model)
+
+    def exported():
+        cli("export", study, out, "--maps")
+        return list(csv.DictReader(out.read_text("utf-8-sig").splitlines()))
+
+    cli("import", study, simulated.map_table(tmp_path / "=m.csv", "007", 7, failed=[3]), "--map")
+    assert {row["no_call_reason"] for row in exported()} == {"No model has scored this map."}
+    assert "Map =m of patient 007: tumor called at 16 of" in cli("score", study, "--model", model)
+    rows, points_mm = exported(), grid_mm(8, 7, 0.5)
+    assert list(rows[0]) == ["map", "patient", "x_mm", "y_mm", "p_tumor", "no_call_reason"]
+    assert {(row["map"], row["patient"]) for row in rows} == {("'=m", "007")}
+    assert [[float(row["x_mm"]), float(row["y_mm"])] for row in rows] == points_mm.tolist()
+    assert [n for n, row in enumerate(rows) if row["no_call_reason"]] == [3]
+    assert [n for n, row in enumerate(rows) if not row["p_tumor"]] == [3]
+    calls = [float(row["p_tumor"] or 0) > 0.5 for row in rows]
+    assert calls == simulated.is_tumor(points_mm).tolist()
+    later = simulated.map_table(tmp_path / "later.csv", "008", 8, grid_mm(3, 3))
+    assert "Scored 1 map" in cli("import", study, later, "--map")
+    assert len(json.loads(cli("summary", study, "--json"))["maps"]) == 2

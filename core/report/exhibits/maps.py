@@ -1,0 +1,43 @@
+"""How often the model's calls on maps were right."""
+
+from core.report.exhibits.base import Exhibit, Material, NotApplicable, Table
+from core.report.map_summary import left_out_in_words, over_patients_in_words
+from core.workflow.map_accuracy import map_accuracy
+
+_HEADER = ("Patient", "Tumor / healthy points", "No call", "Sensitivity", "Specificity", "AUC")
+
+
+def _share(value: float | None, form: str = ".1%") -> str:
+    return "" if value is None else f"{value:{form}}"
+
+
+def accuracy(material: Material) -> Exhibit:
+    _ = material.calling_model
+    found = map_accuracy(material.results.maps.values())
+    if found is None:
+        raise NotApplicable(
+            "No map has blind outlines. Align a map with its slide, and outline tumor and healthy "
+            "tissue there, before you see any of that patient's results."
+        )
+    if not found.patients:
+        raise NotApplicable(left_out_in_words(found))
+    rows = [
+        [
+            one.patient,
+            f"{one.tumor:,} / {one.healthy:,}",
+            f"{one.no_call:,}",
+            _share(one.sensitivity),
+            _share(one.specificity),
+            _share(one.auc, ".3f"),
+        ]
+        for one in found.patients
+    ]
+    means = [over_patients_in_words(shares) for shares in (found.sensitivity, found.specificity)]
+    overall = ["Mean (range)", "", "", *means, over_patients_in_words(found.auc, ".3f")]
+    return Exhibit(
+        "The model's calls on maps against the outlines that were drawn blind, held out by "
+        "patient. Each patient counts once, however many points they have. Points nearer to an "
+        "outline's edge than the alignment's error are left out, and calls are hardest there. "
+        f"{left_out_in_words(found)}".strip(),
+        Table(_HEADER, [overall, *rows] if len(rows) > 1 else rows),
+    )
