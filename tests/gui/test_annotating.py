@@ -12,7 +12,9 @@ from core.slides.shapes import Category, Drawing, Form, Shape
 from core.study.records import Details, Position
 from core.study.store import Study
 from core.workflow import annotations, patients, targets
-from tests.gui.driver import click_button, wait_until
+from gui import jobs
+from gui.dialogs.importing import ImportDialog
+from tests.gui.driver import click_button, pause, wait_until
 from tests.simulated import slide_pixels, write_slide
 
 LEFT = Qt.MouseButton.LeftButton
@@ -147,3 +149,22 @@ def test_an_export_by_a_blind_reader_holds_no_other_readers_annotation(user, pat
         annotations.draw(study, "AB", 1, Drawing(Shape.through(Form.LINE, [(0, 0), (9, 9)])))
     user.open(path, "CD")
     assert user.session.snapshot.annotations and not user.session.shown().study.annotations
+
+
+def test_a_qupath_file_imported_in_the_window_is_the_readers_own_on_the_chosen_slide(user, path):
+    file = path.with_name("drawn.geojson")
+    file.write_text('{"type": "LineString", "coordinates": [[200, 200], [300, 300]]}')
+
+    def choose_the_slide(dialog):
+        wait_until(dialog.points_slide.isVisible)
+        QTest.keyClick(dialog.points_slide, Qt.Key.Key_Down)
+        pause(5)
+        wait_until(jobs.is_idle)
+        click_button(dialog, "Import")
+
+    user.open(path, "CD")
+    user.expect(ImportDialog, choose_the_slide)
+    user.window.view.commands.import_files([file])
+    user.settle()
+    (shown,) = user.page.slide.annotator.layer.drawings.values()
+    assert shown.shape.bounds_px == (200, 200, 300, 300)

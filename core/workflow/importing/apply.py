@@ -98,6 +98,9 @@ class _Writer:
             self._target(change)
         for one in self.plan.maps:
             self._map(one, progress)
+        for drawn in self.plan.drawn:
+            key, stated = self._key_of(drawn.slide), self.options.graded_blind
+            annotations.take_in(study, importer, key, drawn.annotations, stated)
 
     def _map(self, change: MapChange, progress: Progress) -> None:
         study, importer, found, old = self.study, self.edit.reader, change.found, change.record
@@ -111,9 +114,6 @@ class _Writer:
             if old:
                 maps.remove_map(study, importer, old.key)
             maps.add_map(study, importer, details, found.measured, progress)
-        for drawn in self.plan.drawn:
-            key, stated = self._key_of(drawn.slide), self.options.graded_blind
-            annotations.take_in(study, importer, key, drawn.annotations, stated)
 
     def _key_of(self, slide: SlidePlan) -> int:
         return slide.record.key if slide.record else self.new_slides[slide]
