@@ -159,7 +159,7 @@ def train_study(
     progress, map_progress = _shared_with_maps(progress, results, _TRAINING_AS_POINTS)
 
     end = 0.3 if splits else 1
-    batch, fresh = processed_batch(study, records, recipe, stage(progress, 0, 0.3 * end))
+    batch, fresh = processed_batch(study, records, recipe, stage(progress, 0, 0.1 * end))
     sample = MapSample.of(teaching, recipe, settings.seed, stage(progress, 0.3 * end, 0.3 * end))
     reference = classes_of(row.standing.reference for row in rows)
     excluded = np.array([row.standing.excluded for row in rows], bool)
