@@ -302,6 +302,8 @@ class ImportDialog(QDialog):
         self.notes.setVisible(bool(notes))
 
     def _import(self) -> None:
+        # On a Mac a button takes no focus, so the patient may still be being typed.
+        self._change({"patient": self.patient.text().strip()})
         session, found, options = self._session, self._found, self.options
         if found is None:
             return

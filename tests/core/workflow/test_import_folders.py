@@ -363,3 +363,14 @@ def test_the_patient_who_is_named_wins_over_the_folder_and_the_command_says_so(l
     assert "P1's a" in run("P2", BY_FOLDER)
     assert "path names" not in run("BG01", "--patient", "P3")
     assert list(lab.rows()) == [("P1", "a"), ("P2", "a"), ("P3", "b")]
+
+
+def test_files_in_nm_are_one_problem_until_the_laser_is_given(lab, run):
+    for name in "abc":
+        rows = "".join(f"{850 + n}\t{ord(name)}\n" for n in range(20))
+        lab.write(f"x/{name}.txt", f"Wavelength (nm)\tCounts\n{rows}")
+    said = run("x", status=1)
+    assert "a.txt, b.txt and c.txt" in said and said.count("--laser-nm") == 1
+    run("x", "--laser-nm", "785")
+    lowest_cm = lab.rows()["", "c"].target.spectrum.span_cm[0]
+    assert lowest_cm == pytest.approx(1e7 / 785 - 1e7 / 850)
