@@ -36,6 +36,7 @@ from core.workflow.importing.gather import gather
 from core.workflow.results import Results
 from core.workflow.runs import all_runs
 from core.workflow.training import train_study
+from tests.public_studies import calibration_gap
 from tests.simulated import RECIPE, cohort, write_table
 from tests.test_commands import MAIN
 
@@ -91,6 +92,16 @@ def test_the_colon_study(cli, studies, tmp_path):
     rows = exported(cli, studies["colon"], tmp_path)
     assert auc_of(rows, "p_tumor") >= 0.85 and not any(row["v_er"] or row["p_hw"] for row in rows)
     assert np.mean(["no-call" in row["flags"] for row in rows]) < 0.03
+
+
+@pytest.mark.parametrize(("name", "auc", "calls"), [("colon", 0.885, 0.75), ("breast", 0.98, 0.9)])
+def test_the_combined_score_is_accurate_and_calibrated(cli, studies, tmp_path, name, auc, calls):
+    rows = exported(cli, studies[name], tmp_path)
+    p = np.array([float(row["p_tumor"]) for row in rows])
+    tumor = np.array([row["quintile"] == "100" for row in rows])
+    assert metrics.auc(p, tumor) >= auc and calibration_gap(p, tumor) <= 0.08
+    assert min(np.mean(p[tumor] > 0.5), np.mean(p[~tumor] <= 0.5)) >= calls
+    assert model_of(studies[name]).overlay.bands
 
 
 def test_the_colon_study_with_shuffled_labels_makes_no_calls(cli, real_data, tmp_path):
@@ -250,6 +261,7 @@ def test_a_cosmic_ray_in_a_real_spectrum_moves_no_probability(real_data, studies
     for name in model.panel:
         assert np.nanmax(np.abs(before.mean(name) - after.mean(name))) <= 0.05
     assert np.abs(before.p_spectrum - after.p_spectrum).max() <= 0.05
+    assert np.abs(before.headline - after.headline).max() <= 0.05
 
 
 def test_the_real_peak_at_1003_keeps_its_height(real_data):

@@ -1,5 +1,7 @@
 """The combined score as a classifier: its no-calls, its measures and its stored form."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from core.arrays import FloatArray
@@ -7,7 +9,8 @@ from core.models.alignment import MAX_OFFSET_CM, Reference
 from core.models.classifier import Arrays, Classifier, Prediction, Role
 from core.models.combined import MEMBERS, CombinedScore
 from core.models.fitting import Lesson
-from core.models.members import Logistic, Network, Projection
+from core.models.members import Logistic, Network, Projection, expect_early_stops
+from core.progress import Progress
 from core.spectra.grid import Grid
 
 COMBINED = "Combined"
@@ -34,6 +37,10 @@ class CombinedClassifier(Classifier[CombinedScore]):
     def fit(self, lesson: Lesson) -> CombinedScore:
         seed = lesson.seed("combined")
         return CombinedScore.fit(lesson.values, lesson.tumor, lesson.kept, lesson.patients, seed)
+
+    def fit_folds(self, lessons: Sequence[Lesson], progress: Progress) -> list[CombinedScore]:
+        expect_early_stops()  # before the threads start, or one could undo another's filter
+        return super().fit_folds(lessons, progress)
 
     def predict(self, state: CombinedScore, values: FloatArray, grid: Grid) -> Prediction:
         reading = state.read(values)

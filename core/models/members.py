@@ -48,6 +48,14 @@ class Examples:
     weights: FloatArray
 
 
+def expect_early_stops() -> None:
+    """The networks stop after a fixed number of steps, which scikit-learn would warn of.
+
+    The filter stays in place, since `warnings.catch_warnings` is not safe among threads.
+    """
+    warnings.filterwarnings("ignore", module=r"sklearn\.neural_network", category=UserWarning)
+
+
 @dataclass(frozen=True, eq=False)
 class Network:
     """One hidden layer of rectified units."""
@@ -61,8 +69,7 @@ class Network:
     def fit(cls, examples: Examples, seed: int) -> "Network":
         from sklearn.neural_network import MLPClassifier
 
-        # It warns of the fixed number of steps. `catch_warnings` is not safe among threads.
-        warnings.filterwarnings("ignore", module=r"sklearn\.neural_network", category=UserWarning)
+        expect_early_stops()
         fitted = MLPClassifier(
             (HIDDEN_UNITS,),
             solver="lbfgs",
