@@ -6,7 +6,6 @@ from pathlib import Path
 from PyQt6.QtWidgets import QWidget
 
 from core.study.backups import Backup
-from core.study.recovery import restore
 from gui.jobs import wait_for
 from gui.messages import ask, tell
 
@@ -18,6 +17,8 @@ def _when(backup: Backup) -> str:
 
 def go_back(parent: QWidget, study: Path, latest: Backup, release: Callable[[], object]) -> None:
     """`release` closes the study if it is open. Raises Cancelled if the reader declines."""
+    from core.workflow.recovery import go_back_to_backup  # on first use, to keep the start quick
+
     ask(
         parent,
         f"{study.name} is damaged, or was changed by another program.\n\nIt has an automatic "
@@ -26,10 +27,11 @@ def go_back(parent: QWidget, study: Path, latest: Backup, release: Callable[[], 
         "Go back to the backup",
     )
     release()
-    used, damaged = wait_for(parent, "Checking the backup", lambda _: restore(study))
+    used, damaged = wait_for(parent, "Checking the backup", lambda _: go_back_to_backup(study))
     passed_over = "" if used == latest else "The latest backup was damaged too. "
     tell(
         parent,
         f"{passed_over}{study.name} is now as it was on {_when(used)}. The damaged file is beside "
-        f"it, as {damaged.name}.",
+        f"it, as {damaged.name}.\n\nCheck who has seen results since then: where that could not be "
+        "read from the damaged file, the study takes them to be blind still.",
     )

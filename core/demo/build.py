@@ -16,6 +16,8 @@ from core.models.fitting import in_parallel
 from core.models.settings import Settings
 from core.progress import Progress, silent, stage
 from core.slides.fingerprint import fingerprint
+from core.study import backups
+from core.study.database import replacing_study
 from core.study.place import Place
 from core.study.records import Details, Position, StudySettings
 from core.study.store import Study
@@ -145,6 +147,8 @@ def ensure_demo(path: Path, progress: Progress = silent) -> None:
             slides.mkdir(exist_ok=True)
             for slide in drafts.iterdir():
                 shutil.move(slide, slides / slide.name)
-            shutil.move(study.path, path)
+            with replacing_study(path) as draft:
+                study.path.replace(draft)
+                backups.set_aside(path)
     except OSError as error:
         raise UserError(f"Could not build the demo in {path.parent}: {error.strerror}.") from error

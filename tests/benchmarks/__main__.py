@@ -17,6 +17,7 @@ NAMES = (
     "slide",
     "window",
     "scaling",
+    "store",
 )
 
 if __name__ == "__main__":

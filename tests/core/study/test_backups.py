@@ -11,6 +11,7 @@ from core.study.faults import DamagedStudy
 from core.study.recovery import restore
 from core.study.store import Study
 from core.workflow.grading import grade
+from core.workflow.recovery import go_back_to_backup
 from tests.damage import zero_sector, zero_within
 
 
@@ -78,6 +79,22 @@ def test_a_command_names_the_backup_and_restoring_keeps_the_damaged_file(trained
     latest.path.with_name("trial 2999-01-01 00.00.00 UTC.study").write_bytes(damaged)
     used, kept = restore(trained_path)
     assert used == latest and kept.read_bytes() == damaged and last_grade(trained_path) == 75
+
+
+def test_going_back_to_a_backup_makes_nobody_blind_again(trained_path, monkeypatch):
+    monkeypatch.setattr(backups, "_QUICK_BYTES", 0)  # no backup as it closes
+    monkeypatch.setattr(backups, "_SHORTEST_GAP_S", 10**6)
+    with Study(trained_path) as study, study.edit("CD") as edit:
+        edit.unblind([1, 2], "Review", model=True)
+        edit.unblind([3], "a consensus", model=False)
+        edit.log("a test", "unusual words " * 200)
+    zero_within(trained_path, b"unusual words " * 20)
+    go_back_to_backup(trained_path)
+    with Study(trained_path) as study:
+        reader, targets = study.snapshot.reader_named("CD"), study.snapshot.targets.values()
+        assert "a test" not in [event.action for event in study.audit_trail()]
+    assert [target.key for target in targets if reader in target.saw_model] == [1, 2]
+    assert [target.key for target in targets if reader in target.unblinded] == [1, 2, 3]
 
 
 def test_a_backup_opened_where_it_lies_is_read_only_and_finds_the_slides(trained_path):
