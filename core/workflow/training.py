@@ -31,7 +31,7 @@ from core.workflow.map_teaching import MapSample, joined, teaching_maps
 from core.workflow.results import Results
 from core.workflow.run_parts import Entry, Outcome
 from core.workflow.runs import all_runs
-from core.workflow.spectra import grid_of, processed_batch
+from core.workflow.spectra import grid_of, processed_batch, reproducibly_rounded
 
 MAX_NAME_LENGTH = 60
 _TRAINING_AS_POINTS = 50_000
@@ -160,6 +160,8 @@ def train_study(
 
     end = 0.3 if splits else 1
     batch, fresh = processed_batch(study, records, recipe, stage(progress, 0, 0.1 * end))
+    if settings.headline == "papers" or settings.labels == "kmeans":
+        batch = reproducibly_rounded(batch, study, records, stage(progress, 0.1 * end, 0.3 * end))
     sample = MapSample.of(teaching, recipe, settings.seed, stage(progress, 0.3 * end, 0.3 * end))
     reference = classes_of(row.standing.reference for row in rows)
     excluded = np.array([row.standing.excluded for row in rows], bool)

@@ -7,6 +7,8 @@ from typing import Any
 from reportlab.platypus import KeepTogether, Spacer
 
 from core import __version__
+from core.models import classifiers
+from core.models.classifier import Role
 from core.report.pdf.pictures import bin_marker
 from core.report.pdf.text import say, side_by_side, tables
 from core.report.style import short
@@ -18,6 +20,11 @@ from core.review.worklist import Row
 from core.study.records import NOT_ASSESSABLE, grade_in_words
 from core.words import count, decimal, listing
 from core.workflow.results import Counts, Results
+
+_COMBINED = (
+    " The combined score is the program's own: it corrects each spectrum's axis and slope, then "
+    "averages two networks and a logistic regression."
+)
 
 
 def first_page(results: Results, rows: Sequence[Row], scope: str, width: float) -> list[Any]:
@@ -137,8 +144,8 @@ def methods(results: Results) -> list[Any]:
             say(
                 f"Spectra were cleared of cosmic rays, resampled to 2 cm⁻¹ over {model.grid}, "
                 "corrected with an arPLS baseline, smoothed and normalized. Plots leave out "
-                "1800–2800 cm⁻¹, and shade the bands to which the spectrum network is most "
-                "sensitive."
+                "1800–2800 cm⁻¹, and shade the bands that point the same way in separate halves "
+                "of the training study."
                 + (f" Excluded: {excluded} cm⁻¹." if excluded else "")
                 + (f" The model's laser: {lasers} nm." if lasers else "")
             ),
@@ -149,6 +156,7 @@ def methods(results: Results) -> list[Any]:
                 "The spectrum network follows Zheng, Qin and Chen 2007 (doi 10.1117/1.2748060), "
                 f"with {chosen.components} principal components, {chosen.hidden_units} hidden "
                 "units and five starts. The program's manual lists where it departs from both."
+                + (_COMBINED if classifiers.among(model.ensemble.fitted, Role.COMBINED) else "")
             ),
             say(
                 f"{model_in_words(results)} It learned from {model.healthy.count} "

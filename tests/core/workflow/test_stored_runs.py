@@ -10,6 +10,7 @@ import pytest
 from core.errors import UserError
 from core.models.model_file import load_model, save_model
 from core.models.settings import Settings
+from core.spectra import unbatched
 from core.spectra.preprocess import process_all
 from core.spectra.recipe import Recipe, Smoothing
 from core.study.store import Study
@@ -92,6 +93,13 @@ def test_the_train_command_takes_a_name_a_headline_and_a_sensitivity(trained_pat
     options = "--name", "Spring", "--headline", "papers", "--sensitivity", 90
     said = cli("train", trained_path, *options)
     with Study(trained_path) as study:
-        model = Results.of(study).model
+        results = Results.of(study)
+        model = results.model
+        tumors = [
+            unbatched.values_of(net_spectrum(study, row.target.spectrum), model.recipe)
+            for row in results.rows.values()
+            if row.standing.settled == 100
+        ]
     assert f"Spring ({model.fingerprint})" in said and "highest of FP, HW and FPHW" in said
     assert model.settings.wanted_sensitivity == 0.9
+    assert np.array_equal(model.tumor.mean, np.mean(tumors, axis=0))
