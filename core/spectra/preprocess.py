@@ -17,7 +17,7 @@ from core.spectra.resampling import resample
 from core.spectra.spectrum import Spectrum
 from core.spectra.spikes import repair_spikes
 
-_CHUNK_SPECTRA = 128
+_CHUNK_SPECTRA = 256
 """Enough to spread NumPy's overhead, and few enough to stay in the processor's cache."""
 _MAX_THREADS = 4
 

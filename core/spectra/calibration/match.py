@@ -12,7 +12,7 @@ from core.spectra.calibration.standards import Material
 
 _USUAL_SCATTER_CM = 1.0
 _LEAST_SCATTER_CM = 0.4
-_MOST_SCATTER_CM = 1.6
+_MOST_SCATTER_CM = 2.0
 _FILTER_EDGE_CM = 300
 """Below this, the laser line and its filter make peaks of their own."""
 _ALWAYS_VISIBLE_CM = (450, 1700)

@@ -20,9 +20,8 @@ MAX_ORDER = 3
 _ANCHOR_PEAKS = 12
 _REFINED_PROPOSALS = 150
 _SPAN_CM = (300, 7000)
-"""What a whole detector can cover."""
-_MAX_DISPERSION_RATIO = 4
-"""Between the detector's two ends."""
+_MAX_DISPERSION_RATIO = 3.5
+"""Both are between the first and the last of the strong peaks."""
 _TOLERANCES_CM = (10, 6, 4, 4, 3)
 _GAP_CM = 2500
 """No standard has a peak for 800 cm⁻¹ below this."""
@@ -73,15 +72,15 @@ def _nearest(listed_cm: FloatArray, at_cm: FloatArray) -> IntArray:
 
 def _proposals(peaks: Peaks, listed_cm: FloatArray, in_cm: bool) -> FloatArray:
     """A row for each parabola that a spectrometer could have: where it puts every peak."""
-    length = peaks.ends[1] - peaks.ends[0]
-    along = (peaks.positions - peaks.ends[0]) / length
-    anchors = along[np.sort(np.argsort(-peaks.prominences, kind="stable")[:_ANCHOR_PEAKS])]
+    strongest = np.sort(np.argsort(-peaks.prominences, kind="stable")[:_ANCHOR_PEAKS])
+    length = np.ptp(peaks.positions[strongest])
+    along = (peaks.positions - peaks.positions[strongest[0]]) / length
     triples = np.array(list(combinations(listed_cm, 3)))
     if not in_cm:
         triples = np.vstack([triples, triples[:, ::-1]])  # Pixels may run either way.
     least, most = (0.9 * length, 1.1 * length) if in_cm else _SPAN_CM
     rows = []
-    for three in combinations(anchors, 3):
+    for three in combinations(along[strongest], 3):
         parabolas = triples @ np.linalg.pinv(np.vander(three, increasing=True)).T
         first, last = parabolas[:, 1], parabolas[:, 1] + 2 * parabolas[:, 2]
         span = np.abs(first + last) / 2

@@ -1,6 +1,7 @@
 """A finished calibration, and how it is applied. Its fields are its file's format."""
 
 import hashlib
+from codecs import BOM_UTF8
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -133,7 +134,7 @@ class _File:
 
 def _read(path: Path) -> Calibration | None:
     with reading(path), path.open("rb") as file:
-        data = file.read(_MAX_FILE_BYTES)
+        data = file.read(_MAX_FILE_BYTES).removeprefix(BOM_UTF8)
     try:
         stored = codec.decode(data, _File)
     except (msgspec.MsgspecError, ValueError):

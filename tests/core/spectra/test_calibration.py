@@ -134,6 +134,7 @@ def test_a_changed_file_is_refused_and_somebody_elses_is_kept(calibration, tmp_p
     path = tmp_path / "c.json"
     save_calibration(calibration, path)
     save_calibration(calibration, path)
+    path.write_text(path.read_text("utf-8"), "utf-8-sig", newline="\r\n")  # as Notepad saves it
     assert load_calibration(path) == calibration
     changed = json.loads(path.read_bytes())
     changed["calibration"]["coefficients"][0] += 5
@@ -194,15 +195,23 @@ def test_real_acetaminophen_puts_the_peaks_of_fat_in_place(real_data):
 
 
 @pytest.mark.parametrize(
-    "name",
+    ("name", "within_cm"),
     [
-        "horiba/polystyrene.txt",
-        "bwtek/PST02_iRPlus785_Z050_075_3200ms.txt",
-        "spc/PST10_iR532_Probe_100_3000msx7.spc",
-        "spc/PST_Reflex532_Z050_010_10000msx2.spc",
+        ("spectra/horiba/polystyrene.txt", 3),
+        ("spectra/bwtek/PST02_iRPlus785_Z050_075_3200ms.txt", 3),
+        ("spectra/spc/PST10_iR532_Probe_100_3000msx7.spc", 3),
+        ("spectra/spc/PST_Reflex532_Z050_010_10000msx2.spc", 3),
+        # The own axes of these two are a few cm⁻¹ off.
+        ("spectra/horiba/PST10_iR785_OP01_8000msx8.txt", 6),
+        ("faults/spectra/PST_532_SEX139.txt", 6),
     ],
 )
-def test_real_polystyrene_on_pixels_gets_its_axis_back(real_data, name):
-    real = read_scans(real_data / "spectra" / name)[0]
+def test_real_polystyrene_on_pixels_gets_its_axis_back(real_data, name, within_cm):
+    real = read_scans(real_data / name)[0]
     found = fit_axis(scan(real.intensity, np.arange(len(real.axis), dtype=float)), "polystyrene")
-    assert worst_error_cm(found, real.axis) < 3
+    assert worst_error_cm(found, real.axis) < within_cm
+
+
+def test_real_polystyrene_on_a_poor_axis_in_nm_is_calibrated(real_data):
+    found = calibrate(real_data / "faults/spectra/polystyrene.SPE", "polystyrene").calibration
+    assert found.unit is Unit.NM and len(found.peaks) >= 10 and found.rms_cm < 2
