@@ -1,0 +1,49 @@
+"""A map's calls and regions in words, the same on screen and on paper."""
+
+import numpy as np
+
+from core.maps.regions import Region, ToInk
+from core.maps.scores import MapScores
+from core.words import count
+from core.workflow.map_results import MapResult
+
+
+def area_in_words(region: Region) -> str:
+    if region.area_mm2 is None:
+        return count(len(region.points), "point")
+    return f"{region.area_mm2:.0f} mm²" if region.area_mm2 >= 10 else f"{region.area_mm2:.2g} mm²"
+
+
+def to_ink_in_words(way: ToInk) -> str:
+    """Rounded down, so that 1.96 mm does not read as the 2 mm of a guideline."""
+    ink, microns = f"the {way.margin} ink" if way.margin else "the ink", round(way.distance_um, 6)
+    if microns < 10:
+        return f"under 0.01 mm from {ink}" if microns else f"reaches {ink}"
+    mm = f"{microns // 10 / 100:.2f}" if microns < 1000 else f"{microns // 100 / 10:.1f}"
+    return f"{mm} mm from {ink}"
+
+
+def _commonest_problem(scores: MapScores) -> str:
+    return scores.reasons[int(np.bincount(scores.reason[scores.reason > 0]).argmax())]
+
+
+def calls_in_words(one: MapResult) -> str:
+    """Never "clear": a map's points do not cover the tissue between them."""
+    scores, points = one.scores, one.record.points
+    if scores is None or not scores.makes_calls:
+        return f"{count(points, 'point')}, {'with no calls' if scores else 'not scored'}."
+    tumor, no_call = int(scores.tumor.sum()), int(scores.no_call.sum())
+    if no_call == points:
+        return f"no call at any of its {points:,} points. {_commonest_problem(scores)}"
+    said = f"no tumor called at {points - no_call:,} of its {points:,} points"
+    if regions := one.regions:
+        said = (
+            f"tumor called at {tumor:,} of its {points:,} points, in "
+            f"{count(len(regions), 'region')}{', the largest' if len(regions) > 1 else ''} of "
+            f"{area_in_words(regions[0])}"
+        )
+        if ways := [region.to_ink[0] for region in regions if region.to_ink]:
+            said += f"; nearest: {to_ink_in_words(min(ways, key=lambda way: way.distance_um))}"
+    if no_call:
+        return f"{said}; no call at {no_call:,}. Most often: {_commonest_problem(scores)}"
+    return f"{said}."
