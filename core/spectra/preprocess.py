@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.arrays import BoolArray, FloatArray
+from core.memory import reuse_freed_arrays
 from core.progress import Progress, silent
 from core.spectra.grid import WIDEST, Grid
 from core.spectra.pipeline import equal_rows, fit_baselines, process_chunk
@@ -156,6 +157,7 @@ def _in_threads(
     spectra = sum(map(len, chunks))
     values = np.empty((spectra, len(recipe.grid.shift_cm)), np.float32)
     problems = np.empty(spectra, object)
+    reuse_freed_arrays()
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_THREADS))
     try:
         results = pool.map(work, chunks) if len(chunks) > 1 else map(work, chunks)

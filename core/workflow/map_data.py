@@ -14,6 +14,7 @@ from core.errors import UserError
 from core.maps import layers
 from core.maps.layers import Layer
 from core.maps.raster import Raster
+from core.memory import reuse_freed_arrays
 from core.progress import Progress, silent
 from core.spectra.grid import choose_grid
 from core.spectra.pipeline import process_chunk
@@ -119,6 +120,7 @@ class MapData:
                     yield waiting.popleft().result()
             yield from (future.result() for future in waiting)
 
+        reuse_freed_arrays()
         with threadpool_limits(1, "blas"), ThreadPoolExecutor(threads) as pool:
             return list(in_order(pool))
 

@@ -84,6 +84,13 @@ def _inherit_unblinding(edit: Edit, key: int, others: Iterable[int]) -> None:
             edit.unblind([key], "having seen it before", reader in saw_model, reader)
 
 
+def _inherit_from_maps(edit: Edit, key: int, patient: int | None) -> None:
+    """Whoever has seen a patient's map has seen the model's output for that tissue."""
+    for record in (*edit.before.maps.values(), *edit.before.removed.maps.values()):
+        for reader in record.seen if patient is not None and record.patient == patient else ():
+            edit.unblind([key], f"having seen map {record.label}", True, reader)
+
+
 def save_target(study: Study, reader: int | str, key: int | None, details: Details) -> None:
     """Add or edit one target as typed. An import checks its spellings all at once instead."""
     with study.edit(reader) as edit:
@@ -108,6 +115,7 @@ def add_target(study: Study, reader: int | str, details: Details) -> int:
             (edit.patient_label(details.patient), details.label), []
         )
         _inherit_unblinding(edit, key, (target.key for target in namesakes))
+        _inherit_from_maps(edit, key, details.patient)
         return key
 
 
@@ -121,6 +129,7 @@ def edit_target(study: Study, reader: int | str, key: int, details: Details) -> 
             return
         _list_tissue_type(edit, details.tissue)
         edit.set_details(key, was, details)
+        _inherit_from_maps(edit, key, details.patient)
         if details.patient != was.patient and (target := edit.before.targets.get(key)):
             keep_on_own_slide(edit, target)
 

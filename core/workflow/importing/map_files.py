@@ -24,6 +24,7 @@ from core.words import listing
 from core.workflow.importing import values
 from core.workflow.importing.columns import Columns, role_of
 from core.workflow.importing.entries import Options
+from core.workflow.importing.names import clear_patient_in
 
 _STAGE = ("stage_x_mm", "stage_y_mm")
 _OWNER = ("patient", "specimen", "margin")
@@ -45,6 +46,8 @@ class FileMap:
     margin: str = ""
     left_out: tuple[str, ...] = ()
     """Its table's columns that only targets have."""
+    titled: str = ""
+    """The patient that its sheet's name, or a title above its table, seems to name."""
 
 
 def read_maps(path: Path, options: Options) -> list[FileMap]:
@@ -100,18 +103,18 @@ def _in_table(sheet: Sheet, columns: Columns, options: Options) -> Iterator[File
     except ValueError as error:
         raise UserError(f"{sheet.path}, row {first}: {error}.") from error
     left_out = tuple(titles[index[role]] for role in _OF_TARGETS if role in index)
+    titled = _patient_in_titles(sheet, first)
     groups = _groups(sheet, numbers, text)
     for (name, patient, specimen, margin), rows in groups.items():
         own = slice(None) if len(groups) == 1 else rows
         scan = scan_of(sheet.path, shift_cm, "", intensity[own], stage_mm=stage_mm[own])
         measured = MeasuredMap.of(options.conversion.to_shift(scan))
-        patient = patient or _patient_in_titles(sheet, first)
-        yield FileMap(measured, name, patient, specimen, margin, left_out)
+        yield FileMap(measured, name, patient, specimen, margin, left_out, titled)
 
 
 def _patient_in_titles(sheet: Sheet, header: int) -> str:
     above = (" ".join(cells).strip() for number, cells in sheet.head if number < header)
-    return next(filter(None, map(values.patient_in_title, above)), "")
+    return next(filter(None, map(values.patient_in_title, above)), clear_patient_in(sheet.name))
 
 
 def _text_columns(

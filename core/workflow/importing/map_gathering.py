@@ -8,6 +8,7 @@ from core.study.edit import clean_label
 from core.words import listing
 from core.workflow.importing.entries import FileUse, FoundMap, Gathered, Options, Role
 from core.workflow.importing.map_files import FileMap, NotAMap, read_maps
+from core.workflow.importing.names import is_another
 
 MapsRead = dict[tuple[object, ...], list[FileMap]]
 """By file, and by the options that change what is read from it."""
@@ -42,6 +43,16 @@ def take_maps(use: FileUse, maps: list[FileMap], found: Gathered) -> None:
     if place.doubt and not all(one.patient for one in maps):
         raise UserError(f"{use.path}: {place.doubt}")
     for one in maps:
+        if (
+            not one.patient
+            and one.titled
+            and place.patient
+            and is_another(one.titled, place.patient)
+        ):
+            raise UserError(
+                f"{use.path}: the patient is in doubt: the table says {one.titled}, not "
+                f'{place.patient}. Add a "patient" column.'
+            )
         siblings = [other for other in maps if other.patient == one.patient]
         label = one.name or use.path.stem
         if sum(other.name == one.name for other in siblings) > 1:
@@ -55,7 +66,7 @@ def take_maps(use: FileUse, maps: list[FileMap], found: Gathered) -> None:
                 one.specimen or place.specimen,
                 one.margin or place.margin,
                 one.measured,
-                () if one.patient else place.hints,
+                () if one.patient else (*place.hints, *filter(None, [one.titled])),
             )
         )
     if left_out := maps[0].left_out:

@@ -13,9 +13,9 @@ from core.report.exhibits.base import Material
 from core.report.exhibits.catalog import EXHIBITS
 from core.review.opinion import Source
 from core.slides.shapes import Category
-from core.study.records import MapDetails
+from core.study.records import Details, MapDetails
 from core.study.store import Study
-from core.workflow import annotations, maps
+from core.workflow import annotations, maps, targets
 from core.workflow.evidence import Evidence
 from core.workflow.map_scoring import score_new_maps
 from core.workflow.map_teaching import POINTS_PER_CLASS
@@ -140,7 +140,10 @@ def test_importing_a_seen_map_again_makes_nobody_blind(mapped):
     maps.see_maps(mapped, "AB", [1], "a look")
     maps.remove_map(mapped, "AB", 1)
     key = maps.add_map(mapped, "AB", MapDetails("again"), measured_map(1, failed=[FAILED]))
-    assert mapped.snapshot.reader_named("AB") in mapped.snapshot.maps[key].seen
+    later = targets.add_target(mapped, "CD", Details("later", 1))
+    viewers = {mapped.snapshot.reader_named("AB")}
+    assert mapped.snapshot.maps[key].seen.keys() == viewers
+    assert mapped.snapshot.targets[later].saw_model == viewers
 
 
 def test_limited_results_hold_nothing_of_other_maps(mapped):
