@@ -1,7 +1,7 @@
 """An open study: its pages under a bar with the reader's name."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -158,7 +158,8 @@ class StudyView(QWidget):
 
     def _begin_consensus(self) -> None:
         """Each session has a page of its own, since it asks anew who takes part."""
-        page = ConsensusPage(self.session, *begin_consensus(self, self.session))
+        with self._covered():
+            page = ConsensusPage(self.session, *begin_consensus(self, self.session))
         page.wants.connect(self._do)
         if old := self.pages.get("consensus"):
             self._stack.removeWidget(old)
@@ -235,18 +236,25 @@ class StudyView(QWidget):
             )
             ask(self, f"A decision was begun but not committed for: {names[:300]}.", "Discard it")
 
+    @contextmanager
+    def _covered(self) -> Iterator[None]:
+        """Hide the page, since another reader may be looking already."""
+        self._stack.setCurrentWidget(self._cover)
+        try:
+            yield
+        finally:
+            if self.page:
+                self._stack.setCurrentWidget(self.page)
+
     def _switch_reader(self) -> None:
         session = self.session
-        self._stack.setCurrentWidget(self._cover)  # the next reader may be looking already
-        with suppress(Cancelled):
+        with suppress(Cancelled), self._covered():
             reader = ask_reader(self, session.study, session.results, session.reader)
             if reader != session.reader:
                 self.confirm_leaving()
                 self.drop_pages()
                 session.switch_reader(reader)
                 self.start()
-        if self.page:
-            self._stack.setCurrentWidget(self.page)
         session.refresh()  # a reader may have been renamed
 
     def drop_pages(self) -> None:

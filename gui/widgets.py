@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from PyQt6.QtCore import QMimeData, Qt
+from PyQt6.QtCore import QEvent, QMimeData, Qt
 from PyQt6.QtGui import QAction, QKeySequence
 from PyQt6.QtWidgets import (
+    QApplication,
     QBoxLayout,
     QComboBox,
     QFrame,
@@ -38,6 +39,7 @@ def set_role(widget: QWidget, role: str) -> None:
         widget.setProperty("role", role)
         style.unpolish(widget)
         style.polish(widget)
+        QApplication.sendEvent(widget, QEvent(QEvent.Type.StyleChange))  # for its new padding
 
 
 def button(text: str, then: Callable[[], object], role: str = "") -> QPushButton:

@@ -15,9 +15,9 @@ FLAG_WORDS = {
     Flag.READERS_DIFFER: "readers differ",
     Flag.DISCORDANT: "call and grade differ",
     Flag.OUTLIER: "grade doubted",
-    Flag.DISAGREEMENT: "nets disagree",
-    Flag.SPLIT: "nets split",
-    Flag.UNCERTAIN: "net unsteady",
+    Flag.DISAGREEMENT: "networks differ",
+    Flag.SPLIT: "networks split",
+    Flag.UNCERTAIN: "network unsure",
 }
 """The weightiest first."""
 

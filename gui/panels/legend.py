@@ -45,5 +45,7 @@ class BinLegend(QWidget):
             mark.setPixmap(swatch(number))
             mark.setContentsMargins(5, 0, 0, 0)
             parts += [mark, label(words, "small")]
-        self.setLayout(row(*parts, STRETCH, label("Number: grade, %", "small"), spacing=2))
+        self.setLayout(
+            row(*parts, STRETCH, label("Number: grade. □ to decide", "small"), spacing=2)
+        )
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)

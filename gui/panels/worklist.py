@@ -31,6 +31,7 @@ class Worklist(LazyTable):
         self.rows = rows
         if not same or not rows:
             self._index = {row.key: index for index, row in enumerate(rows)}
+            self.setColumnHidden(1, False)  # or it would be measured as nothing
             self.fill(self._header, len(rows), lambda r, c, role: self._cell(self.rows[r], c, role))
             self.fit_columns(80)
         self.setColumnHidden(1, not with_patients)

@@ -50,8 +50,9 @@ class Driver:
 
     def start(self):
         self.window = MainWindow()
+        self.opened_maximized = self.window.isMaximized()
+        self.window.showNormal()
         self.window.resize(1366, 700)
-        self.window.show()
 
     @property
     def page(self):

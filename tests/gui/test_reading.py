@@ -24,7 +24,11 @@ def cells(user, key):
 
 
 def take_part(user):
-    user.expect(Form, lambda form: form.accept())
+    def answer(form):
+        assert not user.page.isVisible()  # the other readers are at the screen already
+        form.accept()
+
+    user.expect(Form, answer)
 
 
 def change_reader(user, name):
@@ -175,3 +179,10 @@ def test_the_worklist_says_why_and_a_standing_grade_needs_no_reason(user, traine
     select(user.page.state, State.DEFERRED)
     user.page.filter_changed()
     assert user.page.key == 30 and user.page.decision.note.text() == "Deeper cut ordered"
+
+
+def test_the_window_is_maximized_only_the_first_time(user):
+    assert user.opened_maximized
+    user.quit()
+    user.start()
+    assert not user.opened_maximized
