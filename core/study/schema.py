@@ -171,6 +171,16 @@ CREATE TABLE maps_seen (
     seq INTEGER NOT NULL REFERENCES events, PRIMARY KEY (map, reader)
 ) WITHOUT ROWID;
 
+-- Each time that a folder was watched, and its files: see watch_rows.py.
+CREATE TABLE watches (
+    seq INTEGER PRIMARY KEY REFERENCES events, folder BLOB NOT NULL, patient TEXT NOT NULL
+);
+CREATE TABLE watched_files (
+    key INTEGER PRIMARY KEY, watch INTEGER NOT NULL REFERENCES watches, name BLOB NOT NULL,
+    size INTEGER NOT NULL, modified_ns INTEGER NOT NULL, sha TEXT NOT NULL,
+    target INTEGER REFERENCES targets
+);
+
 -- Each removal, and each restoring, of one patient, slide, target or map.
 CREATE TABLE removals (
     seq INTEGER PRIMARY KEY REFERENCES events, patient INTEGER REFERENCES patients,
@@ -214,5 +224,7 @@ APPEND_ONLY = (
     "signatures",
     "spectra",
     "unblindings",
+    "watched_files",
+    "watches",
 )
 """Triggers refuse to update or delete their rows."""

@@ -28,6 +28,7 @@ from core.study import (
     loading,
     migration,
     schema,
+    watch_rows,
 )
 from core.study.edit import Edit, stored_path
 from core.study.lock import WriterLock
@@ -233,6 +234,10 @@ class Study:
     def place(self, reader: int) -> dict[str, Any]:
         """Where the reader left off."""
         return dict(json.loads(self._rows("SELECT place FROM readers WHERE key = ?", reader)[0][0]))
+
+    def watches(self) -> list[watch_rows.WatchRecord]:
+        with self._faults("read"):
+            return watch_rows.load(self._db)
 
     def audit_trail(self) -> list[Event]:
         return self._events("SELECT * FROM events ORDER BY seq")

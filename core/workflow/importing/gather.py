@@ -65,19 +65,33 @@ def gather(
     progress: Progress = silent,
     already: AlreadyRead | None = None,
 ) -> Gathered:
-    return _Gatherer(paths, options, progress, already or AlreadyRead()).run()
+    found = Gathered()
+    files = list_files(paths, found, progress)
+    return _Gatherer(paths, files, found, options, progress, already or AlreadyRead()).run()
+
+
+def gather_listed(files: Sequence[Listed], options: Options) -> Gathered:
+    """Some of a folder's files, each in the role that it would have among them all."""
+    paths = [file.path for file in files]
+    return _Gatherer(paths, files, Gathered(), options, silent, AlreadyRead()).run()
 
 
 class _Gatherer:
     def __init__(
-        self, paths: Sequence[Path], options: Options, progress: Progress, already: AlreadyRead
+        self,
+        paths: Sequence[Path],
+        files: Sequence[Listed],
+        found: Gathered,
+        options: Options,
+        progress: Progress,
+        already: AlreadyRead,
     ) -> None:
         self.paths = paths
         self.options = options
         self.progress = progress
         self.already = already
-        self.found = Gathered()
-        self.files = list_files(paths, self.found, progress)
+        self.found = found
+        self.files = files
         self.places = Places(self.files, options)
         self.uses = {
             file: FileUse(absolute(file.path), file.name, self.places.of(file, is_spectrum=False))
