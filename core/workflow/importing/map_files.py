@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -22,7 +23,7 @@ from core.tables.numbers import Numbers
 from core.tables.sheet import Row, Sheet, lines_of, read_sheets
 from core.words import listing
 from core.workflow.importing import values
-from core.workflow.importing.columns import Columns, role_of
+from core.workflow.importing.columns import Columns, header_row, role_of
 from core.workflow.importing.entries import Options
 from core.workflow.importing.names import clear_patient_in
 
@@ -45,22 +46,26 @@ class FileMap:
     specimen: str = ""
     margin: str = ""
     left_out: tuple[str, ...] = ()
-    """Its table's columns that only targets have."""
+    """Its table's columns that a map has no use for."""
+    seems_targets: bool = False
+    """Some of those are grades, or something else that only targets have."""
     titled: str = ""
     """The patient that its sheet's name, or a title above its table, seems to name."""
 
 
 def read_maps(path: Path, options: Options) -> list[FileMap]:
     """At least one."""
-    if library_reader(path):
-        found = list(_among(read_scans(path), options))
-    else:
-        found = []
-        for sheet in read_sheets(path, MAX_MAP_POINTS):
-            if header := _stage_header(sheet, options):
-                found += _in_table(sheet, Columns.of(sheet, header, options.columns), options)
-            else:
-                found += _among(scans_in_sheets([sheet]), options)
+    with _perhaps_no_map():
+        scans = read_scans(path) if library_reader(path) else []
+        sheets = [] if scans else read_sheets(path, MAX_MAP_POINTS)
+    found: list[FileMap] = []
+    for sheet in sheets:
+        if header := _stage_header(sheet, options):
+            found += _in_table(sheet, Columns.of(sheet, header, options.columns), options)
+        elif not header_row(sheet, options.columns):
+            with _perhaps_no_map():
+                scans += scans_in_sheets([sheet])
+    found += _among(scans, options)
     if not found:
         raise NotAMap(
             f"{path} is no map: it has no spectra with stage positions, and no three-dimensional "
@@ -68,6 +73,14 @@ def read_maps(path: Path, options: Options) -> list[FileMap]:
             "Raman shift."
         )
     return found
+
+
+@contextmanager
+def _perhaps_no_map() -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise NotAMap(str(error)) from error
 
 
 def _among(scans: Sequence[Scan], options: Options) -> Iterator[FileMap]:
@@ -79,14 +92,14 @@ def _among(scans: Sequence[Scan], options: Options) -> Iterator[FileMap]:
 def _stage_header(sheet: Sheet, options: Options) -> Row | None:
     for row in sheet.head[:50]:
         titles = (cell for cell in row[1] if not cell[-1:].isdigit() or cell in options.columns)
-        if {role_of(title, options.columns) for title in titles}.issuperset(_STAGE):
+        if {role_of(title, options.columns) for title in titles}.intersection(_STAGE):
             return row
     return None
 
 
 def _in_table(sheet: Sheet, columns: Columns, options: Options) -> Iterator[FileMap]:
     """A map for each patient, specimen and margin in it, and each name in a column "map"."""
-    if not columns.shifts or columns.own_export:
+    if not (columns.shifts and columns.index.keys() >= set(_STAGE)) or columns.own_export:
         return
     first, titles = columns.header
     index, folded = dict(columns.index), [title.casefold() for title in titles]
@@ -102,14 +115,16 @@ def _in_table(sheet: Sheet, columns: Columns, options: Options) -> Iterator[File
         shift_cm = Numbers.of(shifts, sheet.delimiter).parse_all(shifts)
     except ValueError as error:
         raise UserError(f"{sheet.path}, row {first}: {error}.") from error
-    left_out = tuple(titles[index[role]] for role in _OF_TARGETS if role in index)
+    used = {*columns.shifts, *(index[role] for role in roles), index.get("target")}
+    left_out = tuple(title[:30] for at, title in enumerate(titles) if title and at not in used)
+    seems_targets = not index.keys().isdisjoint(_OF_TARGETS)
     titled = _patient_in_titles(sheet, first)
     groups = _groups(sheet, numbers, text)
     for (name, patient, specimen, margin), rows in groups.items():
         own = slice(None) if len(groups) == 1 else rows
         scan = scan_of(sheet.path, shift_cm, "", intensity[own], stage_mm=stage_mm[own])
         measured = MeasuredMap.of(options.conversion.to_shift(scan))
-        yield FileMap(measured, name, patient, specimen, margin, left_out, titled)
+        yield FileMap(measured, name, patient, specimen, margin, left_out, seems_targets, titled)
 
 
 def _patient_in_titles(sheet: Sheet, header: int) -> str:

@@ -33,7 +33,7 @@ def maps_in(
         except UserError as error:
             if must_be or (is_asked_for and not isinstance(error, NotAMap)):
                 raise
-    is_plain = all(one.measured.is_plainly_a_map and not one.left_out for one in already[key])
+    is_plain = all(one.measured.is_plainly_a_map and not one.seems_targets for one in already[key])
     return already[key] if is_asked_for or is_plain else []
 
 
@@ -70,10 +70,7 @@ def take_maps(use: FileUse, maps: list[FileMap], found: Gathered) -> None:
             )
         )
     if left_out := maps[0].left_out:
-        found.notes.append(
-            f"Columns of {name} that a map does not have, and that are not imported: "
-            f"{listing(left_out)}."
-        )
+        found.notes.append(f"Columns of {name} that are not imported: {listing(left_out)}.")
     if not all(one.measured.has_scale for one in maps):
         found.notes.append(
             f"{name} does not say how far apart its points are (--step-um), so its positions "

@@ -6,6 +6,7 @@ from dataclasses import replace
 from core.errors import UserError
 from core.ids import patient_likeness
 from core.study.records import MapRecord, Snapshot
+from core.words import count, listing
 from core.workflow.importing.changes import ADD, REPLACE, RESTORE, MapChange, Plan
 from core.workflow.importing.entries import FoundMap, Gathered, Options
 from core.workflow.importing.merge import edited_patient
@@ -20,6 +21,14 @@ def plan_maps(found: Gathered, options: Options, study: Snapshot, plan: Plan) ->
             if _is_first(one, taken):
                 taken.append(one)
                 plan.maps += _changes(one, options, study)
+    if plan.maps:
+        described = listing(_in_words(change.found) for change in plan.maps)
+        plan.notes.append(f"{'Map' if len(plan.maps) == 1 else 'Maps'}: {described}.")
+
+
+def _in_words(one: FoundMap) -> str:
+    whose = f"patient {one.patient}" if one.patient else "no patient"
+    return f"{one.label} ({count(len(one.measured.points_mm), 'point')}, {whose})"
 
 
 def _is_first(one: FoundMap, others: list[FoundMap]) -> bool:

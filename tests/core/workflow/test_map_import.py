@@ -65,8 +65,11 @@ def test_folders_give_maps_their_patients_and_other_files_import_as_ever(cli, pa
     for n in (1, 2):
         map_table(tmp_path / "lab" / f"P{n}" / "scan.csv", seed=n)
     write_spectrum(tmp_path / "lab" / "P1" / "T1.txt", tissue(1, 1)[0][0])
+    write_table(tmp_path / "lab" / "P1" / "grades.csv", [["target", "quintile"], ["T1", 25]])
+    (tmp_path / "lab" / "P1" / "notes.txt").write_text("Measured on Monday.")
     said = cli("import", path, tmp_path / "lab", "--map", "--patients-from-folders")
-    assert "1 target" in said
+    assert "1 target" in said and "1 grade" in said
+    assert "scan (56 points, patient P2)" in said
     assert maps_in(path) == [("P1", "scan", 56), ("P2", "scan", 56)]
     assert "is no map" in cli("import", path, tmp_path / "lab/P1/T1.txt", "--map", status=1)
 

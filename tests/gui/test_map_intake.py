@@ -1,0 +1,32 @@
+"""A map coming into the window's study."""
+
+from core.workflow import maps
+from gui.dialogs.import_files import ROLE
+from gui.dialogs.importing import ImportDialog
+from tests.acts import unblind
+from tests.gui.driver import click_button, wait_until
+from tests.gui.test_import_dialog import settle, shown
+from tests.simulated_maps import map_table
+
+
+def test_a_grid_is_proposed_as_a_map_then_scored_and_kept_from_its_reader(
+    user, trained_path, tmp_path
+):
+    def use(dialog):
+        settle()
+        assert list(shown(dialog, ROLE).values()) == ["map"]
+        assert dialog.summary.text() == "Will add 1 map."
+        click_button(dialog, "Import")
+
+    user.open(trained_path)
+    view = user.window.view
+    user.expect(ImportDialog, use)
+    view.commands.import_files([map_table(tmp_path / "deep.csv", "P1")])
+    user.settle()
+    session = view.session
+    wait_until(lambda: session.results.maps[1].scores)
+    session.do(unblind, list(session.results.rows))
+    assert len(session.shown().rows) == len(session.results.rows)
+    assert not session.shown().maps
+    session.do(maps.see_maps, [1], "a look")
+    assert session.shown() is session.results
