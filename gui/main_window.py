@@ -212,6 +212,7 @@ class MainWindow(StudyWindow):
                 [self._close, self._quit],
             ],
             "&Target": [],
+            "M&ap": [],
             "S&lide": [],
             "&Model": [[model.train, model.load, model.save, model.resample]],
             "&View": [view.page_commands, [study.gallery], self._themes],
@@ -239,7 +240,10 @@ class MainWindow(StudyWindow):
             title: [one for group in groups for one in group]
             for title, groups in self._menus().items()
         }
-        own = {title.replace("&", ""): commands.pop(title, []) for title in ("&Target", "S&lide")}
+        own = {
+            title.replace("&", ""): commands.pop(title, [])
+            for title in ("&Target", "M&ap", "S&lide")
+        }
         rest = [one for group in commands.values() for one in group]
         run_dialog(ShortcutSheet(self, {**own, "Everything else": rest}))
 

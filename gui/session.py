@@ -10,6 +10,7 @@ from PyQt6.QtCore import QObject, QTimer, pyqtSignal
 from core.errors import UserError
 from core.review.annotations import visible_annotations
 from core.review.blinding import Hidden, keeps_a_secret, may_see
+from core.review.maps import may_see_map
 from core.review.worklist import Row
 from core.study.records import Snapshot
 from core.study.store import Study
@@ -126,9 +127,12 @@ class Session(QObject):
         """The rows that the reader is on record as having seen."""
         return [row for row in self.results.rows.values() if may_see(row, self.reader)]
 
+    def may_see_map(self, key: int) -> bool:
+        return may_see_map(self.snapshot, self.snapshot.maps[key], self.reader)
+
     def seen_maps(self) -> set[int]:
         """Those whose results the reader is on record as having seen."""
-        return {key for key, record in self.snapshot.maps.items() if self.reader in record.seen}
+        return set(filter(self.may_see_map, self.snapshot.maps))
 
     def shown(self) -> Results:
         """All results while none gives anything away, and else those of the `visible` rows."""

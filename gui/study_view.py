@@ -21,6 +21,7 @@ from gui.modeling import Modeling
 from gui.pages.cases import CasesPage
 from gui.pages.consensus import ConsensusPage
 from gui.pages.grade import GradePage
+from gui.pages.maps import MapsPage
 from gui.pages.review import ReviewPage
 from gui.pages.target_page import TargetPage
 from gui.session import Session
@@ -30,8 +31,14 @@ from gui.widgets import Banner, action, button, column, label, row, set_role
 if TYPE_CHECKING:
     from gui.pages.models import ModelsPage
 
-PAGES = ("grade", "consensus", "review", "cases", "models")
-_KEYS = {"grade": "Ctrl+1", "review": "Ctrl+2", "models": "Ctrl+3", "cases": "Ctrl+4"}
+PAGES = ("grade", "consensus", "review", "maps", "cases", "models")
+_KEYS = {
+    "grade": "Ctrl+1",
+    "review": "Ctrl+2",
+    "models": "Ctrl+3",
+    "cases": "Ctrl+4",
+    "maps": "Ctrl+5",
+}
 _OCCASIONS = {"review": "Review", "cases": "The Cases page", "models": "The Models page"}
 
 
@@ -45,7 +52,7 @@ class StudyView(QWidget):
         self.session = session
         self.page_name = ""
         self._run = session.results.run
-        self.pages: dict[str, TargetPage | CasesPage | ModelsPage] = {}
+        self.pages: dict[str, TargetPage | MapsPage | CasesPage | ModelsPage] = {}
         self.modeling = Modeling(self, session)
         self.commands = StudyCommands(
             self, session, lambda: self.page if isinstance(self.page, TargetPage) else None
@@ -90,6 +97,7 @@ class StudyView(QWidget):
             source.scored.connect(self._lead_to_cases)
         self.commands.targets_changed.connect(self.modeling.catch_up)
         self.commands.targets_changed.connect(self.page_changed)  # a first slide brings its menu
+        self.commands.targets_changed.connect(self._lead_to_maps)
         session.stored.connect(self._show_saved)
         session.changed.connect(self._follow)
         session.wants_consensus.connect(
@@ -98,7 +106,7 @@ class StudyView(QWidget):
         self._show_saved(True)
 
     @property
-    def page(self) -> "TargetPage | CasesPage | ModelsPage | None":
+    def page(self) -> "TargetPage | MapsPage | CasesPage | ModelsPage | None":
         return self.pages.get(self.page_name)
 
     def start(self) -> None:
@@ -107,7 +115,11 @@ class StudyView(QWidget):
         self._follow()
         place = session.place
         is_safe = place.limited_review or not session.hidden().rows
-        self.go(place.page if is_safe and place.page in _OCCASIONS else "grade")
+        is_safe = is_safe and not unblinding.maps_at_stake(session, session.hidden().finished)
+        page = place.page if is_safe and place.page in _OCCASIONS else "grade"
+        has_nothing_to_grade = page == "grade" and not session.snapshot.targets
+        wants_maps = session.snapshot.maps and (place.page == "maps" or has_nothing_to_grade)
+        self.go("maps" if wants_maps else page)
         self.modeling.catch_up()
 
     def say(self, text: str) -> None:
@@ -124,6 +136,7 @@ class StudyView(QWidget):
     def _follow(self) -> None:
         self.reader.setText(f"Reader: {short(self.session.reader_name, 30)}".replace("&", "&&"))
         self._offer_consensus()
+        self._offer("maps", bool(self.session.snapshot.maps) or self.page_name == "maps")
         self._offer("cases", self.session.results.run is not None or self.page_name == "cases")
         run = self.session.results.run
         has_new_results, self._run = run is not self._run, run
@@ -152,9 +165,14 @@ class StudyView(QWidget):
         """A study without grades was scored for its cases: there is nothing to adjudicate."""
         session, run = self.session, self.session.results.run
         has_grades = any(target.grades for target in session.snapshot.targets.values())
-        if run and not run.trained and not has_grades:
+        if run and not run.trained and not has_grades and self.page_name != "maps":
             self.go("cases")
-            unblinding.show_all(self, session, _OCCASIONS["cases"])
+            unblinding.show_all(self, session, _OCCASIONS["cases"], maps=session.snapshot.maps)
+
+    def _lead_to_maps(self) -> None:
+        study = self.session.snapshot
+        if study.maps and not study.targets and self.page_name == "grade":
+            self.go("maps")
 
     def _begin_consensus(self) -> None:
         """Each session has a page of its own, since it asks anew who takes part."""
@@ -167,13 +185,19 @@ class StudyView(QWidget):
         self.pages["consensus"] = page
         self._stack.addWidget(page)
 
-    def _build(self, name: str) -> "TargetPage | CasesPage | ModelsPage":
+    def _build(self, name: str) -> "TargetPage | MapsPage | CasesPage | ModelsPage":
         if name == "models":
             from gui.pages.models import ModelsPage
 
             models = ModelsPage(self.session, self.modeling)
             models.wants_targets.connect(self.review_targets)
             return models
+        if name == "maps":
+            maps = MapsPage(self.session)
+            maps.wants.connect(self._do)
+            maps.said.connect(self.say)
+            maps.needs_scoring.connect(self.modeling.catch_up)
+            return maps
         if name == "cases":
             cases = CasesPage(self.session)
             cases.panel.wants_targets.connect(self.review_targets)

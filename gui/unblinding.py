@@ -1,14 +1,18 @@
 """Asking a reader before they give up being blind. Each question can raise Cancelled."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from PyQt6.QtWidgets import QWidget
 
 from core.errors import Cancelled, UserError
+from core.review.annotations import has_seen_results
 from core.review.blinding import Hidden, Obstacle, obstacle
+from core.review.maps import slides_under, targets_given_away
 from core.review.worklist import Row
-from core.words import count
+from core.words import count, listing
 from core.workflow import grading
+from core.workflow.map_results import MapResult
+from core.workflow.maps import see_maps
 from gui.messages import ask
 from gui.session import Session
 
@@ -17,9 +21,12 @@ _CONSENSUS = "Consensus first"
 _EVERYTHING = "Show everything"
 
 
-def _unblind(session: Session, rows: list[Row], occasion: str) -> None:
+def _unblind(session: Session, rows: list[Row], occasion: str, maps: Collection[int] = ()) -> None:
     if rows:
         session.do(grading.unblind, rows, occasion)
+    if maps:
+        session.do(see_maps, maps, occasion)
+    if rows or maps:
         session.passed_no_return.emit()
 
 
@@ -30,7 +37,25 @@ def _unblind_finished(session: Session, hidden: Hidden, occasion: str) -> None:
     _unblind(session, hidden.finished, occasion)
 
 
-def _cost(session: Session, hidden: Hidden, occasion: str) -> str:
+def _unseen_maps(session: Session) -> set[int]:
+    return session.snapshot.maps.keys() - session.seen_maps() if session.results.run else set()
+
+
+def maps_at_stake(session: Session, rows: Collection[Row]) -> list[MapResult]:
+    """Those without a reference, which the reader could no longer give after seeing these rows."""
+    study, patients = session.snapshot, {row.target.patient for row in rows}
+    return [
+        one
+        for one in session.results.maps.values()
+        if one.record.patient in patients
+        and not one.reference
+        and not all(
+            has_seen_results(study, s, session.reader) for s in slides_under(study, one.record)
+        )
+    ]
+
+
+def _cost(session: Session, hidden: Hidden, occasion: str, maps: Collection[int]) -> str:
     """What the reader would lose by seeing all of these."""
     said = []
     if hidden.to_grade:
@@ -52,36 +77,59 @@ def _cost(session: Session, hidden: Hidden, occasion: str) -> str:
             "such a field becomes the reference only if none of its readers has seen the model's "
             "output for it."
         )
+    if maps:
+        titles = listing((session.results.maps[key].title for key in sorted(maps)), 3)
+        said.append(
+            f"{occasion} would show you the results of {titles}. Once you have seen a map's "
+            "results, what you outline or align for its patient is no longer blind, and does not "
+            "count toward the reference."
+        )
     return "\n\n".join(said) + " This cannot be undone."
 
 
 def _gives_up_all(
-    parent: QWidget, session: Session, hidden: Hidden, occasion: str, lesser: str = ""
+    parent: QWidget,
+    session: Session,
+    hidden: Hidden,
+    occasion: str,
+    lesser: str = "",
+    maps: Collection[int] = (),
 ) -> bool:
     """False for the `lesser` answer. A consensus that would be spoiled is offered first."""
-    answers = [lesser, _CONSENSUS if hidden.for_consensus else "", _EVERYTHING]
+    everything = _EVERYTHING if lesser or not maps else "Show the results"
+    answers = [lesser, _CONSENSUS if hidden.for_consensus else "", everything]
     answers = [answer for answer in answers if answer]
     safe = 0 if len(answers) > 1 else None
-    answer = answers[ask(parent, _cost(session, hidden, occasion), *answers, safe=safe)]
+    answer = answers[ask(parent, _cost(session, hidden, occasion, maps), *answers, safe=safe)]
     if answer == _CONSENSUS:
         session.wants_consensus.emit()
         raise Cancelled
-    return answer == _EVERYTHING
+    return answer == everything
 
 
 def show_all(
-    parent: QWidget, session: Session, occasion: str, among: Iterable[Row] | None = None
+    parent: QWidget,
+    session: Session,
+    occasion: str,
+    among: Iterable[Row] | None = None,
+    maps: Iterable[int] = (),
 ) -> None:
-    """Unblind the reader for every target, or for those `among`."""
-    hidden = session.hidden() if among is None else Hidden.among(among, session.reader)
-    if hidden.rows and session.study.read_only:
+    """Unblind the reader for every target, or for those `among`, and for these maps."""
+    study, rows = session.snapshot, session.results.rows
+    unseen = [key for key in maps if not session.may_see_map(key)]
+    given_away = (rows[t.key] for key in unseen for t in targets_given_away(study, study.maps[key]))
+    asked_for = {
+        row.key: row for row in (*(rows.values() if among is None else among), *given_away)
+    }
+    hidden = Hidden.among(asked_for.values(), session.reader)
+    if (hidden.rows or unseen) and session.study.read_only:
         raise UserError(
             f"{occasion} would unblind you, and that cannot be recorded here because "
             f"{session.study.read_only}. Use Study > Back up study for a copy of your own."
         )
-    if hidden.to_grade or hidden.for_consensus:
-        _gives_up_all(parent, session, hidden, occasion)
-    _unblind(session, hidden.rows, occasion)
+    if hidden.to_grade or hidden.for_consensus or unseen:
+        _gives_up_all(parent, session, hidden, occasion, maps=unseen)
+    _unblind(session, hidden.rows, occasion, unseen)
 
 
 def show_finished(session: Session, occasion: str) -> None:
@@ -95,27 +143,38 @@ def show_finished_cases(session: Session, occasion: str) -> None:
     """Unblind for the patients on whom the reader's blind work is all done."""
     hidden = session.hidden()
     unfinished = {row.target.patient for row in (*hidden.to_grade, *hidden.for_consensus)}
+    unfinished |= {session.snapshot.maps[key].patient for key in _unseen_maps(session)}
     if not session.study.read_only:
         _unblind(
             session, [r for r in hidden.finished if r.target.patient not in unfinished], occasion
         )
 
 
-def before_review(parent: QWidget, session: Session, occasion: str = "Review") -> None:
+def before_review(
+    parent: QWidget, session: Session, occasion: str = "Review", maps: Collection[int] = ()
+) -> None:
     """A reader with targets left to grade chooses once whether to stay blind for those."""
     hidden = session.hidden()
-    if hidden.to_grade and not (session.place.limited_review or session.study.read_only):
-        if _gives_up_all(parent, session, hidden, occasion, _FINISHED_ONLY):
-            _unblind(session, hidden.rows, occasion)
+    if (hidden.to_grade or maps) and not (session.place.limited_review or session.study.read_only):
+        lesser = _FINISHED_ONLY if hidden.to_grade else "Leave out those maps"
+        if _gives_up_all(parent, session, hidden, occasion, lesser, maps):
+            _unblind(session, hidden.rows, occasion, maps)
             return
-        session.place.limited_review = True
+        session.place.limited_review = bool(hidden.to_grade)
+    if not session.study.read_only and (at_stake := maps_at_stake(session, hidden.finished)):
+        question = (
+            f"Nobody has aligned and outlined {listing((one.title for one in at_stake), 3)} yet. "
+            f"{occasion} shows that patient's results, and outlines that you draw afterward are "
+            "not blind. To draw them first, cancel and go to Maps."
+        )
+        ask(parent, question, "Go on")
     show_finished(session, occasion)
 
 
 def before_results(parent: QWidget, session: Session, occasion: str) -> None:
     """For what shows `Session.shown()`. Blindness is not given up while nothing is hidden."""
     if session.hides_results:
-        before_review(parent, session, occasion)
+        before_review(parent, session, occasion, _unseen_maps(session))
 
 
 def before_writing_results(parent: QWidget, session: Session, occasion: str) -> None:
@@ -131,8 +190,11 @@ def before_writing_results(parent: QWidget, session: Session, occasion: str) -> 
             "Go on",
         )
         return
-    has_a_cost = hidden.to_grade or hidden.for_consensus
-    if has_a_cost and _gives_up_all(parent, session, hidden, occasion, "Only what I have finished"):
-        _unblind(session, hidden.rows, occasion)
+    maps = _unseen_maps(session)
+    has_a_cost = hidden.to_grade or hidden.for_consensus or maps
+    if has_a_cost and _gives_up_all(
+        parent, session, hidden, occasion, "Only what I have finished", maps
+    ):
+        _unblind(session, hidden.rows, occasion, maps)
     else:
         _unblind_finished(session, hidden, occasion)

@@ -8,7 +8,10 @@ import numpy as np
 from core.arrays import BoolArray, ByteArray, FloatArray, IntArray
 from core.maps.raster import NO_POINT, Raster
 from core.maps.scores import MapScores
+from core.spectra.spectrum import Spectrum
 
+_CH_BEND_CM = 1440
+_BAND_ROOM_CM = 30
 NO_CALL_COLOR = "#8a8a8a"
 PROBABILITY_RAMP = ("#0b5cad", "#6cc0f0", "#f2f2f2", "#ffd633", "#e86a00")
 BAND_RAMP = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
@@ -95,3 +98,15 @@ def band_heights(
     start, end = (np.median(shift_cm[flank]) for flank in flanks)
     under = before + (after - before) * (shift_cm[inside].mean() - start) / (end - start)
     return np.asarray(intensities[:, inside].mean(axis=1) - under)
+
+
+def telling_band_cm(spectrum: Spectrum) -> float:
+    """One to start with: the C-H bend, which all tissue has, or else this spectrum's strongest."""
+    from scipy.ndimage import median_filter
+    from scipy.signal import find_peaks
+
+    shift_cm = spectrum.shift_cm
+    if shift_cm[0] + _BAND_ROOM_CM < _CH_BEND_CM < shift_cm[-1] - _BAND_ROOM_CM:
+        return _CH_BEND_CM
+    peaks, found = find_peaks(median_filter(spectrum.intensity, 3), prominence=0)
+    return float(shift_cm[peaks[found["prominences"].argmax()]] if len(peaks) else shift_cm.mean())

@@ -32,13 +32,21 @@ def slides_given_away(study: Snapshot, targets: Iterable[Target]) -> set[int]:
 
 
 def visible_annotations(study: Snapshot, reader: int) -> list[Annotation]:
-    """The reader's own, and others' on slides where the reader can give no more blind grades."""
+    """The reader's own, and others' on slides where no blind work is left for the reader."""
     if all(one.reader == reader for one in study.annotations.values()):
         return list(study.annotations.values())
     closed = slides_given_away(
         study, (t for t in study.targets.values() if reader not in t.unblinded)
     )
+    unseen = (one for one in study.maps.values() if reader not in one.seen)
+    closed |= {slide.key for one in unseen for slide in maps.slides_under(study, one)}
     return [a for a in study.annotations.values() if a.reader == reader or a.slide not in closed]
+
+
+def hides_annotations(study: Snapshot, reader: int, slides: Iterable[SlideRecord]) -> bool:
+    keys = {slide.key for slide in slides}
+    visible = {one.key for one in visible_annotations(study, reader)}
+    return any(a.slide in keys and a.key not in visible for a in study.annotations.values())
 
 
 def without_annotations_of(study: Snapshot, targets: Iterable[Target]) -> Snapshot:

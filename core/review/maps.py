@@ -21,6 +21,10 @@ def may_align_with(record: MapRecord, slide: SlideRecord) -> bool:
     return record.patient is None or slide.patient in (None, record.patient)
 
 
+def slides_for(study: Snapshot, record: MapRecord) -> list[SlideRecord]:
+    return [slide for slide in study.slides.values() if may_align_with(record, slide)]
+
+
 def _on_slide(study: Snapshot, record: MapRecord, placing: MapPlacing | None) -> OnSlide | None:
     slide = study.slides.get(placing.slide or 0) if placing else None
     if placing is None or slide is None or not may_align_with(record, slide):
@@ -79,3 +83,16 @@ def targets_given_away(study: Snapshot, record: MapRecord) -> list[Target]:
         if (record.patient is not None and target.patient == record.patient)
         or (target.position and target.position.slide in slides)
     ]
+
+
+def may_see_map(study: Snapshot, record: MapRecord, reader: int) -> bool:
+    """Whether it is on record that the reader has seen its results, and all that they give away."""
+    return reader in record.seen and all(
+        reader in target.saw_model for target in targets_given_away(study, record)
+    )
+
+
+def slides_under(study: Snapshot, record: MapRecord) -> list[SlideRecord]:
+    """Where an outline could tell its reference: its slide, or those that it may go on."""
+    placed = on_slide(study, record)
+    return [placed.slide] if placed else slides_for(study, record)

@@ -14,6 +14,8 @@ class Place:
     consensus: int | None = None
     cases: int | None = None
     """The patient who was current on the Cases page."""
+    maps: int | None = None
+    """The map that was current on the Maps page."""
     models: str = ""
     """The exhibit that was chosen on the Models page."""
     review_state: str = ""

@@ -1,5 +1,7 @@
 """A map's calls and regions in words, the same on screen and on paper."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from core.maps.regions import Region, ToInk
@@ -8,10 +10,22 @@ from core.words import count
 from core.workflow.map_results import MapResult
 
 
-def area_in_words(region: Region) -> str:
-    if region.area_mm2 is None:
-        return count(len(region.points), "point")
-    return f"{region.area_mm2:.0f} mm²" if region.area_mm2 >= 10 else f"{region.area_mm2:.2g} mm²"
+def area_in_words(*regions: Region) -> str:
+    """Of all of them together."""
+    if regions[0].area_mm2 is None:
+        return count(sum(len(region.points) for region in regions), "point")
+    mm2 = sum(region.area_mm2 or 0 for region in regions)
+    if mm2 < 0.001:
+        return f"{mm2 * 1e6:.3g} µm²"
+    return f"{mm2:.0f} mm²" if mm2 >= 10 else f"{mm2:.2g} mm²"
+
+
+def nearest_to_ink(regions: Iterable[Region]) -> list[ToInk]:
+    """The shortest way to each margin's ink, nearest first."""
+    nearest: dict[str, ToInk] = {}
+    for way in sorted((w for one in regions for w in one.to_ink), key=lambda w: w.distance_um):
+        nearest.setdefault(way.margin, way)
+    return list(nearest.values())
 
 
 def to_ink_in_words(way: ToInk) -> str:
@@ -21,6 +35,17 @@ def to_ink_in_words(way: ToInk) -> str:
         return f"under 0.01 mm from {ink}" if microns else f"reaches {ink}"
     mm = f"{microns // 10 / 100:.2f}" if microns < 1000 else f"{microns // 100 / 10:.1f}"
     return f"{mm} mm from {ink}"
+
+
+REGION_HEADER = ("Region", "Area", "To ink")
+
+
+def region_cells(region: Region) -> list[str]:
+    return [
+        str(region.number),
+        area_in_words(region),
+        "; ".join(map(to_ink_in_words, region.to_ink)),
+    ]
 
 
 def _commonest_problem(scores: MapScores) -> str:
@@ -42,8 +67,8 @@ def calls_in_words(one: MapResult) -> str:
             f"{count(len(regions), 'region')}{', the largest' if len(regions) > 1 else ''} of "
             f"{area_in_words(regions[0])}"
         )
-        if ways := [region.to_ink[0] for region in regions if region.to_ink]:
-            said += f"; nearest: {to_ink_in_words(min(ways, key=lambda way: way.distance_um))}"
+        if ways := nearest_to_ink(regions):
+            said += f"; nearest: {to_ink_in_words(ways[0])}"
     if no_call:
         return f"{said}; no call at {no_call:,}. Most often: {_commonest_problem(scores)}"
     return f"{said}."

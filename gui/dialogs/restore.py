@@ -1,11 +1,11 @@
-"""Bringing back a patient, slide or target that was removed."""
+"""Bringing back a patient, slide, map or target that was removed."""
 
 from functools import partial
 
 from PyQt6.QtWidgets import QListWidget, QWidget
 
 from core.errors import UserError
-from core.workflow import removal
+from core.workflow import maps, removal
 from gui.dialogs.form import Form
 from gui.session import Session
 from gui.widgets import Offer
@@ -26,6 +26,10 @@ def _offers(session: Session) -> list[Offer]:
         if slide.patient not in removed.patients:
             restore = partial(session.do, removal.restore_slide, slide.key)
             offers.append((named(slide.name, slide.patient), restore))
+    for record in removed.maps.values():
+        if record.patient not in removed.patients:
+            restore = partial(session.do, maps.restore_map, record.key)
+            offers.append((named(f"Map {record.label}", record.patient), restore))
     for target in removed.targets.values():
         if target.patient not in removed.patients:
             restore = partial(session.do, removal.restore_target, target.key)

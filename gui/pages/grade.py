@@ -100,6 +100,11 @@ class GradePage(BlindPage):
         return list(filter(self.state.currentData(), query.select(rows)))
 
     def explain_emptiness(self, rows: list[Row]) -> bool:
+        if self.session.snapshot.maps:
+            words = "A map is not graded. Its reference is the outlines that you draw on its slide."
+            offer = "Go to Maps", self.asking_for("maps")
+            self.empty.say("This study has maps, and no targets to grade", words, offer)
+            return not rows
         self.empty.say(
             "This study has no targets yet",
             "Import a table of targets, or spectrum files, and the slides. You can also drop files "

@@ -52,7 +52,7 @@ class OpinionPanel(QScrollArea):
 
     def show_target(self, target: Row | None, results: Results) -> None:
         opinion = target.opinion if target else None
-        headline, origin = _headline(opinion, results) if target else ("", "")
+        headline, origin = headline_of(opinion, results) if target else ("", "")
         self.bins.bin = target.bin if target else None
         self.bins.setVisible(bool(self.bins.bin))
         self.bins.update()
@@ -71,7 +71,7 @@ class OpinionPanel(QScrollArea):
             shown.setVisible(bool(text))
 
 
-def _headline(opinion: Opinion | None, results: Results) -> tuple[str, str]:
+def headline_of(opinion: Opinion | None, results: Results) -> tuple[str, str]:
     """The answer, and where it comes from."""
     model = results.model
     if model is None:

@@ -1,0 +1,88 @@
+"""What can be done to a map, each with its question."""
+
+from functools import partial
+
+from PyQt6.QtWidgets import QLineEdit, QWidget
+
+from core.errors import UserError
+from core.review.maps import slides_for
+from core.study.records import MARGINS, MapDetails, SlideRecord
+from core.workflow import maps
+from core.workflow.map_results import MapResult
+from gui import unblinding
+from gui.dialogs.details import patient_options
+from gui.dialogs.form import Form
+from gui.jobs import wait_for
+from gui.maps.aligning import AlignDialog
+from gui.messages import ask, ask_where_to_save, run_dialog, tell
+from gui.session import Session
+from gui.widgets import choice, select
+
+
+def align(parent: QWidget, session: Session, one: MapResult, slide: SlideRecord | None) -> None:
+    if not slides_for(session.snapshot, one.record):
+        raise UserError("This patient has no slide yet. Import it, and then align the map with it.")
+    slide = slide or (one.on_slide.slide if one.on_slide else None)
+    run_dialog(AlignDialog(parent, session, one, slide))
+
+
+def unalign(parent: QWidget, session: Session, one: MapResult) -> None:
+    question = f"Take {one.title} off its slide? To put it back, you would have to align it anew."
+    ask(parent, question, "Take it off")
+    session.do(maps.unalign_map, one.key)
+
+
+def edit_details(parent: QWidget, session: Session, one: MapResult) -> None:
+    was = one.record.details
+    name, specimen = QLineEdit(was.label), QLineEdit(was.specimen)
+    patient = choice("Patient", patient_options(session, "None"))
+    select(patient, was.patient)
+    margin = choice("Margin", [(face, face) for face in ("", *MARGINS)])
+    margin.setEditable(True)
+    margin.setCurrentText(was.margin)
+
+    def apply() -> None:
+        details = MapDetails(
+            name.text(), patient.currentData(), specimen.text(), margin.currentText()
+        )
+        session.do(maps.edit_map, one.key, details)
+
+    fields: dict[str, QWidget] = {"Name": name, "Patient": patient, "Specimen": specimen}
+    intro = "A map that is given to another patient leaves this patient's slide."
+    Form(parent, "Map details", intro, fields | {"Margin": margin}, apply).run()
+
+
+def remove(parent: QWidget, session: Session, one: MapResult) -> None:
+    question = (
+        f"Remove {one.title} from the study? It then leaves its case and counts no more, until you "
+        "restore it with Study > Restore."
+    )
+    ask(parent, question, "Remove")
+    session.do(maps.remove_map, one.key)
+
+
+def make_target(parent: QWidget, session: Session, one: MapResult, point: int) -> str:
+    """Returns the target's id."""
+    if not session.may_see_map(one.key):
+        question = (
+            "A target that you choose from a map is not blind for you, and neither is what you "
+            "outline or align for this patient afterward. This cannot be undone."
+        )
+        ask(parent, question, "Make the target")
+    key = session.do(maps.make_target, one.key, point)
+    session.passed_no_return.emit()
+    return session.snapshot.targets[key].label
+
+
+def export_points(parent: QWidget, session: Session) -> str:
+    """Of every map. Returns the file's name."""
+    from core.report.map_export import export_maps
+
+    stem = f"{session.results.name} maps"
+    path = ask_where_to_save(parent, "Export the maps' points", stem, {".csv": "CSV"})
+    if session.results.run:
+        unblinding.show_all(parent, session, "An export", (), session.snapshot.maps)
+    work = partial(export_maps, session.results, path, replace=True)
+    if remarks := wait_for(parent, "Exporting", work):
+        tell(parent, "\n".join(remarks))
+    return path.name

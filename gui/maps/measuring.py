@@ -1,0 +1,32 @@
+"""Finding maps' regions, which is too slow for the GUI thread."""
+
+from collections.abc import Callable, Sequence
+from weakref import WeakSet
+
+from core.progress import Progress
+from core.workflow.map_results import MapResult
+from gui.jobs import Latest
+
+
+class RegionFinder:
+    def __init__(self, found: Callable[[], object]) -> None:
+        self._found = found
+        self._done: WeakSet[MapResult] = WeakSet()
+        self._latest = Latest()
+
+    def has_found(self, maps: Sequence[MapResult]) -> bool:
+        """Whether their `regions` are at hand. If not, `found` is called once they are."""
+        waiting = [one for one in maps if one not in self._done]
+
+        def find(progress: Progress) -> None:
+            for number, one in enumerate(waiting):
+                progress(number / len(waiting), "Finding regions")
+                _ = one.regions, one.probability_layer
+
+        def arrived(_: None) -> None:
+            self._done.update(waiting)
+            self._found()
+
+        if waiting:
+            self._latest.request(find, arrived)
+        return not waiting

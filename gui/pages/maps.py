@@ -1,0 +1,255 @@
+"""The Maps page. A map opens blind, to be aligned and outlined before its results are seen."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from PyQt6.QtCore import QSignalBlocker, pyqtSignal
+from PyQt6.QtGui import QAction
+from PyQt6.QtWidgets import QStackedWidget, QTreeWidget, QTreeWidgetItem, QWidget
+
+from core.maps.regions import Region
+from core.review.annotations import hides_annotations
+from core.review.maps import slides_for
+from core.words import count
+from core.workflow.map_results import MapResult
+from core.workflow.map_words import REGION_HEADER, calls_in_words, region_cells
+from gui import unblinding
+from gui.maps import commands
+from gui.maps.measuring import RegionFinder
+from gui.maps.pane import MapPane
+from gui.maps.point import PointPanel
+from gui.panels.tables import LazyTable, Role
+from gui.session import Session
+from gui.widgets import Banner, EmptyState, Offer, action, boxed, column, label, row
+
+_OCCASION = "The Maps page"
+
+
+class MapsPage(QWidget):
+    wants = pyqtSignal(str)
+    said = pyqtSignal(str)
+    needs_scoring = pyqtSignal()
+    name = "maps"
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self.active = False
+        self.point: int | None = None
+        self._key: int | None = None
+        self._regions: Sequence[Region] = ()
+        self._undo_stack: list[Callable[[], object]] = []
+        self._finder = RegionFinder(self.refresh)
+        self._add_commands()
+        self.list = QTreeWidget()
+        self.list.setAccessibleName("Maps")
+        self.list.setHeaderLabels(["Patient", "Map", ""])
+        self.list.setRootIsDecorated(False)
+        self.list.currentItemChanged.connect(self._chosen)
+        self.regions = LazyTable("Regions")
+        self.regions.clicked.connect(
+            lambda at: self.pane.look_at(self._regions[at.row()].center_mm)
+        )
+        self.pane = MapPane(session)
+        self.point_panel = PointPanel(session, self.make_target)
+        self.notice, self.warning = Banner(), Banner()
+        self.calls = label(role="strong", wrap=True)
+        self.alignment = label(role="faint", wrap=True)
+        self.empty = EmptyState()
+        self._arrange()
+        self.pane.picked.connect(self._pick)
+        self.pane.annotator.undoable.connect(self._undo_stack.append)
+        session.changed.connect(self.refresh)
+        session.passed_no_return.connect(self._undo_stack.clear)
+
+    def _arrange(self) -> None:
+        left = boxed(column((self.list, 1), (self.regions, 1)))
+        left.setFixedWidth(250)
+        right = boxed(column(self.calls, self.alignment, (self.point_panel, 1), spacing=8))
+        right.setFixedWidth(390)
+        self._stack = QStackedWidget()
+        parts = row(left, (self.pane, 1), right, spacing=10)
+        self._stack.addWidget(boxed(column(self.warning, self.notice, (parts, 1), spacing=4)))
+        self._stack.addWidget(self.empty)
+        self.setLayout(column(self._stack, margin=8))
+        offer = "Import…", partial(self.wants.emit, "import")
+        self.empty.say("This study has no map", "Study > Restore brings back a removed one.", offer)
+
+    def _add_commands(self) -> None:
+        def on_map(do: Callable[[QWidget, Session, MapResult], object]) -> Callable[[], object]:
+            return lambda: self.current and do(self, self._session, self.current)
+
+        add = partial(action, self)
+        self.show_results = add("Show the results…", "", lambda: self._unblind([self._key or 0]))
+        self._show_every = add(
+            "Show every map's results…",
+            "",
+            lambda: self._unblind(list(self._session.snapshot.maps)),
+        )
+        self.make_target = add("Make the point a target", "T", self._make_target)
+        self.align = add("Align with a slide…", "A", self._align)
+        self._unalign = add("Take it off its slide…", "", on_map(commands.unalign))
+        self._details = add("Map details…", "F2", self._edit_details)
+        self._remove = add("Remove the map…", "", on_map(commands.remove))
+        self._export = add("Export the maps' points…", "", self._export_points)
+        self._undo = add("Undo", "Ctrl+Z", lambda: self._undo_stack and self._undo_stack.pop()())
+        self._steps = [
+            add("Next map", ["N", "PgDown"], partial(self._step, 1)),
+            add("Previous map", ["P", "PgUp"], partial(self._step, -1)),
+        ]
+
+    def menus(self, of_target: Sequence[QAction]) -> dict[str, list[Sequence[QAction]]]:
+        pane = self.pane
+        return {
+            "M&ap": [
+                [self.align, self._unalign, self.show_results, self._show_every],
+                list(pane.chooser.commands.values()),
+                [self.make_target, self.point_panel.raw, self.point_panel.why],
+                self._steps,
+                [self._details, self._export, self._remove],
+            ],
+            "S&lide": [pane.viewing, [pane.annotator.toggle, pane.annotator.delete, self._undo]],
+        }
+
+    def enter(self) -> None:
+        self.active = True
+        self.refresh()
+        self.pane.view.setFocus()
+
+    def leave(self) -> None:
+        self.active = False
+        self.pane.chooser.stop()
+        self._undo_stack.clear()
+
+    @property
+    def current(self) -> MapResult | None:
+        return self._session.results.maps.get(self._key or 0)
+
+    def refresh(self) -> None:
+        if not self.active:
+            return
+        session = self._session
+        maps, seen = session.results.maps, session.seen_maps()
+        key = session.place.maps if session.place.maps in maps else next(iter(maps), None)
+        with QSignalBlocker(self.list):
+            self.list.clear()
+            for one in maps.values():
+                line = [one.patient, one.record.label, "" if one.key in seen else "blind"]
+                item = QTreeWidgetItem(self.list, line)
+                item.setToolTip(1, count(one.record.points, "point"))
+                if one.key == key:
+                    self.list.setCurrentItem(item)
+        for number in range(2):
+            self.list.resizeColumnToContents(number)
+            self.list.setColumnWidth(number, min(self.list.columnWidth(number) + 6, 110))
+        self._go_to(key)
+
+    def _chosen(self) -> None:
+        self._go_to(list(self._session.results.maps)[self.list.currentIndex().row()])
+
+    def _step(self, by: int) -> None:
+        if item := self.list.topLevelItem(self.list.currentIndex().row() + by):
+            self.list.setCurrentItem(item)
+
+    def _go_to(self, key: int | None) -> None:
+        if key != self._key:
+            self.point = None
+            self._undo_stack.clear()
+        self._key = self._session.place.maps = key
+        self._show()
+
+    def _pick(self, point: int) -> None:
+        self.point = point
+        self._show()
+
+    def _show(self) -> None:
+        one, session = self.current, self._session
+        self._stack.setCurrentIndex(int(one is None))
+        can_change = one is not None and not session.study.read_only
+        for command in (self.align, self._details, self._remove):
+            command.setEnabled(can_change)
+        self._unalign.setEnabled(bool(can_change and one and one.on_slide))
+        self.make_target.setEnabled(can_change and self.point is not None)
+        if one is None:
+            return
+        may_see = session.may_see_map(one.key)
+        has_results = may_see and one.scores is not None
+        is_measured = has_results and self._finder.has_found([one])
+        self._show_regions(one.regions if is_measured else ())
+        self.calls.setText(self._calls(one, has_results, is_measured))
+        placed = one.on_slide
+        fit = f"{placed.alignment.in_words} {placed.alignment.caution}" if placed else ""
+        self.alignment.setText(fit.strip() or "Not aligned with a slide.")
+        self.warning.say(" ".join(session.shown().warnings) if has_results else "")
+        self._advise(one, may_see)
+        self.pane.show_map(one, may_see, self._regions, self.point)
+        self.point_panel.show_point(one, self.point, has_results)
+
+    def _calls(self, one: MapResult, has_results: bool, is_measured: bool) -> str:
+        name = one.title[0].upper() + one.title[1:]
+        if is_measured:
+            return f"{name}: {calls_in_words(one)}"
+        return f"{name}: {'finding regions…' if has_results else count(one.record.points, 'point')}"
+
+    def _show_regions(self, regions: Sequence[Region]) -> None:
+        self.regions.setVisible(bool(regions))
+        if regions is not self._regions:
+            self._regions = regions
+
+            def cell(line: int, column: int, role: int) -> str | None:
+                return region_cells(regions[line])[column] if role == Role.DisplayRole else None
+
+            self.regions.fill(REGION_HEADER, len(regions), cell)
+            self.regions.fit_columns(160)
+
+    def _advise(self, one: MapResult, may_see: bool) -> None:
+        """The next steps, in the order that keeps the reference blind."""
+        session = self._session
+        slides = slides_for(session.snapshot, one.record)
+        can_work = bool(slides) and not session.study.read_only
+        has_more = one.scores is not None or hides_annotations(
+            session.snapshot, session.reader, slides
+        )
+        self.show_results.setEnabled(has_more and not may_see)
+        self._show_every.setEnabled(session.results.run is not None)
+        said: list[str] = []
+        offers: list[Offer] = []
+        if not may_see and has_more:
+            said.append("You are blind to this map's results.")
+        if can_work and one.on_slide is None:
+            said.append("Align it to see it on its slide.")
+            offers.append(("Align…", self.align.trigger))
+        if can_work and not may_see and not one.outlines:
+            said.append("Outlines of tumor and healthy tissue that you draw now are its reference.")
+            offers.append(("Draw outlines", self.pane.begin_drawing))
+        if self.show_results.isEnabled():
+            offers.append(("Show the results…", self.show_results.trigger))
+        elif session.results.run is None and not session.study.read_only:
+            said.append("There is no model yet.")
+            if one.outlines:
+                offers.append(("Train", partial(self.wants.emit, "train")))
+            offers.append(("Load a model…", partial(self.wants.emit, "load")))
+        elif one.scores is None:
+            said.append("The map is not scored yet.")
+        self.notice.say(" ".join(said), *offers)
+
+    def _unblind(self, keys: list[int]) -> None:
+        unblinding.show_all(self, self._session, _OCCASION, (), keys)
+
+    def _align(self) -> None:
+        if self.current:
+            commands.align(self, self._session, self.current, self.pane.slide)
+
+    def _edit_details(self) -> None:
+        if self.current:
+            commands.edit_details(self, self._session, self.current)
+            self.needs_scoring.emit()  # as another patient's
+
+    def _make_target(self) -> None:
+        if self.current and self.point is not None:
+            name = commands.make_target(self, self._session, self.current, self.point)
+            self.said.emit(f"The point is now target {name}.")
+            self.needs_scoring.emit()
+
+    def _export_points(self) -> None:
+        self.said.emit(f"Saved {commands.export_points(self, self._session)}.")

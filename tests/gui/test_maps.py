@@ -1,0 +1,199 @@
+"""The Maps page, as a pathologist meets a patient who has a map and no target."""
+
+import shutil
+import threading
+
+import numpy as np
+import pytest
+from PyQt6.QtCore import QPoint, QPointF, Qt
+from PyQt6.QtGui import QColor
+from PyQt6.QtTest import QTest
+
+from core.maps.layers import PROBABILITY_RAMP
+from core.slides.fingerprint import fingerprint
+from core.study.records import MapDetails
+from core.study.store import Study
+from core.workflow import annotations, maps, patients
+from core.workflow.map_data import MapData
+from core.workflow.map_scoring import score_new_maps
+from gui.dialogs.form import Form
+from gui.maps.aligning import AlignDialog
+from tests import simulated_maps as simulated
+from tests.gui.driver import click_button, wait_until
+from tests.simulated import write_slide
+
+FAILED = [16 * row + column for row in range(3) for column in range(3)]
+MIDDLE = 16 * 7 + 8
+
+
+@pytest.fixture(scope="module")
+def mapped_folder(trained_folder, tmp_path_factory):
+    """Patient P9 has a slide, and a scored map that is not aligned yet."""
+    folder = shutil.copytree(trained_folder, tmp_path_factory.mktemp("mapped") / "lab")
+    with Study(folder / "trial.study") as study:
+        patient = patients.add_patient(study, "AB", "P9")
+        path = write_slide(folder / "9.tif", (4, 4), seed=9)
+        patients.add_slide(
+            study, "AB", patient, path, fingerprint(path), (0, 0, 2048, 1536), (4, 4)
+        )
+        details = MapDetails("M1", patient, margin="deep")
+        maps.add_map(study, "AB", details, simulated.measured_map(9, failed=FAILED))
+        score_new_maps(study, "AB")
+    return folder
+
+
+@pytest.fixture
+def path(mapped_folder, tmp_path):
+    return shutil.copytree(mapped_folder, tmp_path / "lab") / "trial.study"
+
+
+def open_maps(user, path, reader="AB"):
+    user.open(path, reader)
+    user.press("Ctrl+5")
+    user.settle()
+    return user.page
+
+
+def show_results(user):
+    user.expect_message("no longer blind", "Show the results")
+    click_button(user.page, "Show the results…")
+    user.settle()
+
+
+def on_screen(view, at_px):
+    return view.camera.to_screen.map(at_px).toPoint()
+
+
+def click(view, at_px):
+    QTest.mouseClick(view, Qt.MouseButton.LeftButton, pos=on_screen(view, at_px))
+
+
+def point_px(page, point):
+    return page.pane.view.to_surface(tuple(page.current.data.points_mm[point]))
+
+
+def test_a_study_without_a_map_has_no_maps_page(user, trained_path):
+    user.open(trained_path)
+    user.press("Ctrl+5")
+    assert user.page.name == "grade"
+
+
+def test_a_map_is_aligned_and_outlined_blind_before_its_results_are_shown(user, path):
+    page = open_maps(user, path)
+    user.press("Shift+P")
+    assert page.pane.view.picture.title == "Band at 1440 cm⁻¹" and "tumor" not in page.calls.text()
+
+    def click_pairs(dialog):
+        on_map, on_slide = dialog.views.values()
+        wait_until(lambda: on_map.picture)
+        for number, pair in enumerate(simulated.landmarks(), 1):
+            click(on_map, on_map.to_surface(pair.map_mm))
+            assert dialog.step.text() == f"Pair {number}: now click the same feature on the slide."
+            click(on_slide, QPointF(*pair.slide_px))
+        assert dialog.fit.text().startswith("Aligned by 4 landmarks, mirrored, with an error of")
+        click_button(dialog, "Save the alignment")
+
+    user.expect(AlignDialog, click_pairs)
+    user.press("A")
+    user.settle()
+    points_mm = page.current.data.points_mm
+    misses_px = page.current.on_slide.alignment.to_slide_px(points_mm) - simulated.true_px(
+        points_mm
+    )
+    assert np.abs(misses_px).max() * simulated.MPP < 1000 * simulated.STEP_MM / 4
+
+    click_button(page, "Draw outlines")
+    view = page.pane.view
+    assert view.has_map and view.picture is None
+    for corner in ((800, 550), (1200, 550), (1200, 950)):
+        click(view, QPointF(*corner))
+    QTest.mouseDClick(view, Qt.MouseButton.LeftButton, pos=on_screen(view, QPointF(800, 950)))
+    user.press("Esc")
+    assert (page.current.labels == 1).sum() > 10 and not page.current.record.seen
+
+    show_results(user)
+    assert user.session.reader in page.current.record.seen and not view.regions.ways
+    assert view.picture.title == "Probability of tumor" and "in 1 region" in page.calls.text()
+
+
+def test_a_point_shows_its_evidence_only_after_unblinding_and_becomes_a_target(user, path):
+    page = open_maps(user, path)
+    click(page.pane.view, point_px(page, MIDDLE))
+    user.settle()
+    panel = page.point_panel
+    assert len(panel.canvas.plot.line.get_xdata()) > 100 and panel.call.text() == ""
+    assert len(panel.canvas.plot.axes.get_legend().get_texts()) == 1
+    user.expect_message("is not blind for you", "Cancel")
+    user.press("T")
+    show_results(user)
+    assert panel.call.text().startswith("Called tumor")
+    user.press("T")
+    user.settle()
+    (made,) = [row for row in user.session.results.rows.values() if row.patient == "P9"]
+    assert made.target.label == f"M1-{MIDDLE + 1}" and user.page is page
+    assert made.p_tumor == pytest.approx(page.current.scores.p_tumor[MIDDLE], abs=1e-4)
+
+
+def test_no_calls_are_hatched_and_never_blue(user, path):
+    page = open_maps(user, path)
+    show_results(user)
+    view = page.pane.view
+    picture = view.grab().toImage()
+
+    def colors_around(point):
+        at = on_screen(view, point_px(page, point))
+        return {picture.pixelColor(at + QPoint(step, 0)).getRgb()[:3] for step in range(-7, 7)}
+
+    hatched = colors_around(17)
+    (healthy,) = colors_around(np.nanargmin(page.current.scores.p_tumor))
+    assert len(hatched) == 3 and all(red == green == blue for red, green, blue in hatched)
+    assert healthy == pytest.approx(QColor(PROBABILITY_RAMP[0]).getRgb()[:3], abs=40)
+
+
+def test_another_reader_sees_neither_results_nor_outlines(user, path):
+    with Study(path) as study:
+        slide = max(study.snapshot.slides)
+        maps.align_map(study, "AB", 1, slide, simulated.landmarks())
+        annotations.draw(study, "AB", slide, simulated.disc())
+        maps.see_maps(study, "AB", [1], "a look")
+    page = open_maps(user, path, "CD")
+    assert page.pane.view.picture.title.startswith("Band") and not page.regions.isVisible()
+    assert not page.pane.annotator.layer.drawings
+    show_results(user)
+    assert len(page.pane.annotator.layer.drawings) == 1 and page.regions.isVisible()
+
+
+def test_a_slow_layer_can_be_cancelled_and_tried_again(user, path, monkeypatch):
+    page = open_maps(user, path)
+    may_go_on, clustering = threading.Event(), MapData.cluster_layer
+    monkeypatch.setattr(
+        MapData, "cluster_layer", lambda *given: may_go_on.wait(60) and clustering(*given)
+    )
+    user.press("Shift+C")
+    click_button(page.pane, "Cancel")
+    may_go_on.set()
+    user.settle()
+    assert page.pane.view.picture is None
+    click_button(page.pane, "Try again")
+    user.settle()
+    assert len(page.pane.legend.layer.legend) == 4
+
+
+def test_a_removed_map_can_be_restored(user, path):
+    page = open_maps(user, path)
+    user.expect_message("Remove map M1 of patient P9", "Remove")
+    user.choose("Remove the map…")
+    assert page.empty.isVisible()
+    user.expect(Form, lambda form: click_button(form, "OK"))
+    user.choose("Restore…")
+    assert page.current.record.label == "M1" and page.pane.isVisible()
+
+
+def test_review_warns_before_it_spoils_a_map_that_nobody_has_outlined(user, path):
+    with Study(path) as study:
+        maps.edit_map(study, "AB", 1, MapDetails("M1", 1))
+    user.open(path)
+    user.expect_message("Nobody has aligned and outlined map M1 of patient P1", "Cancel")
+    user.press("Ctrl+2")
+    assert user.page.name == "grade"
+    assert not any(target.unblinded for target in user.session.snapshot.targets.values())
