@@ -89,7 +89,7 @@ class Model:
     label_auc: float | None
     """Held out, against the labels that it was trained on."""
     accuracy: Accuracy
-    """Held out, against the training study's reference."""
+    """Held out, against the training study's reference, on its pure fields."""
     patients: int
     trained_on: tuple[str, ...]
     """The digests of the training spectra."""
@@ -101,6 +101,8 @@ class Model:
     """Of the instrument's state. None in a model of format 1."""
     overlay: Overlay | None = None
     """None in a model of format 1, and where the labels carry too little signal."""
+    any_tumor: Accuracy | None = None
+    """Like `accuracy`, with the partly involved fields too. None where the study had none."""
 
     @cached_property
     def fingerprint(self) -> str:

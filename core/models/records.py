@@ -186,3 +186,4 @@ class Model(Struct):
     reproducibility: Reproducibility | None
     training_range: TrainingRange | None = None
     overlay: Overlay | None = None
+    any_tumor: Accuracy | None = None

@@ -4,7 +4,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from core.study.records import Adjudication, Grade, Move, Note, Position, Snapshot, Stage, Target
+from core.study.records import (
+    QUINTILES,
+    Adjudication,
+    Grade,
+    Move,
+    Note,
+    Position,
+    Snapshot,
+    Stage,
+    Target,
+)
 
 Undoable = TypeVar("Undoable", Grade, Adjudication)
 _SAME_FIELD = 0.1
@@ -44,6 +54,13 @@ class Standing:
         if self.blind_consensus is not None:
             return self.blind_consensus
         return None if self.readers_differ else next(iter(self.blind.values()), None)
+
+    @property
+    def has_tumor(self) -> bool | None:
+        """By the blind grades. None unless they agree on that, which they may at 50% and 75%."""
+        grades = self.blind.values() if self.reference is None else [self.reference]
+        verdicts = {grade > 0 if grade in QUINTILES else None for grade in grades}
+        return verdicts.pop() if len(verdicts) == 1 else None
 
     @property
     def excluded(self) -> bool:

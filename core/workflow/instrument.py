@@ -17,7 +17,7 @@ def _was_taught(row: Row, run: Run) -> bool:
     return bool(same and entry and entry.taught_as_tumor is not None)
 
 
-def drift_cautions(rows: Iterable[Row], run: Run) -> list[str]:
+def drift_cautions(rows: Iterable[Row], run: Run, is_whole_study: bool) -> list[str]:
     """The training spectra are left out, or they would hide a drift in those added since."""
     model, measured = run.model, []
     if model.training_range is None:
@@ -30,7 +30,7 @@ def drift_cautions(rows: Iterable[Row], run: Run) -> list[str]:
                 measured.append((measures[OFFSET_CM], measures.get(SLOPE, np.nan)))
     if not measured:
         return []
-    where = "this study"
+    where = "this study" if is_whole_study else "the spectra shown"
     if run.trained:
         where = f"the {count(len(measured), 'spectrum', 'spectra')} not used in training"
     offset_cm, slope = np.array(measured).T

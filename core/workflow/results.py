@@ -179,12 +179,16 @@ class Results:
     @cached_property
     def warnings(self) -> list[str]:
         """What anybody who reads these results must be told first."""
+        stale = f"Results are out of date: {self.out_of_date} since training. Train again."
+        return [stale, *self.cautions] if self.out_of_date else self.cautions
+
+    @cached_property
+    def cautions(self) -> list[str]:
+        """The warnings that concern the model and these spectra, and tell nothing of others."""
         model = self.model
         if model is None:
             return []
         said = []
-        if self.out_of_date:
-            said.append(f"Results are out of date: {self.out_of_date} since training. Train again.")
         if model.verdict == "too-little-signal":
             auc = "unknown" if model.label_auc is None else f"{model.label_auc:.2f}"
             why = f"held-out AUC {auc}, under {MIN_AUC}"
@@ -205,7 +209,7 @@ class Results:
             said.append(
                 "This model was trained on simulated spectra. It says nothing of real tissue."
             )
-        drift = drift_cautions(self.rows.values(), self.run) if self.run else []
+        drift = drift_cautions(self.rows.values(), self.run, not self.whole) if self.run else []
         drift += [caution for one in self.maps.values() for caution in one.cautions]
         return said + self._laser_warning(model) + drift
 

@@ -13,21 +13,13 @@ from core.models.panel import NAMES
 from core.models.papers import papers_headline
 from core.review.opinion import Opinion, Source
 from core.review.worklist import Row
-from core.study.records import QUINTILES, Adjudication
+from core.study.records import Adjudication
 from core.workflow.columns import PAPERS, Fate, grade_column, score_column, v_ra_column
 
 # Text is kept as objects, so that pandas never takes 007 for a number or NA for a gap.
 TEXT, WHOLE, NUMBER, FLAG, FLAG_OR_NONE = "object", "Int64", "float64", "bool", "boolean"
 Column = tuple[str, Callable[[Row], Any]]
 """A dtype, and how to get a row's value."""
-
-
-def _has_tumor(row: Row) -> bool | None:
-    """None unless the readers agree on whether there is any, which they may at 50% and 75%."""
-    state = row.standing
-    grades = state.blind.values() if state.reference is None else [state.reference]
-    verdicts = {grade > 0 if grade in QUINTILES else None for grade in grades}
-    return verdicts.pop() if len(verdicts) == 1 else None
 
 
 def _fate(row: Row) -> Fate:
@@ -39,7 +31,7 @@ def _fate(row: Row) -> Fate:
         return Fate.NO_CALL
     if row.opinion.source == Source.SEEN:
         return Fate.SEEN_IN_TRAINING
-    if _has_tumor(row) is not None:
+    if row.standing.has_tumor is not None:
         return Fate.COUNTED
     if row.standing.reference is not None:
         return Fate.NOT_ASSESSABLE
@@ -84,7 +76,7 @@ _PLACE: dict[str, Column] = {
 }
 _GRADES: dict[str, Column] = {
     "reference": (WHOLE, lambda row: row.standing.reference),
-    "has_tumor": (FLAG_OR_NONE, _has_tumor),
+    "has_tumor": (FLAG_OR_NONE, lambda row: row.standing.has_tumor),
     "final": (WHOLE, lambda row: row.standing.final),
     "settled": (WHOLE, lambda row: row.standing.settled),
     "excluded": (FLAG, lambda row: row.standing.excluded),

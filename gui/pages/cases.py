@@ -102,7 +102,7 @@ class CasesPage(QWidget):
         elif (hidden := self._hidden(case)).rows:
             self._explain_blindness(case, hidden)
         else:
-            self.panel.show_case(case, self._session.results.warnings)
+            self.panel.show_case(case)
             self._stack.setCurrentWidget(self.panel)
             return
         self._stack.setCurrentWidget(self.empty)

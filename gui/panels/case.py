@@ -10,7 +10,7 @@ from core.photos import read_photo
 from core.study.records import SlideRecord
 from core.workflow import specimens
 from core.workflow.cases import answer, signing
-from core.workflow.cases.case import Call, Case, why_no_call
+from core.workflow.cases.case import Call, Case, Urgency, why_no_call
 from gui.dialogs.margins import MarginsDialog
 from gui.messages import ask_file, run_dialog
 from gui.panels.legend import BinLegend, result_marker, swatch
@@ -24,7 +24,7 @@ from gui.widgets import STRETCH, Banner, boxed, button, column, label, row, set_
 _P_COLUMN = 4
 _MOST_LINES_IN_VIEW = 7
 _SAVE_AFTER_MS = 3_000
-_ROLES = {0: "alarm", 1: "doubt", 2: "calm"}
+_ROLES = {Urgency.TUMOR: "alarm", Urgency.OPEN: "doubt", Urgency.NONE_CALLED: "calm"}
 
 
 class CasePanel(QWidget):
@@ -79,16 +79,15 @@ class CasePanel(QWidget):
             )
         )
 
-    def show_case(self, case: Case, cautions: list[str]) -> None:
+    def show_case(self, case: Case) -> None:
         """Call `save_comment` before showing another patient's."""
         is_typing = self.case and self.case.patient == case.patient and self._has_new_comment
         self.case = case
         self.headline.setText(answer.headline(case))
-        probed = (margin.urgency for margin in case.margins if margin.rows or margin.ink)
-        set_role(self.headline, _ROLES[min(probed, default=1)])
+        set_role(self.headline, _ROLES[case.urgency])
         self.not_probed.setText(answer.not_probed(case))
         self.not_probed.setVisible(bool(self.not_probed.text()))
-        self.caution.say(" ".join(cautions))
+        self.caution.say(" ".join(case.cautions))
         self._show_table(case)
         self._show_pictures(case)
         self.model.setText(answer.model_in_words(case.model))
@@ -117,7 +116,7 @@ class CasePanel(QWidget):
             return self._cells[index][column]
         if role == Role.DecorationRole and column == _P_COLUMN and margin.rows:
             return swatch(margin.highest.bin if margin.highest else None)
-        if role == Role.FontRole and margin.urgency < 2:
+        if role == Role.FontRole and margin.urgency != Urgency.NONE_CALLED:
             font = QFont(self.font())
             font.setBold(True)
             return font

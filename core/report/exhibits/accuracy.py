@@ -128,6 +128,8 @@ def other_grades(material: Material) -> Exhibit:
                 rows.append([title, wording.FIELDS[fields], *_cells(found)])
     if results.run and not results.run.trained and model.accuracy.accuracy:
         title = "The model's own training study"
+        if model.any_tumor:
+            rows.append([title, wording.FIELDS[Fields.ANY_TUMOR], *_cells(model.any_tumor)])
         rows.append([title, wording.FIELDS[Fields.PURE], *_cells(model.accuracy)])
     if not rows:
         raise NotApplicable("There are no grades besides the reference to measure calls against.")

@@ -3,15 +3,26 @@
 A probe sees a few spots, so nothing here says "clear" or "negative".
 """
 
-from core.metrics import Estimate
+from core.metrics import Accuracy, Estimate
 from core.models.model import Model
 from core.review.ink import InkDistance
 from core.review.worklist import Row
-from core.slides.shapes import Category
+from core.slides.shapes import TUMOR_CATEGORIES, Category
 from core.words import count, decimal, listing
-from core.workflow.cases.case import Call, Case, Margin, call_of, histology_in_words, shows_tumor
+from core.workflow.cases.case import (
+    Call,
+    Case,
+    Margin,
+    call_of,
+    histology_in_words,
+    shows_tumor,
+    why_no_call,
+)
 
 _MOST_NAMED = 8
+SPOTS_ONLY = (
+    "The probe sees only the spots that it was aimed at, and nothing of the tissue between."
+)
 
 
 def _where(case: Case, rows: list[Row]) -> str:
@@ -32,28 +43,73 @@ def _of_all(case: Case, rows: list[Row]) -> str:
     return f"{len(rows):,} of {count(len(case.rows), 'target')}, {_where(case, rows)}"
 
 
-def headline(case: Case) -> str:
-    """The first line. It leads with the worst that is known."""
-    tumor, none = case.called(Call.TUMOR), case.called(Call.NONE)
-    by_histology = [row for row in case.rows if shows_tumor(row) and call_of(row) != Call.TUMOR]
-    inked = [margin.title for margin in case.margins if any(d.distance_um == 0 for d in margin.ink)]
+def _by_histology(case: Case) -> list[str]:
+    """Where the pathologist contradicts the model, or knows more than it."""
     said = []
-    if tumor:
-        said.append(f"tumor called at {_of_all(case, tumor)}")
-    if by_histology:
-        also = "also shows" if tumor else "shows"
-        said.append(f"histology {also} tumor {_where(case, by_histology)}")
-    if inked:
-        said.append(f"ink on tumor: {listing(inked)}")
+    uncalled = [row for row in case.rows if shows_tumor(row) and call_of(row) != Call.TUMOR]
+    if refuted := sum(row.standing.settled == 0 for row in case.called(Call.TUMOR)):
+        said.append(f"histology shows none at {refuted:,} of those targets")
+    if uncalled:
+        said.append(f"histology shows tumor that was not called {_where(case, uncalled)}")
+    return said
+
+
+def _nearest_ink(case: Case) -> list[str]:
+    """Every margin with ink on tumor, and else the shortest distance for each kind of tumor."""
+    pairs = [(one, margin.title) for margin in case.margins for one in margin.ink]
+    inked = dict.fromkeys(title for one, title in pairs if one.distance_um == 0)
+    nearest = []
+    for category in TUMOR_CATEGORIES:
+        if own := [pair for pair in pairs if pair[0].category == category]:
+            one, title = min(own, key=lambda pair: pair[0].distance_um or 0)
+            if one.distance_um != 0:
+                nearest.append(f"{ink_in_words([one])} ({title})")
+    return [
+        *([f"ink on tumor: {listing(inked)}"] if inked else []),
+        *([f"tumor to ink: {', '.join(nearest)}"] if nearest else []),
+    ]
+
+
+def finding(case: Case) -> str:
+    """It leads with the worst that is known."""
+    tumor, none = case.called(Call.TUMOR), case.called(Call.NONE)
+    said = [f"tumor called at {_of_all(case, tumor)}"] if tumor else []
+    said += [*_by_histology(case), *_nearest_ink(case)]
     if none and len(none) == len(case.rows):
-        why = ", since the study has no model" if case.model is None else ""
-        said.append(f"no call at any of the {count(len(none), 'target')}{why}")
+        which = f"any of the {len(none):,} targets" if len(none) > 1 else "the only target"
+        why = "since the study has no model" if case.model is None else "so tumor is not ruled out"
+        said.append(f"no call at {which}, {why}")
     elif none:
         said.append(f"no call at {_of_all(case, none)}, where tumor is not ruled out")
     if not tumor and (rest := len(case.called(Call.NO_TUMOR))):
         which = f"other {rest:,}" if none else f"{count(rest, 'target')} probed"
         said.append(f"no tumor called at the {which}")
-    return f"{case.label}: {'; '.join(said) or 'no target was probed'}."
+    return f"{'; '.join(said) or 'no target was probed'}."
+
+
+def headline(case: Case) -> str:
+    """The first line."""
+    return f"{case.label}: {finding(case)}"
+
+
+def no_calls(case: Case) -> list[str]:
+    """A sentence for each reason."""
+    by_reason: dict[str, list[str]] = {}
+    for row in case.called(Call.NONE):
+        label, margin = row.target.label, row.target.details.margin
+        by_reason.setdefault(why_no_call(row), []).append(
+            f"{label} ({margin})" if margin else label
+        )
+    return [f"No call at {listing(names, 12)}. {reason}" for reason, names in by_reason.items()]
+
+
+def still_open(case: Case) -> str:
+    """What a signer should know is unfinished."""
+    waiting = sum(row.waiting and call_of(row) != Call.NONE for row in case.rows)
+    ungraded = sum(row.standing.stands is None and not row.standing.excluded for row in case.rows)
+    said = [f"{count(ungraded, 'target')} without a settled grade"] if ungraded else []
+    said += [f"{count(waiting, 'flagged target')} not yet reviewed"] if waiting else []
+    return f"Still open: {listing(said)}." if said else ""
 
 
 def not_probed(case: Case) -> str:
@@ -67,25 +123,32 @@ def in_short(case: Case) -> str:
     parts = [f"{tumor:,} tumor" if tumor else "", f"{none:,} no call" if none else ""]
     if not tumor and any(map(shows_tumor, case.rows)):
         parts.insert(0, "tumor on slide")
-    return ", ".join(filter(None, parts)) or f"none at {len(case.rows):,}"
+    return ", ".join(filter(None, parts)) or f"0 of {len(case.rows):,} tumor"
 
 
-def _ink_in_words(distances: list[InkDistance]) -> str:
+def ink_in_words(distances: list[InkDistance]) -> str:
     return "; ".join(
         one.in_words if one.category == Category.TUMOR else f"{one.category} {one.in_words}"
         for one in distances
     )
 
 
+def probability(p_tumor: float | None) -> str:
+    """Never 0.00 or 1.00, which would claim certainty."""
+    if p_tumor is None:
+        return "no call"
+    return "<0.01" if p_tumor < 0.005 else ">0.99" if p_tumor >= 0.995 else decimal(p_tumor, 2)
+
+
 def header(case: Case) -> list[str]:
     has_margins = any(margin.name for margin in case.margins)
-    titles = ["Margin" if has_margins else "Target", "Targets", "Tumor", "No call", "Highest P"]
-    return [*titles, "Histology", *(["Tumor to ink"] if case.ink else [])]
+    titles = ["Margin" if has_margins else "Target", "Targets", "Called tumor", "No call"]
+    return [*titles, "Highest P(tumor)", "Histology", *(["Tumor to ink"] if case.ink else [])]
 
 
 def cells(case: Case, margin: Margin) -> list[str]:
     """Under `header`. The model's call and the pathologist's grade stand side by side."""
-    ink = [_ink_in_words(margin.ink)] if case.ink else []
+    ink = [ink_in_words(margin.ink)] if case.ink else []
     if not margin.rows:
         return [margin.title, "not probed" if margin.name else "", "", "", "", "", *ink]
     by_grade = sorted(margin.rows, key=lambda row: -(row.standing.stands or 0))
@@ -95,7 +158,7 @@ def cells(case: Case, margin: Margin) -> list[str]:
         f"{len(margin.rows):,}",
         f"{len(margin.called(Call.TUMOR)):,}",
         f"{len(margin.called(Call.NONE)):,}",
-        decimal(margin.highest.p_tumor, 2) if margin.highest else "no call",
+        probability(margin.highest.p_tumor if margin.highest else None),
         ", ".join(grades),
         *ink,
     ]
@@ -105,15 +168,31 @@ def _percent(share: Estimate) -> str:
     return f"{share.value:.0%} ({share.low:.0%}–{share.high:.0%})"
 
 
+def _record_of(accuracy: Accuracy, tumor: str) -> str:
+    if accuracy.sensitivity is None or accuracy.specificity is None:
+        return ""
+    return (
+        f"it found {_percent(accuracy.sensitivity)} of {accuracy.tumor:,} targets {tumor}, and was "
+        f"right at {_percent(accuracy.specificity)} of {accuracy.healthy:,} without tumor"
+    )
+
+
 def model_in_words(model: Model | None) -> str:
     """Which model, and how accurate it was in its own study."""
     if model is None:
         return "No model has scored this study."
-    accuracy = model.accuracy
-    if accuracy.sensitivity is None or accuracy.specificity is None:
+    if model.verdict != "calls":
+        return f"Model: {model.title}. It gives no calls."
+    pure = _record_of(model.accuracy, "that were all tumor")
+    mixed = _record_of(model.any_tumor, "with any tumor") if model.any_tumor else ""
+    if not (pure or mixed):
         return f"Model: {model.title}. Its accuracy was never measured against grades."
-    return (
-        f"Model: {model.title}. In its own study, {model.settings.validation_in_words}, it called "
-        f"{_percent(accuracy.sensitivity)} of {accuracy.tumor:,} tumor spectra tumor, and "
-        f"{_percent(accuracy.specificity)} of {accuracy.healthy:,} healthy ones not."
+    words = (
+        f"Model: {model.title}. In its own study, {model.settings.validation_in_words}, "
+        f"{mixed or pure} (sensitivity and specificity, with 95% intervals)."
     )
+    if not mixed:
+        return f"{words} These figures say nothing of fields that are only partly tumor."
+    if found := model.accuracy.sensitivity:
+        return f"{words} Where the field was all tumor, it found {_percent(found)}."
+    return words

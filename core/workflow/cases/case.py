@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import Enum, IntEnum, auto
+from functools import cached_property
 
 from core.models.model import Model
 from core.review.annotations import slides_of
 from core.review.blinding import Obstacle, obstacle
 from core.review.ink import InkDistance, tumor_to_ink
+from core.review.opinion import Source
 from core.review.worklist import Row
 from core.study.records import MARGINS, Annotation, SlideRecord, Snapshot, grade_in_words
-from core.words import natural
+from core.words import count, natural
 from core.workflow.results import Results
 
 _SAME_FACE = {
@@ -26,6 +28,15 @@ class Call(Enum):
     NO_TUMOR = auto()
     NONE = auto()
     """For whatever reason: nothing is known of that spot."""
+
+
+class Urgency(IntEnum):
+    """What a surgeon must see first comes first."""
+
+    TUMOR = auto()
+    OPEN = auto()
+    """Tumor is not ruled out, or it has a distance to the ink that somebody must judge."""
+    NONE_CALLED = auto()
 
 
 def call_of(row: Row) -> Call:
@@ -88,17 +99,18 @@ class Margin:
         return max(scored, key=lambda row: row.p_tumor or 0, default=None)
 
     @property
-    def urgency(self) -> int:
-        """0 for the lines that a surgeon must see first."""
+    def urgency(self) -> Urgency:
         has_ink_on_tumor = any(distance.distance_um == 0 for distance in self.ink)
         if self.called(Call.TUMOR) or has_ink_on_tumor or any(map(shows_tumor, self.rows)):
-            return 0
-        return 1 if self.called(Call.NONE) or not self.rows else 2
+            return Urgency.TUMOR
+        is_open = self.called(Call.NONE) or self.ink or not self.rows
+        return Urgency.OPEN if is_open else Urgency.NONE_CALLED
 
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    study: Snapshot
+    results: Results
+    """Of the whole study. Show nothing from here but this patient's."""
     patient: int | None
     """None for the targets that have no patient."""
     rows: list[Row]
@@ -106,7 +118,6 @@ class Case:
     slides: list[SlideRecord]
     annotations: list[Annotation]
     ink: list[InkDistance]
-    model: Model | None
 
     @classmethod
     def of(cls, results: Results, patient: int | None, rows: list[Row] | None = None) -> "Case":
@@ -118,7 +129,32 @@ class Case:
         slides |= {row.slide.key: row.slide for row in rows if row.slide}
         ink = tumor_to_ink(study, patient)
         margins = sorted(_margins(rows, ink), key=lambda margin: margin.urgency)
-        return cls(study, patient, rows, margins, list(slides.values()), drawn, ink, results.model)
+        return cls(results, patient, rows, margins, list(slides.values()), drawn, ink)
+
+    @property
+    def study(self) -> Snapshot:
+        return self.results.study
+
+    @property
+    def model(self) -> Model | None:
+        return self.results.model
+
+    @property
+    def urgency(self) -> Urgency:
+        return min((margin.urgency for margin in self.margins), default=Urgency.OPEN)
+
+    @cached_property
+    def cautions(self) -> list[str]:
+        """From this patient's spectra alone, so that they give no other patient away."""
+        maps = {key for key, one in self.study.maps.items() if one.patient == self.patient}
+        said = self.results.only({row.key for row in self.rows}, maps).cautions
+        if seen := sum(bool(r.opinion and r.opinion.source == Source.SEEN) for r in self.rows):
+            trained_on = (
+                f"The model was trained on {count(seen, 'spectrum', 'spectra')} of this case, so "
+                "there it may only repeat the grade that it was taught."
+            )
+            return [*said, trained_on]
+        return said
 
     @property
     def label(self) -> str:

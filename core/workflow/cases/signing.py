@@ -34,7 +34,7 @@ def digest(case: Case) -> str:
         case.study.patient_label(case.patient),
         case.comment,
         case.study.photos.get(case.patient or 0),
-        case.model.fingerprint if case.model else None,
+        case.model.title if case.model else None,
         [_target_facts(row) for row in case.rows],
         [[slide.name, slide.fingerprint, slide.mpp] for slide in case.slides],
         [[one.key, one.stamp.seq] for one in case.annotations],

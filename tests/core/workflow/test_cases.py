@@ -5,15 +5,16 @@ from dataclasses import replace
 import pytest
 
 from core.errors import UserError
+from core.models.settings import Settings
 from core.slides.shapes import Category, Drawing, Form, Shape
 from core.spectra.spectrum import Spectrum
 from core.study.records import Details, now_utc
 from core.study.store import Study
-from core.workflow import annotations, grading, patients, readers, specimens, targets
+from core.workflow import annotations, evaluation, grading, patients, readers, specimens, targets
 from core.workflow.cases import answer, signing
 from core.workflow.cases.case import Case
 from core.workflow.results import Results
-from core.workflow.training import score_study
+from core.workflow.training import score_study, train_study
 from tests.acts import decide, unblind
 from tests.simulated import SHIFT_CM, tissue
 
@@ -96,9 +97,23 @@ def test_histology_and_ink_stand_beside_the_calls(trained):
     outline(trained)
     draw(trained, Form.LINE, Category.INK, [(300, 0), (300, 900)], "posterior")
     case = Case.of(Results.of(trained), 1)
-    assert "histology also shows tumor on the deep margin" in answer.headline(case)
+    assert answer.headline(case).endswith(
+        "histology shows none at 1 of those targets; histology shows tumor that was not called on "
+        "the deep margin; tumor to ink: invasive 0.40 mm (deep)."
+    )
     (deep,) = [margin for margin in case.margins if margin.name == "deep"]
     assert answer.cells(case, deep)[5:] == ["50%, 0%", "invasive 0.40 mm"]
+
+
+def test_a_model_from_mixed_fields_leads_with_its_accuracy_for_any_tumor(trained):
+    assert Results.of(trained).model.any_tumor is None
+    for key in (1, 13, 25, 37):
+        grading.grade(trained, "AB", key, 25)
+    train_study(trained, "AB", Settings(headline="papers"))
+    results = Results.of(trained)
+    found = evaluation.accuracy(results.table, evaluation.Fields.ANY_TUMOR)
+    assert results.model.any_tumor == found and found.tumor == results.model.accuracy.tumor + 4
+    assert f"of {found.tumor} targets with any tumor" in answer.model_in_words(results.model)
 
 
 def signed(study):
