@@ -1,9 +1,30 @@
-"""Results with every id replaced by a code, and without notes."""
+"""Results with every id and name replaced by a code, and without what anybody typed.
 
+Codes come from permanent keys, so they stay the same from one report to the next.
+"""
+
+from collections.abc import Callable, Container, Iterable
+from copy import copy
 from dataclasses import replace
+from typing import TypeVar
 
+from core.review.standing import standing
 from core.review.worklist import Row
+from core.study.records import (
+    TISSUE_TYPES,
+    Annotation,
+    AnnotationHistory,
+    MapDetails,
+    MapRecord,
+    Snapshot,
+    Target,
+)
+from core.workflow.cases.case import USUAL_MARGINS
+from core.workflow.cases.signing import Status
 from core.workflow.results import Results
+from core.workflow.runs import Run
+
+T = TypeVar("T")
 
 
 def target_code(key: int) -> str:
@@ -14,32 +35,112 @@ def patient_code(key: int | None) -> str:
     return "" if key is None else f"Case {key}"
 
 
-def coded(results: Results) -> Results:
-    """Codes come from permanent keys, so they stay the same from one report to the next."""
-    study = results.study
-    slides = {key: replace(slide, name=f"Slide {key}") for key, slide in study.slides.items()}
-    rows = []
-    for row in results.rows.values():
-        details = replace(row.target.details, label=target_code(row.key))
-        decision, patient = row.standing.adjudication, patient_code(row.target.patient)
-        rows.append(
-            replace(
-                row,
-                target=replace(row.target, details=details),
-                patient=patient,
-                slide=slides[row.slide.key] if row.slide else None,
-                standing=replace(
-                    row.standing, adjudication=decision and replace(decision, note="")
-                ),
-                id_order=Row.order_of(patient, details.label),
-            )
+def _reader_code(key: int) -> str:
+    return f"R{key}"
+
+
+def _numbered(words: Iterable[str], prefix: str, kept: Container[str] = ()) -> dict[str, str]:
+    """A code for each word, in order of first use. The program's own words name nobody."""
+    own = dict.fromkeys(word for word in words if word and word not in kept)
+    return {word: f"{prefix}{number}" for number, word in enumerate(own, 1)}
+
+
+def _each(records: dict[int, T], code: Callable[[T], T]) -> dict[int, T]:
+    return {key: code(record) for key, record in records.items()}
+
+
+class _Codes:
+    """For a lab's own words, the same in every part of one study."""
+
+    def __init__(self, study: Snapshot) -> None:
+        targets = [target.details for _, target in sorted(study.targets.items())]
+        everything = [*targets, *(one.details for one in study.maps.values())]
+        inks = [one.drawing.margin for one in study.annotations.values()]
+        self._margins = _numbered([*(one.margin for one in everything), *inks], "M", USUAL_MARGINS)
+        self._specimens = _numbered((one.specimen for one in everything), "specimen ")
+        self._tissues = _numbered((one.tissue for one in targets), "type ", TISSUE_TYPES)
+        self._regions = _numbered((one.region for one in targets), "region ")
+
+    def _margin(self, margin: str) -> str:
+        return margin if margin in USUAL_MARGINS else self._margins.get(margin, "")
+
+    def target(self, target: Target) -> Target:
+        was = target.details
+        details = replace(
+            was,
+            label=target_code(target.key),
+            region=self._regions.get(was.region, ""),
+            specimen=self._specimens.get(was.specimen, ""),
+            margin=self._margin(was.margin),
+            tissue=self._tissues.get(was.tissue, was.tissue),
         )
-    rows.sort(key=lambda row: row.id_order)
-    study = replace(
-        study,
-        readers={key: f"R{key}" for key in study.readers},
-        patients={key: patient_code(key) for key in study.patients},
-        slides=slides,
-        targets={row.key: row.target for row in rows},
+        return replace(
+            target,
+            details=details,
+            notes=tuple(replace(note, text="") for note in target.notes),
+            adjudications=tuple(replace(decision, note="") for decision in target.adjudications),
+        )
+
+    def annotation(self, one: Annotation) -> Annotation:
+        drawing = replace(one.drawing, label="", margin=self._margin(one.drawing.margin))
+        return replace(one, drawing=drawing)
+
+    def map(self, record: MapRecord) -> MapRecord:
+        was, label = record.details, f"#{record.key}"
+        specimen, margin = self._specimens.get(was.specimen, ""), self._margin(was.margin)
+        details = MapDetails(label, was.patient, specimen, margin)
+        return replace(record, details=details, has_photo=False)
+
+    def study(self, study: Snapshot) -> Snapshot:
+        history, types = study.annotation_history, study.settings.tissue_types
+        known = tuple(self._tissues.get(t, t) for t in types if t in (*TISSUE_TYPES, *self._tissues))
+        return replace(
+            study,
+            settings=replace(study.settings, tissue_types=known),
+            readers={key: _reader_code(key) for key in study.readers},
+            patients={key: patient_code(key) for key in study.patients},
+            slides=_each(study.slides, lambda slide: replace(slide, name=f"Slide {slide.key}")),
+            targets=_each(study.targets, self.target),
+            maps=_each(study.maps, self.map),
+            annotation_history=AnnotationHistory(
+                _each(history.latest, self.annotation),
+                _each(history.blind, self.annotation),
+                history.last_seq,
+            ),
+            photos={},
+            comments={},
+        )
+
+
+def coded_run(run: Run) -> Run:
+    """Its fingerprint still tells which model it is."""
+    nameless = copy(run)
+    nameless.model = replace(run.model, name="name withheld")
+    return nameless
+
+
+def coded_status(status: Status) -> Status:
+    signature = status.signature
+    return replace(status, signer=_reader_code(signature.stamp.reader)) if signature else status
+
+
+def _coded_row(row: Row, study: Snapshot) -> Row:
+    target, patient = study.targets[row.key], patient_code(row.target.patient)
+    return replace(
+        row,
+        target=target,
+        patient=patient,
+        slide=study.slide_of(row.position),
+        standing=standing(target, study),
+        id_order=Row.order_of(patient, target.label),
     )
-    return Results("Coded study", study, results.run, {row.key: row for row in rows})
+
+
+def coded(results: Results) -> Results:
+    whole = results.whole or results
+    study = _Codes(whole.study).study(whole.study)
+    rows = sorted((_coded_row(row, study) for row in whole.rows.values()), key=lambda r: r.id_order)
+    run = coded_run(whole.run) if whole.run else None
+    maps = _each(whole.maps, lambda one: replace(one, record=study.maps[one.key], study=study))
+    everything = Results("Coded study", study, run, {row.key: row for row in rows}, maps=maps)
+    return everything.only(results.rows, results.maps)

@@ -1,245 +1,198 @@
 """Putting a report together."""
 
-import io
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pypdf import PdfWriter
-from reportlab.lib.pagesizes import A4, LETTER
-from reportlab.platypus import (
-    BaseDocTemplate,
-    CondPageBreak,
-    Frame,
-    KeepTogether,
-    PageBreak,
-    PageTemplate,
-)
+from reportlab.platypus import PageBreak
 
-from core import __version__
 from core.errors import UserError
 from core.files import replacing
 from core.progress import Progress, silent, stage
-from core.report import coding, colors, fonts
-from core.report.exhibits.base import Material, NotApplicable
-from core.report.exhibits.catalog import offered
+from core.report import coding
+from core.report.exhibits.base import Material
+from core.report.exhibits.catalog import GROUPS, Group
 from core.report.overwriting import guarding
-from core.report.pdf import front, pictures
+from core.report.pdf import findings, target_tables
+from core.report.pdf.case_pages import case_pages
+from core.report.pdf.figures import figures
+from core.report.pdf.gallery import galleries, legend
+from core.report.pdf.layout import lay_out, width_on
+from core.report.pdf.methods import methods, signature_lines
+from core.report.pdf.options import Patient, ReportOptions, Section, Selection
+from core.report.pdf.panels import SlidePanel
+from core.report.pdf.pictures import Slides
 from core.report.pdf.plots import Plots
 from core.report.pdf.target_page import TargetPages
-from core.report.pdf.text import draw_text, font_name, say, tables, width_of
-from core.report.style import new_figure, short
-from core.review.query import Order, Query, State
+from core.report.pdf.text import say, section
 from core.review.worklist import Row
-from core.slides.identity import open_slide
-from core.slides.slide import Slide
-from core.study.records import SlideRecord
 from core.study.store import Study
 from core.words import count, listing
+from core.workflow.cases.case import Case, cases_of
+from core.workflow.cases.signing import Status
 from core.workflow.evidence import Evidence
 from core.workflow.results import Results
 from core.workflow.runs import all_runs
 
-PAPERS = {"A4": A4, "Letter": LETTER}
-_MARGIN = 48
-_SAID_ELSEWHERE = ("flagged", "changes", "models")
-
-
-@dataclass(frozen=True)
-class ReportOptions:
-    patient: int | None = None
-    targets: Collection[int] | None = None
-    """Chosen targets each get a page, flagged or not."""
-    coded: bool = False
-    paper: str = "A4"
-
-
-def patient_key(results: Results, label: str) -> int:
-    patients = results.study.patients
-    for key, known in patients.items():
-        if known == label:
-            return key
-    have = (
-        f"Its patients are {listing(patients.values(), 20)}."
-        if patients
-        else "It has no patient ids."
-    )
-    raise UserError(f'The study has no patient "{label}". {have}')
-
-
-class _Document(BaseDocTemplate):  # type: ignore[misc]
-    def __init__(self, file: io.BytesIO, results: Results, paper: str, progress: Progress) -> None:
-        self._results, self._progress, self._marks = results, progress, 0
-        super().__init__(
-            file,
-            pagesize=PAPERS[paper],
-            title=f"Raman Review: {results.name}",
-            author="",
-            subject="Research use only",
-            creator=f"Raman Review {__version__}",
-            initialFontName=font_name(fonts.bundled()),
-        )
-        width, height = (side - 2 * _MARGIN for side in self.pagesize)
-        self.room = width, height
-        frame = Frame(_MARGIN, _MARGIN, width, height, 0, 0, 0, 0)
-        self.addPageTemplates(PageTemplate(frames=[frame], onPage=self._furnish))
-
-    def _furnish(self, canvas: Any, _document: object) -> None:
-        self._progress(0, f"Laying out page {self.page}")
-        results, right, top = self._results, self.pagesize[0] - _MARGIN, self.pagesize[1] - 32
-        marks = ["Simulated data"] * results.simulated + ["Results out of date"] * bool(
-            results.out_of_date
-        )
-        canvas.saveState()
-        canvas.setFillColor(colors.FAINT)
-        for y, start, end in (
-            (top, short(results.name, 50), " · ".join(marks)),
-            (26, "Research use only. Not for diagnosis.", f"Page {self.page}"),
-        ):
-            draw_text(canvas, _MARGIN, y, start, 8)
-            draw_text(canvas, right - width_of(end, 8), y, end, 8)
-        canvas.restoreState()
-
-    def afterFlowable(self, flowable: Any) -> None:
-        if mark := getattr(flowable, "bookmark", None):
-            self._marks += 1
-            self.canv.bookmarkPage(f"mark{self._marks}")
-            self.canv.addOutlineEntry(mark[0], f"mark{self._marks}", mark[1], closed=True)
+_SAID_ELSEWHERE = ("flagged", "changes", "models", "flow")
+_IN_THE_FINDINGS = ("accuracy", "agreement")
+_OF_ACCURACY = (Group.ACCURACY, Group.READERS, Group.TISSUE)
+_SLIDES_A_PAGE = 6
 
 
 class _Report:
-    def __init__(
-        self, study: Study, results: Results, options: ReportOptions, room: tuple[float, float]
-    ) -> None:
-        self.results = results
-        self.options, (self.width, self.height) = options, room
-        self.material = Material(results, Evidence(study, results), all_runs(study))
+    def __init__(self, study: Study, results: Results, options: ReportOptions) -> None:
+        runs = all_runs(study)
+        self.study, self.options, self.uncoded = study, options, results
+        self.results = coding.coded(results) if options.coded else results
+        self.material = Material(
+            self.results,
+            Evidence(study, results),
+            list(map(coding.coded_run, runs)) if options.coded else runs,
+        )
+        self.width = width_on(options.paper)
         self.plots = Plots()
-        self._open: dict[int, Slide | str] = {}
-        only = None if options.targets is None else frozenset(options.targets)
-        self.rows = Query(State.ALL, Order.ID, options.patient, only=only).select(
-            results.rows.values()
-        )
-        if not self.rows:
+        self.slides = Slides()
+        self.whole_slides = None if options.coded else self.slides  # they may show a label
+
+    def of_case(self, patient: int | None, status: Status | None, progress: Progress) -> bytes:
+        case = Case.of(self.results.whole or self.results, patient)
+        if not case.rows:
+            raise UserError("This patient has no targets to report on. Import some first.")
+        if not all(row.key in self.results.rows for row in case.rows):
+            raise UserError(
+                "You are still blind to some of this patient's targets, and part of a case could "
+                "read as all clear. Finish them, or show the case on the Cases page."
+            )
+        status = status or Status.of(Case.of(self.uncoded.whole or self.uncoded, patient))
+        status = coding.coded_status(status) if self.options.coded else status
+        photo = self.study.photo(patient) if patient and case.has_photo else None
+        story = [
+            *case_pages(case, status.in_words, photo, self.whole_slides, self.width),
+            *self._evidence(case.rows, stage(progress, 0, 0.6)),
+        ]
+        title = f"Case report: {case.label}"
+        return self._finish(story, title, "Signed" if status.is_current else "Draft", progress)
+
+    def of_targets(self, progress: Progress) -> bytes:
+        results, scope, has = self.results, self.options.scope, self.options.has
+        rows = list(results.rows.values())
+        if isinstance(scope, Selection):
+            chosen = set(scope.targets)
+            rows = paged = [row for row in rows if row.key in chosen]
+        else:
+            paged = [row for row in rows if row.flags or row.standing.adjudication]
+        if not (rows or results.maps):
             raise UserError("There are no targets to report on. Import some first.")
+        story = self._findings(rows)
+        if has(Section.SLIDES):
+            story += self._slides(rows)
+        if has(Section.FLAGGED):
+            story += self._flagged(rows)
+        if has(Section.TARGETS) and rows:
+            story += target_tables.all_targets(results, rows, has(Section.FIGURES), self.width)
+        story += [*self._evidence(paged, stage(progress, 0, 0.6)), signature_lines()]
+        mark = "Results out of date" if results.out_of_date else ""
+        return self._finish(story, results.name, mark, progress)
 
-    @property
-    def scope(self) -> str:
-        if self.options.targets is not None:
-            return count(len(self.rows), "selected target")
-        return (
-            "the whole study" if self.options.patient is None else f"patient {self.rows[0].patient}"
-        )
+    def _finish(self, story: list[Any], title: str, mark: str, progress: Progress) -> bytes:
+        marks = list(filter(None, ["Simulated data" if self.results.simulated else "", mark]))
+        return lay_out(story, self.plots, title, marks, self.options.paper, stage(progress, 0.6, 1))
 
-    def _slide(self, record: SlideRecord | None) -> Slide | str:
-        if record is None:
-            return "This target is not placed on a slide." if self.results.study.slides else ""
-        if record.key not in self._open:
-            self._open.clear()  # an image without tiles can take gigabytes
-            try:
-                self._open[record.key] = open_slide(record)
-            except UserError as error:
-                self._open[record.key] = str(error)
-        return self._open[record.key]
+    def _findings(self, rows: list[Row]) -> list[Any]:
+        if self.options.scope:
+            opening = findings.opening(self.results, count(len(rows), "selected target"))
+            return [*opening, *findings.model(self.results, is_measured_here=False)]
+        cases = cases_of(self.uncoded.whole or self.uncoded)
+        status = {case.patient: Status.of(case).word for case in cases}
+        return findings.findings(self.material, status, self.width)
 
-    def maps(self, progress: Progress) -> Iterator[Any]:
-        placed: dict[int, list[Row]] = {}
-        for row in self.rows:
+    def _slides(self, rows: list[Row]) -> list[Any]:
+        study, placed = self.results.study, dict[int, list[Row]]()
+        for row in rows:
             if row.slide:
                 placed.setdefault(row.slide.key, []).append(row)
-        if placed:
-            yield PageBreak()
-            yield say("Slides", "section", bookmark=0)
-            yield say(
-                "A circle holds a target's bin, from 1 (least like tumor) to 5, or a dash if it "
-                "has none. A square marks a flagged target.",
-                "caption",
+        drawn = [one for one in study.annotations.values() if one.slide in placed]
+        panels = []
+        for key, own in placed.items():
+            drawings = [one.drawing for one in drawn if one.slide == key]
+            patients = listing(dict.fromkeys(row.patient for row in own if row.patient))
+            title = ": ".join(filter(None, [patients, study.slides[key].name]))
+            panels.append(
+                SlidePanel(study.slides[key], self.whole_slides, own, drawings).titled(title)
             )
-        for index, (key, rows) in enumerate(placed.items()):
-            progress(index / len(placed), "Drawing slides")
-            record = self.results.study.slides[key]
-            patients = listing(dict.fromkeys(row.patient for row in rows if row.patient))
-            title = say(
-                f"{record.name}{', patient ' * bool(patients)}{patients}", "heading", bookmark=1
-            )
-            slide, room = (
-                self._slide(record),
-                (self.width, self.height * (0.42 if len(placed) > 1 else 0.8)),
-            )
-            yield KeepTogether(
-                [
-                    title,
-                    say(slide)
-                    if isinstance(slide, str)
-                    else pictures.slide_map(slide, record, rows, room),
-                ]
-            )
-        yield PageBreak()
+        key_to_colors = legend((one.drawing for one in drawn), self.width)
+        heading = say(Section.SLIDES.value, "section", bookmark=0)
+        return galleries(heading, key_to_colors, panels, _SLIDES_A_PAGE)
 
-    def target_pages(self, progress: Progress) -> Iterator[Any]:
-        chosen = self.options.targets is not None
-        rows = [row for row in self.rows if chosen or row.flags or row.standing.adjudication]
-        pages = TargetPages(self.results, self.material.evidence, self.plots, self.width)
+    def _flagged(self, rows: list[Row]) -> list[Any]:
+        flagged = [row for row in rows if row.flags or row.standing.adjudication]
+        if not flagged:
+            return []
+        return [
+            *section(f"Flagged and adjudicated targets: {len(flagged):,}", 220),
+            *([] if self.options.scope else findings.flag_counts(self.results, self.width)),
+            *target_tables.flagged(flagged, self.results.study, self.slides, self.width),
+        ]
+
+    def _evidence(self, paged: list[Row], progress: Progress) -> Iterator[Any]:
+        """The sections that any report can have."""
+        has = self.options.has
+        if has(Section.TARGET_PAGES) and paged:
+            yield from self._target_pages(paged, stage(progress, 0, 0.7))
+        if has(Section.ACCURACY):
+            yield from self._figures(Section.ACCURACY, stage(progress, 0.7, 0.8))
+        if has(Section.FIGURES):
+            yield from self._figures(Section.FIGURES, stage(progress, 0.8, 1))
+        if has(Section.METHODS):
+            yield methods(self.results)
+
+    def _target_pages(self, rows: list[Row], progress: Progress) -> Iterator[Any]:
+        evidence = self.material.evidence
+        pages = TargetPages(self.results, evidence, self.plots, self.slides, self.width, len(rows))
         for index, row in enumerate(rows):
             progress(index / len(rows), "Drawing targets")
+            yield PageBreak()
             if index == 0:
-                yield say(
-                    "Selected targets" if chosen else "Flagged and adjudicated targets",
-                    "caption",
-                    bookmark=0,
-                )
-            yield from pages.page(row, self._slide(row.slide))
-
-    def exhibits(self, progress: Progress) -> Iterator[Any]:
+                yield say("Targets, one by one", "caption", bookmark=0)
+            yield from pages.page(row)
         yield PageBreak()
-        yield say("Accuracy and figures of the whole study", "section", bookmark=0)
-        for remark in self.results.remarks:
-            yield say(remark)
-        is_part, missing = len(self.rows) < len(self.results.rows), []
-        entries = offered(self.results)
-        for index, entry in enumerate(entries):
-            progress(index / len(entries), "Drawing figures")
-            if entry.id in _SAID_ELSEWHERE or (is_part and entry.names_ids):
-                continue
-            try:
-                exhibit = entry.build(replace(self.material, progress=progress))
-            except NotApplicable as reason:
-                missing.append(say(f"{entry.title}. {reason}", "caption"))
-                continue
-            words = [say(entry.title, "heading", bookmark=1), say(exhibit.caption, "caption")]
-            if exhibit.draw:
-                figure = new_figure(self.width / 72, exhibit.height_in * 0.9)
-                exhibit.draw(figure)
-                yield KeepTogether([*words, self.plots.add(figure)])
-            else:
-                yield CondPageBreak(min(75 + 15 * len(exhibit.table.rows), 260))
-                yield from [*words, *tables(exhibit.table.header, exhibit.table.rows, self.width)]
-        if missing:
-            yield KeepTogether([say("Not shown", "heading"), *missing])
+
+    def _figures(self, which: Section, progress: Progress) -> Iterator[Any]:
+        is_part = self.options.scope is not None
+        said = _SAID_ELSEWHERE if is_part else (*_SAID_ELSEWHERE, *_IN_THE_FINDINGS)
+        entries = [
+            entry
+            for group, own in GROUPS.items()
+            if (group in _OF_ACCURACY) == (which == Section.ACCURACY)
+            for entry in own
+            if entry.offered(self.results)
+            and entry.id not in said
+            and not (is_part and entry.names_ids)
+        ]
+        title = f"{which.value}, in {findings.scope_in_words(self.results)}"
+        remarks = self.results.remarks if is_part and which == Section.ACCURACY else []
+        yield from figures(title, entries, self.material, self.plots, self.width, progress)
+        yield from map(say, remarks)
 
 
 def report_bytes(
-    study: Study, results: Results, options: ReportOptions, progress: Progress = silent
+    study: Study,
+    results: Results,
+    options: ReportOptions,
+    progress: Progress = silent,
+    signing: Status | None = None,
 ) -> bytes:
-    results = coding.coded(results) if options.coded else results
-    text, finished = io.BytesIO(), io.BytesIO()
-    document = _Document(text, results, options.paper, stage(progress, 0.9, 0.9))
-    report = _Report(study, results, options, document.room)
-    document.build(
-        [
-            *front.first_page(results, report.rows, report.scope, report.width),
-            *report.maps(stage(progress, 0, 0.1)),
-            *report.target_pages(stage(progress, 0.1, 0.6)),
-            *front.all_targets(results, report.rows, report.width),
-            *report.exhibits(stage(progress, 0.6, 0.9)),
-            *front.methods(results),
-        ]
-    )
-    whole = PdfWriter(clone_from=text)
-    report.plots.fill_in(whole, stage(progress, 0.9, 1))
-    whole.write(finished)
-    return finished.getvalue()
+    """`results` may be limited. A case that is being signed bears the status `signing`."""
+    report = _Report(study, results, options)
+    if isinstance(options.scope, Patient):
+        return report.of_case(options.scope.key, signing, progress)
+    return report.of_targets(progress)
+
+
+def check_name(path: Path) -> None:
+    if path.suffix.lower() != ".pdf":
+        raise UserError(f"Cannot write a report to {path}. Its name must end in .pdf.")
 
 
 def write_report(
@@ -250,7 +203,6 @@ def write_report(
     progress: Progress = silent,
     overwrite: bool = False,
 ) -> None:
-    if path.suffix.lower() != ".pdf":
-        raise UserError(f"Cannot write a report to {path}. Its name must end in .pdf.")
+    check_name(path)
     with guarding(path, overwrite), replacing(path) as draft:
         draft.write_bytes(report_bytes(study, results, options, progress))

@@ -1,7 +1,7 @@
-"""What is drawn on a report's pages: slides, fields and spreads."""
+"""The small things drawn on a report's pages: fields, tags, color keys and spreads."""
 
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -11,22 +11,26 @@ from reportlab.lib.utils import ImageReader
 from reportlab.platypus import Flowable
 
 from core.arrays import FloatArray
+from core.errors import UserError
 from core.report import colors
-from core.report.pdf.text import draw_text, width_of
-from core.report.style import short
+from core.report.pdf.text import CELL_SIZE, draw_text, width_of
 from core.review.worklist import Row
+from core.slides.identity import open_slide
 from core.slides.scale_bar import scale_bar
 from core.slides.slide import Slide
 from core.study.records import SlideRecord, StudySettings
+from core.workflow.cases.answer import probability
 from core.workflow.slides import field_picture
 
 _SURROUNDINGS = 1.3
-_MOST_LABELED = 60
+_SMALLEST_WITH_SCALE = 100
 
 rl_config.useA85 = False  # it would spell every photograph out as text, slowly
 
 
 class Drawn(Flowable):  # type: ignore[misc]
+    """Read pictures inside `paint`, so that a long report holds only one at a time."""
+
     def __init__(self, width: float, height: float, paint: Callable[[Any], None]) -> None:
         super().__init__()
         self.width, self.height, self._paint = width, height, paint
@@ -35,21 +39,40 @@ class Drawn(Flowable):  # type: ignore[misc]
         self._paint(self.canv)
 
 
-def _photo(image: Image.Image) -> Any:
+class Slides:
+    """Keeps one slide open, since an image without tiles can take gigabytes."""
+
+    def __init__(self) -> None:
+        self._open: dict[int, Slide | None] = {}
+
+    def open(self, record: SlideRecord) -> Slide | None:
+        """None if it cannot be. The reason is not for a report, since it may name the file."""
+        if record.key not in self._open:
+            self._open.clear()
+            try:
+                self._open[record.key] = open_slide(record)
+            except UserError:
+                self._open[record.key] = None
+        return self._open[record.key]
+
+
+def draw_image(canvas: Any, image: Image.Image, width: float, height: float) -> None:
     jpeg = io.BytesIO()
     image.save(jpeg, "JPEG", quality=80, icc_profile=None)
     jpeg.seek(0)
-    return ImageReader(jpeg)
+    reader = ImageReader(jpeg)
+    canvas.drawImage(reader, 0, 0, width, height)
+    vars(reader).clear()  # it refers to itself, which would keep its pixels until a collection
 
 
-def _outlined(canvas: Any, shape: Callable[[], None], color: str) -> None:
-    for ink, width in (("#000000", 2), (color, 0.9)):
+def outlined(canvas: Any, shape: Callable[[], None], color: str, width: float = 0.9) -> None:
+    for ink, thickness in (("#000000", 2 * width), (color, width)):
         canvas.setStrokeColor(ink)
-        canvas.setLineWidth(width)
+        canvas.setLineWidth(thickness)
         shape()
 
 
-def _tag(canvas: Any, x: float, y: float, text: str, size: float) -> None:
+def tag(canvas: Any, x: float, y: float, text: str, size: float) -> None:
     """Text on a white ground, centered on x."""
     width = width_of(text, size)
     canvas.setFillColor("#ffffff")
@@ -58,78 +81,57 @@ def _tag(canvas: Any, x: float, y: float, text: str, size: float) -> None:
     draw_text(canvas, x - width / 2, y, text, size)
 
 
-def _scale_bar(canvas: Any, um_per_point: float) -> None:
-    length, label = scale_bar(um_per_point, 70)
+def draw_scale(canvas: Any, um_per_point: float, most: float = 70) -> None:
+    length, label = scale_bar(um_per_point, most)
     canvas.setFillColor("#ffffff")
-    canvas.rect(3, 3, max(length, 32) + 8, 18, stroke=0, fill=1)
+    canvas.rect(2, 2, max(length, width_of(label, 6.5)) + 6, 14, stroke=0, fill=1)
     canvas.setFillColor("#000000")
-    canvas.rect(7, 6, length, 2.5, stroke=0, fill=1)
-    draw_text(canvas, 7, 11.5, label, 7.5)
+    canvas.rect(5, 4, length, 2, stroke=0, fill=1)
+    draw_text(canvas, 5, 8.5, label, 6.5)
 
 
-def marker(canvas: Any, x: float, y: float, bin_number: int | None, radius: float = 5.5) -> None:
-    canvas.setStrokeColor("#000000")
-    canvas.setLineWidth(0.6)
-    canvas.setFillColor(colors.BIN_FILL.get(bin_number or 0, colors.NO_BIN))
-    canvas.circle(x, y, radius, fill=1)
-    canvas.setFillColor(colors.BIN_TEXT.get(bin_number or 0, "#ffffff"))
-    text, size = str(bin_number or "–"), 1.35 * radius
-    draw_text(canvas, x - width_of(text, size) / 2, y - 0.36 * size, text, size)
+def bin_color(number: int | None) -> str:
+    return colors.BIN_FILL.get(number or 0, colors.NO_BIN)
 
 
-def bin_marker(bin_number: int) -> Drawn:
-    return Drawn(12, 10, lambda canvas: marker(canvas, 6, 4.5, bin_number, 5))
-
-
-def field(slide: Slide, row: Row, settings: StudySettings, side: float) -> Drawn:
-    assert row.slide and row.position
-    side_um = settings.field_um * _SURROUNDINGS
-    photo = _photo(field_picture(slide, row.slide, row.position, side_um, 720).image)
+def swatch(color: str, text: str) -> Drawn:
+    """A square of color, and its words."""
 
     def paint(canvas: Any) -> None:
-        canvas.drawImage(photo, 0, 0, side, side)
-        inner, middle = side / _SURROUNDINGS, side / 2
+        canvas.setStrokeColor(colors.FAINT)
+        canvas.setLineWidth(0.5)
+        canvas.setFillColor(color)
+        canvas.rect(0, 1.2, 7.5, 7.5, fill=1)
+        canvas.setFillColor("#000000")
+        draw_text(canvas, 10.5, 2, text, CELL_SIZE)
+
+    return Drawn(10.5 + width_of(text), 9.8, paint)
+
+
+def p_tumor(row: Row | None) -> Drawn:
+    return swatch(bin_color(row.bin if row else None), probability(row.p_tumor if row else None))
+
+
+def field(slides: Slides, row: Row, settings: StudySettings, side: float, side_px: int) -> Drawn:
+    """The row needs a position on a slide with a scale."""
+    side_um = settings.field_um * _SURROUNDINGS
+    is_large = side >= _SMALLEST_WITH_SCALE
+
+    def paint(canvas: Any) -> None:
+        assert row.slide and row.position
+        if (slide := slides.open(row.slide)) is None:
+            tag(canvas, side / 2, side / 2, "slide not found", 9 if is_large else 6)
+            return
+        picture = field_picture(slide, row.slide, row.position, side_um, side_px)
+        draw_image(canvas, picture.image, side, side)
+        inner, middle, line = side / _SURROUNDINGS, side / 2, 0.9 if is_large else 0.35
         corner, radius = middle - inner / 2, settings.spot_um / 2 / side_um * side
-        _outlined(canvas, partial(canvas.rect, corner, corner, inner, inner), colors.FIELD)
-        _outlined(canvas, partial(canvas.circle, middle, middle, radius), colors.FIELD)
-        _scale_bar(canvas, side_um / side)
+        outlined(canvas, partial(canvas.rect, corner, corner, inner, inner), colors.FIELD, line)
+        outlined(canvas, partial(canvas.circle, middle, middle, radius), colors.FIELD, line)
+        if is_large:
+            draw_scale(canvas, side_um / side)
 
     return Drawn(side, side, paint)
-
-
-def slide_map(
-    slide: Slide, record: SlideRecord, rows: Sequence[Row], room: tuple[float, float]
-) -> Drawn:
-    left, top, right, bottom = record.bounds_px
-    mpp = record.mpp or (1, 1)
-    across, down = (right - left) * mpp[0], (bottom - top) * mpp[1]
-    points_per_um = min(room[0] / across, room[1] / down)
-    width, height = across * points_per_um, down * points_per_um
-    size = max(1, round(width * 2.4)), max(1, round(height * 2.4))
-    photo = _photo(slide.picture(record.bounds_px, size).image)
-    places = [
-        (
-            (at.x_px - left) / (right - left) * width,
-            (bottom - at.y_px) / (bottom - top) * height,
-            row,
-        )
-        for row in rows
-        if (at := row.position)
-    ]
-
-    def paint(canvas: Any) -> None:
-        canvas.drawImage(photo, 0, 0, width, height)
-        for x, y, row in places:
-            if row.flags and len(places) <= 3 * _MOST_LABELED:
-                _outlined(canvas, partial(canvas.rect, x - 7.5, y - 7.5, 15, 15), "#ffffff")
-            if len(places) <= _MOST_LABELED:
-                _tag(canvas, x, y - 15.5, short(row.target.label, 12), 6.5)
-        for x, y, row in places:
-            marker(canvas, x, y, row.bin)
-        if record.mpp:
-            _scale_bar(canvas, 1 / points_per_um)
-
-    return Drawn(width, height, paint)
 
 
 def spread(repeats: FloatArray, threshold: float, width: float = 78) -> Drawn:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from reportlab.platypus import PageBreak, Spacer
+from reportlab.platypus import Spacer
 
 from core.report.pdf import pictures
 from core.report.pdf.plots import Plots
@@ -11,50 +11,74 @@ from core.report.spectrum_plot import SpectrumPlot, shading_in_words
 from core.report.style import new_figure
 from core.review.opinion import BIN_RANGES, voices
 from core.review.standing import same_size
-from core.review.worklist import Row
-from core.slides.slide import Slide
-from core.study.records import grade_in_words
-from core.words import decimal
+from core.review.worklist import FLAG_WORDS, Row
+from core.study.records import Grade, grade_in_words
+from core.words import decimal, listing
 from core.workflow.evidence import Evidence
 from core.workflow.results import Results
 
 _FIELD_SIDE = 235
+_SHARP_PX, _MODEST_PX = 720, 440
+_MOST_SHARP = 200
+
+
+def target_name(row: Row) -> str:
+    """Two patients may each have a T1."""
+    return f"{row.target.label} ({row.patient})" if row.patient else row.target.label
 
 
 class TargetPages:
-    def __init__(self, results: Results, evidence: Evidence, plots: Plots, width: float) -> None:
-        self.results, self.evidence, self.plots, self.width = results, evidence, plots, width
+    def __init__(
+        self,
+        results: Results,
+        evidence: Evidence,
+        plots: Plots,
+        slides: pictures.Slides,
+        width: float,
+        pages: int,
+    ) -> None:
+        self.results = results
+        self.evidence = evidence
+        self.plots = plots
+        self.slides = slides
+        self.width = width
+        # Writing a PDF takes several times its size in memory, and fields are most of that.
+        self.side_px = _SHARP_PX if pages <= _MOST_SHARP else _MODEST_PX
         figure = new_figure(width / 72, 2.55, fitted=False)
         self.plot = SpectrumPlot(figure, evidence.grid, results.model) if evidence.grid else None
 
-    def page(self, row: Row, slide: Slide | str) -> list[Any]:
-        """`slide` is the row's slide, or the reason why it has no picture."""
-        where = [f"Patient {row.patient}"] if row.patient else []
-        if row.slide and row.position:
-            where.append(f"{row.slide.name} at {row.position.x_px:.0f}, {row.position.y_px:.0f} px")
-            where += ["position approximate"] * row.position.approximate
+    def page(self, row: Row) -> list[Any]:
+        patient = f", patient {row.patient}" if row.patient else ""
         story = [
-            say(f"Target {row.target.label}", "section", bookmark=1),
-            say(" · ".join(where), "caption"),
+            say(f"Target {row.target.label}{patient}", "section", bookmark=1),
+            say(self._where(row), "caption"),
         ]
-        if isinstance(slide, Slide) and row.slide and row.slide.mpp:
+        if row.slide and row.slide.mpp:
             settings, rest = self.results.study.settings, self.width - _FIELD_SIDE - 12
             legend = (
                 f"Square: the {settings.field_um:g} µm field. Circle: the {settings.spot_um:g} µm "
                 "laser spot."
             )
             left = [
-                pictures.field(slide, row, settings, _FIELD_SIDE),
+                pictures.field(self.slides, row, settings, _FIELD_SIDE, self.side_px),
                 Spacer(1, 2),
                 say(legend, "caption"),
             ]
             story.append(side_by_side(left, self._opinion(row, rest), [_FIELD_SIDE + 12, rest]))
         else:
-            reason = (
-                slide if isinstance(slide, str) else "The slide has no scale, so no field is shown."
-            )
-            story += [say(reason, "caption"), *self._opinion(row, self.width * 0.6)]
-        return [*story, *self._spectrum(row), *self._grades(row), *self._decision(row), PageBreak()]
+            story += self._opinion(row, self.width * 0.6)
+        return [*story, *self._spectrum(row), *self._grades(row), *self._decision(row)]
+
+    def _where(self, row: Row) -> str:
+        details = row.target.details
+        parts = [details.specimen, details.margin and f"{details.margin} margin", details.tissue]
+        if row.slide and row.position:
+            parts.append(f"{row.slide.name} at {row.position.x_px:.0f}, {row.position.y_px:.0f} px")
+            parts.append("position approximate" if row.position.approximate else "")
+            parts.append("" if row.slide.mpp else "the slide has no scale, so no field is shown")
+        elif self.results.study.slides:
+            parts.append("not placed on a slide")
+        return " · ".join(filter(None, parts))
 
     def _opinion(self, row: Row, width: float) -> list[Any]:
         opinion, model, story = row.opinion, self.results.model, []
@@ -72,7 +96,7 @@ class TargetPages:
                 for voice in group:
                     spread = pictures.spread(voice.repeats, opinion.threshold)
                     rows.append([voice.title, spread, decimal(voice.mean), decimal(voice.v_ra)])
-            story += tables(["Score", "Repeats, 0 to 1", "Mean", "V_RA"], rows, width)
+            story += tables(["Score", "Repeats, 0 to 1", "Mean", "Spread\n(V_RA)"], rows, width)
             if opinion.v_er is not None and model.thresholds:
                 story.append(
                     say(
@@ -81,7 +105,7 @@ class TargetPages:
                     )
                 )
         return story + [
-            say(f"⚑ {flag}: {sentence}", "caption") for flag, sentence in row.flags.items()
+            say(f"⚑ {FLAG_WORDS[flag].capitalize()}: {sentence}", "caption") for flag, sentence in row.flags.items()
         ]
 
     def _spectrum(self, row: Row) -> list[Any]:
@@ -93,14 +117,21 @@ class TargetPages:
         caption = [say(shading_in_words(model), "caption")] if model else []
         return [Spacer(1, 3), self.plots.add(self.plot.figure), *caption]
 
+    def _graders(self, grade: Grade) -> str:
+        names = self.results.study.readers
+        if grade.together:
+            return f"consensus of {listing(names[key] for key in grade.together)}"
+        return names[grade.stamp.reader]
+
     def _grades(self, row: Row) -> list[Any]:
         undone = {grade.undoes for grade in row.target.grades}
         rows = [
             [
                 grade_in_words(grade.value) + " (undone)" * (grade.stamp.seq in undone),
-                self.results.study.readers[grade.stamp.reader],
+                self._graders(grade),
                 grade.stamp.when,
                 ("blind" if grade.blind else "after unblinding")
+                + (" on the importer's word" if grade.stated else "")
                 + ", imported" * (grade.spectrum_shown is None)
                 + ", for a field of another size" * (not same_size(grade, self.results.study)),
             ]
@@ -129,6 +160,6 @@ class TargetPages:
             say(f"Decision: {outcome}", "heading"),
             say(f"{by}, {decision.stamp.when}. Reason: {decision.reason}."),
         ]
-        if row.call_changed:
-            story.append(say("The model's call has changed since, so it awaits a second look."))
+        if row.reopened:
+            story.append(say(f"{row.reopened} It awaits a second look."))
         return story + ([say(f"Note: {decision.note}")] if decision.note else [])

@@ -1,6 +1,7 @@
 """Paragraphs and tables. Every string is printed literally, in a font that has its characters."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from datetime import UTC, datetime
 from functools import cache
 from typing import Any
 from xml.sax.saxutils import escape
@@ -8,17 +9,19 @@ from xml.sax.saxutils import escape
 from reportlab.lib.styles import ParagraphStyle
 from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfbase.ttfonts import TTFont
-from reportlab.platypus import Paragraph, Table
+from reportlab.platypus import CondPageBreak, Paragraph, Table
 
 from core.report import colors, fonts
 
 _PADDING = 3.5
-_CELL_SIZE = 7.8
+CELL_SIZE = 7.8
 _ROWS_PER_PIECE = 400
 _STYLES: dict[str, dict[str, Any]] = {
     "title": {"fontSize": 19, "leading": 23, "spaceAfter": 4},
     "section": {"fontSize": 13.5, "leading": 17, "spaceBefore": 10, "spaceAfter": 5},
     "heading": {"fontSize": 10, "leading": 13, "spaceBefore": 9, "spaceAfter": 3},
+    "answer": {"fontSize": 12.5, "leading": 16.5},
+    "status": {"fontSize": 9, "leading": 12.2, "spaceAfter": 6},
     "body": {"fontSize": 9, "leading": 12.2, "spaceAfter": 4},
     "caption": {"fontSize": 8.2, "leading": 11, "spaceAfter": 4, "textColor": "#444444"},
     "warning": {
@@ -31,10 +34,10 @@ _STYLES: dict[str, dict[str, Any]] = {
         "leftIndent": 4,
         "rightIndent": 4,
     },
-    "cell": {"fontSize": _CELL_SIZE, "leading": 9.8},
-    "header": {"fontSize": _CELL_SIZE, "leading": 9.8},
+    "cell": {"fontSize": CELL_SIZE, "leading": 9.8},
+    "header": {"fontSize": CELL_SIZE, "leading": 9.8},
 }
-_BOLD = ("title", "section", "heading", "header")
+_BOLD = ("title", "section", "heading", "header", "answer")
 
 
 @cache
@@ -61,7 +64,27 @@ def say(text: str, style: str = "body", bookmark: int | None = None) -> Any:
     return paragraph
 
 
-def width_of(text: str, size: float = _CELL_SIZE, bold: bool = False) -> float:
+def section(title: str, room: float = 120) -> list[Any]:
+    """Its title, on a new page unless this one has that much `room` left."""
+    return [CondPageBreak(room), say(title, "section", bookmark=0)]
+
+
+def made_now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC")
+
+
+def answer_box(lines: Sequence[str], edge: str, ground: str, width: float) -> Any:
+    style = [
+        ("FONT", (0, 0), (-1, -1), font_name(fonts.bundled())),
+        ("BACKGROUND", (0, 0), (-1, -1), ground),
+        ("LINEBEFORE", (0, 0), (0, -1), 5, edge, "butt"),
+        ("LEFTPADDING", (0, 0), (-1, -1), 11),
+        *((f"{side}PADDING", (0, 0), (-1, -1), 7) for side in ("TOP", "BOTTOM")),
+    ]
+    return Table([[say("\n".join(lines), "answer")]], [width], style=style, spaceAfter=6)
+
+
+def width_of(text: str, size: float = CELL_SIZE, bold: bool = False) -> float:
     return sum(
         pdfmetrics.stringWidth(
             run, font_name(fonts.bundled(bold) if font == fonts.bundled() else font), size
@@ -78,20 +101,19 @@ def draw_text(canvas: Any, x: float, y: float, text: str, size: float) -> None:
 
 
 def _column_widths(
-    header: Sequence[str], rows: Sequence[Sequence[Any]], total: float
+    header: Sequence[Any], rows: Sequence[Sequence[Any]], total: float, bold: Container[int]
 ) -> list[float]:
     """Each column gets its longest word, and the rest goes to those that would like more."""
     least, most = [], []
     for index, title in enumerate(header):
-        cells = [row[index] for row in rows]
-        texts = sorted({cell for cell in cells if isinstance(cell, str)}, key=len)[-30:]
-        words = [width_of(word) for text in texts for word in text.split()]
-        words += [width_of(word, bold=True) for word in title.split()]
-        words += [cell.width for cell in cells if not isinstance(cell, str)]
-        lines = [width_of(line) for text in texts for line in text.split("\n")]
-        lines += [width_of(line, bold=True) for line in title.split("\n")]
+        cells = [(title, True), *((row[index], n in bold) for n, row in enumerate(rows))]
+        texts = {(cell, heavy) for cell, heavy in cells if isinstance(cell, str)}
+        longest = sorted(texts, key=lambda text: (len(text[0]), text))[-30:]
+        words = [width_of(word, bold=heavy) for text, heavy in longest for word in text.split()]
+        words += [cell.width for cell, _ in cells if not isinstance(cell, str)]
+        lines = [width_of(part, bold=heavy) for text, heavy in longest for part in text.split("\n")]
         least.append(min(max(words, default=0), total / 3.2) + 2 * _PADDING + 1)
-        most.append(max(least[-1], min(max(lines), total) + 2 * _PADDING + 1))
+        most.append(max(least[-1], min(max(lines, default=0), total) + 2 * _PADDING + 1))
     if sum(most) <= total:
         return [width * total / sum(most) for width in most]
     while sum(least) > total:  # long ids: break the widest rather than squeeze the numbers
@@ -100,20 +122,28 @@ def _column_widths(
     return [low + (high - low) * share for low, high in zip(least, most, strict=True)]
 
 
-def tables(header: Sequence[str], rows: Sequence[Sequence[Any]], width: float) -> list[Any]:
+def tables(
+    header: Sequence[Any], rows: Sequence[Sequence[Any]], width: float, bold: Container[int] = ()
+) -> list[Any]:
     """One table, in pieces if it is long, since laying out one huge table takes quadratic time."""
-    widths = _column_widths(header, rows, width)
+    widths = _column_widths(header, rows, width, bold)
 
-    def cell(value: Any, room: float) -> Any:
+    def cell(value: Any, room: float, is_bold: bool) -> Any:
         if not isinstance(value, str):
             return value
+        if is_bold:
+            return say(value, "header")
         is_plain = (
             value.isascii() and value.isprintable() and width_of(value) <= room - 2 * _PADDING
         )
         return value if is_plain else say(value, "cell")
 
+    def line(values: Sequence[Any], is_bold: bool) -> list[Any]:
+        return [cell(value, room, is_bold) for value, room in zip(values, widths, strict=True)]
+
+    lines = [line(row, place in bold) for place, row in enumerate(rows)]
     style = [
-        ("FONT", (0, 0), (-1, -1), font_name(fonts.bundled()), _CELL_SIZE, 9.8),
+        ("FONT", (0, 0), (-1, -1), font_name(fonts.bundled()), CELL_SIZE, 9.8),
         ("VALIGN", (0, 0), (-1, -1), "TOP"),
         ("VALIGN", (0, 0), (-1, 0), "BOTTOM"),
         ("LINEBELOW", (0, 0), (-1, 0), 0.7, colors.INK),
@@ -123,8 +153,7 @@ def tables(header: Sequence[str], rows: Sequence[Sequence[Any]], width: float) -
     ]
     return [
         Table(
-            [[say(title, "header") for title in header]]
-            + [list(map(cell, row, widths)) for row in rows[start : start + _ROWS_PER_PIECE]],
+            [line(header, True), *lines[start : start + _ROWS_PER_PIECE]],
             widths,
             style=style,
             repeatRows=1,

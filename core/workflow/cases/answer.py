@@ -20,6 +20,7 @@ from core.workflow.cases.case import (
 )
 
 _MOST_NAMED = 8
+SIMULATED = "Simulated data: the slides, spectra and grades were made by a program."
 SPOTS_ONLY = (
     "The probe sees only the spots that it was aimed at, and nothing of the tissue between."
 )
@@ -162,6 +163,17 @@ def cells(case: Case, margin: Margin) -> list[str]:
         ", ".join(grades),
         *ink,
     ]
+
+
+def terms(case: Case) -> str:
+    """For a reader of the table who has never used the program."""
+    said = (
+        "P(tumor): the model's probability of tumor, from the spectrum alone. Histology: the share "
+        f"of a {case.study.settings.field_um / 1000:g} mm field around the spot that the "
+        "pathologist found to be tumor."
+    )
+    ink = " Tumor to ink: the shortest distance between the lines drawn on a slide, rounded down."
+    return said + ink if case.ink else said
 
 
 def _percent(share: Estimate) -> str:

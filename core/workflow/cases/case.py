@@ -21,6 +21,7 @@ _SAME_FACE = {
     "cranial": "superior",
     "caudal": "inferior",
 }
+USUAL_MARGINS = (*MARGINS, *_SAME_FACE)
 
 
 class Call(Enum):

@@ -8,7 +8,7 @@ import msgspec
 from core.errors import UserError
 from core.review.blinding import may_see
 from core.review.worklist import Row
-from core.study.records import Signature
+from core.study.records import Signature, Stamp
 from core.study.store import Study
 from core.workflow.cases.case import Case
 from core.workflow.results import Results
@@ -56,6 +56,11 @@ class Status:
             return cls(None, "", False)
         signer = case.study.readers[signature.stamp.reader]
         return cls(signature, signer, signature.digest == digest(case))
+
+    @classmethod
+    def once_signed(cls, case: Case, reader: int, utc: str) -> "Status":
+        """For the report that is about to be signed, which has no place in the audit trail yet."""
+        return cls(Signature(Stamp(0, reader, utc), digest(case)), case.study.readers[reader], True)
 
     @property
     def word(self) -> str:

@@ -1,0 +1,107 @@
+"""The report of one patient's case, for the surgeon and for whoever signs it."""
+
+from typing import Any
+
+from core.report.pdf import pictures
+from core.report.pdf.gallery import galleries, legend
+from core.report.pdf.panels import Panel, SlidePanel, photo_panel
+from core.report.pdf.pictures import Slides
+from core.report.pdf.text import answer_box, made_now, say, tables
+from core.review.annotations import slides_of
+from core.review.worklist import Row
+from core.workflow.cases import answer
+from core.workflow.cases.case import Call, Case, Urgency, call_of, histology_in_words
+
+_P_COLUMN = 4
+_MOST_PICTURES_A_PAGE = 12
+_LONGEST_SINGLE_LIST = 6
+_CALLS = {Call.TUMOR: "tumor", Call.NO_TUMOR: "not tumor", Call.NONE: "none"}
+_BOXES = {
+    Urgency.TUMOR: ("#e86a00", "#fdeee0"),
+    Urgency.OPEN: ("#6b6b6b", "#fff0c2"),
+    Urgency.NONE_CALLED: ("#c4c4c4", "#f3f3f3"),
+}
+"""The edge and the ground. None is green, which would say "clear"."""
+
+
+def first_line(case: Case, width: float) -> Any:
+    lines = [answer.headline(case), answer.not_probed(case)]
+    return answer_box([line for line in lines if line], *_BOXES[case.urgency], width)
+
+
+def _margins(case: Case, width: float) -> list[Any]:
+    rows: list[list[Any]] = []
+    for margin in case.margins:
+        rows.append([*answer.cells(case, margin)])
+        if margin.rows:
+            rows[-1][_P_COLUMN] = pictures.p_tumor(margin.highest)
+    strong = {n for n, margin in enumerate(case.margins) if margin.urgency != Urgency.NONE_CALLED}
+    return tables(answer.header(case), rows, width, strong)
+
+
+def _target(case: Case, row: Row, margin: str) -> list[Any]:
+    histology = [histology_in_words(row, case.study), row.target.details.tissue]
+    return [
+        row.target.label,
+        margin,
+        _CALLS[call_of(row)],
+        pictures.p_tumor(row),
+        ", ".join(filter(None, histology)),
+    ]
+
+
+def _targets(case: Case, width: float) -> list[Any]:
+    """Left out where the table of margins has a line for each target already."""
+    if all(len(margin.rows) < 2 for margin in case.margins):
+        return []
+    header = ["Target", "Margin", "Call", "P(tumor)", "Histology"]
+    rows = [
+        _target(case, row, margin.title if margin.name else "")
+        for margin in case.margins
+        for row in margin.rows
+    ]
+    if len(rows) > _LONGEST_SINGLE_LIST:
+        half, blank = (len(rows) + 1) // 2, [""] * len(header)
+        pairs = zip(rows[:half], [*rows[half:], blank], strict=False)
+        header, rows = [*header, "", *header], [[*left, "", *right] for left, right in pairs]
+    return [say("Targets", "heading"), *tables(header, rows, width)]
+
+
+def _panels(case: Case, photo: bytes | None, slides: Slides | None) -> list[Panel]:
+    """Every picture of the case. A slide that also holds another patient is only sketched."""
+    panels = [photo_panel(photo, case.rows)] if photo else []
+    own = slides_of(case.study, case.patient)
+    for record in case.slides:
+        panel = SlidePanel(
+            record,
+            slides if record in own else None,
+            [row for row in case.rows if row.slide == record],
+            [one.drawing for one in case.annotations if one.slide == record.key],
+            [one for one in case.ink if one.slide == record.key],
+        )
+        panels.append(panel.titled(record.name))
+    return panels
+
+
+def case_pages(
+    case: Case, status: str, photo: bytes | None, slides: Slides | None, width: float
+) -> list[Any]:
+    """Without `slides`, each is a schematic."""
+    story = [first_line(case, width), say(f"{status} Report made {made_now()}.", "status")]
+    story[0].bookmark = case.label, 0
+    if case.results.simulated:
+        story.append(say(answer.SIMULATED, "warning"))
+    story += [say(caution, "warning") for caution in case.cautions]
+    story += _margins(case, width)
+    story += [say(words) for words in (*answer.no_calls(case), answer.still_open(case)) if words]
+    if case.comment:
+        story += [say("Comment", "heading"), say(case.comment)]
+    story += [
+        say("How far the calls can be trusted", "heading"),
+        say(f"{answer.model_in_words(case.model)} {answer.SPOTS_ONLY}"),
+        say(answer.terms(case), "caption"),
+        *_targets(case, width),
+    ]
+    key = legend((one.drawing for one in case.annotations), width)
+    heading = say("Where the targets were", "heading")
+    return story + galleries(heading, key, _panels(case, photo, slides), _MOST_PICTURES_A_PAGE)

@@ -1,0 +1,151 @@
+"""What a report on a study leads with."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from core.report import summary, wording
+from core.report.exhibits import accuracy, readers
+from core.report.exhibits.base import Material, NotApplicable
+from core.report.map_summary import map_lines
+from core.report.pdf.case_pages import first_line
+from core.report.pdf.figures import table_of
+from core.report.pdf.text import made_now, say, tables
+from core.report.pdf.target_page import target_name
+from core.review.flags import MEANINGS, can_occur
+from core.review.worklist import FLAG_WORDS, Row
+from core.words import count, listing
+from core.workflow import evaluation
+from core.workflow.cases import answer
+from core.workflow.cases.case import Case, cases_of
+from core.workflow.evaluation import Fields
+from core.workflow.results import Results
+
+_MOST_IN_BOXES = 3
+_MOST_NAMED = 12
+
+
+def scope_in_words(results: Results) -> str:
+    if results.whole is None:
+        return "the whole study"
+    return f"part of the study: {len(results.rows):,} of {count(len(results.whole.rows), 'target')}"
+
+
+def opening(results: Results, scope: str) -> list[Any]:
+    warnings = [answer.SIMULATED, *results.warnings] if results.simulated else results.warnings
+    return [
+        say(results.name, "title", bookmark=0),
+        say(f"Raman Review report on {scope}, made {made_now()}", "caption"),
+        *(say(warning, "warning") for warning in warnings),
+    ]
+
+
+def _who(results: Results) -> list[Any]:
+    rows = results.rows.values()
+    said = [f"{summary.contents(results.counts)}."]
+    if results.maps:
+        said.append(f"Also {count(len(results.maps), 'map')}.")
+    if types := Counter(row.target.details.tissue for row in rows if row.target.details.tissue):
+        said.append(f"Tissue: {listing(f'{kind} {n:,}' for kind, n in types.most_common())}.")
+    grades = [row.standing.blind for row in rows]
+    if total := sum(map(len, grades)):
+        stated = sum(row.standing.stated for row in rows)
+        said.append(
+            f"{count(total, 'blind grade')} by {count(len(set().union(*grades)), 'reader')}; "
+            f"grades that are blind only on their importer's word: {stated:,}."
+        )
+    return [say("Who was studied", "heading"), say(" ".join(said))]
+
+
+def _accuracy(material: Material, width: float) -> list[Any]:
+    exhibit = accuracy.accuracy(material)
+    return [
+        say("How often the model was right", "heading"),
+        *table_of(exhibit.table, width),
+        say(exhibit.caption, "caption"),
+    ]
+
+
+def _agreement(material: Material, width: float) -> list[Any]:
+    if not any(len(row.standing.blind) > 1 for row in material.rows):
+        return []
+    heading = say("How well the readers agree", "heading")
+    try:
+        exhibit = readers.agreement(material)
+    except NotApplicable as reason:
+        return [heading, say(str(reason))]
+    return [heading, *table_of(exhibit.table, width), say(exhibit.caption, "caption")]
+
+
+def _named(rows: Sequence[Row]) -> str:
+    return listing((target_name(row) for row in rows), _MOST_NAMED)
+
+
+def _still_open(results: Results) -> list[Any]:
+    rows, counts = results.rows.values(), results.counts
+    waiting = sorted((row for row in rows if row.waiting), key=lambda row: row.priority)
+    ungraded = sum(not row.standing.blind and row.standing.final is None for row in rows)
+    said = [f"{count(ungraded, 'target')} without a grade."] if ungraded else []
+    if waiting:
+        said.append(f"{count(len(waiting), 'target')} to adjudicate: {_named(waiting)}.")
+    if counts.adjudicated:
+        said.append(f"Adjudicated so far: {counts.adjudicated:,}; excluded: {counts.excluded:,}.")
+    return [say("What is still open", "heading"), say(" ".join(said) or "Every target is graded.")]
+
+
+def flag_counts(results: Results, width: float) -> list[Any]:
+    rows = [
+        [FLAG_WORDS[flag], f"{size:,}" if can_occur(flag, results.model) else "n/a", MEANINGS[flag]]
+        for flag, size in results.counts.flags.items()
+    ]
+    return tables(["Flag", "Targets", "Meaning"], rows, width)
+
+
+def _patients(results: Results, status: dict[int | None, str], width: float) -> list[Any]:
+    """Part of a case could read as all clear, so only a whole one gets a finding."""
+    cases: list[Case] = []
+    partial = []
+    for case in cases_of(results.whole or results):
+        if all(row.key in results.rows for row in case.rows):
+            cases.append(case)
+        elif any(row.key in results.rows for row in case.rows):
+            partial.append(case.label)
+    story = [say("Each patient's finding", "heading", bookmark=0)]
+    if len(cases) <= _MOST_IN_BOXES:
+        story += [first_line(case, width) for case in cases]
+    else:
+        rows = [
+            [case.label, f"{answer.finding(case)} {answer.not_probed(case)}", status[case.patient]]
+            for case in cases
+        ]
+        story += tables(["Patient", "Finding", "Case report"], rows, width)
+    if partial:
+        story.append(say(f"No finding is given for {listing(partial, 40)}: targets are left out."))
+    return [*story, say(answer.SPOTS_ONLY, "caption")]
+
+
+def model(results: Results, is_measured_here: bool) -> list[Any]:
+    story = [say("The model", "heading")]
+    if results.model and not is_measured_here:
+        story.append(say(answer.model_in_words(results.model)))
+    return [*story, say(summary.model_in_words(results))]
+
+
+def findings(material: Material, status: dict[int | None, str], width: float) -> list[Any]:
+    """A study with grades leads with its accuracy, and one without with its patients."""
+    results = material.results
+    is_measured = not evaluation.called(material.table, Fields.ANY_TUMOR).empty
+    patients = _patients(results, status, width) if results.model else []
+    flow = [say(wording.flow_in_words(results))] if results.model else []
+    return [
+        *opening(results, scope_in_words(results)),
+        *([] if is_measured else patients),
+        *_who(results),
+        *map(say, results.remarks),
+        *(_accuracy(material, width) if is_measured else flow),
+        *_agreement(material, width),
+        *_still_open(results),
+        *(patients if is_measured else []),
+        *([say("Maps", "heading"), *map(say, map_lines(results))] if results.maps else []),
+        *model(results, is_measured and bool(results.run and results.run.trained)),
+    ]

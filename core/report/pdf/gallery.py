@@ -1,0 +1,109 @@
+"""Pictures that share the room left on a page, under the key to their colors."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from reportlab.platypus import Flowable
+
+from core.report import colors
+from core.report.pdf.panels import Panel
+from core.report.pdf.pictures import Drawn, bin_color, swatch
+from core.report.pdf.text import CELL_SIZE, draw_text, say, width_of
+from core.report.style import short
+from core.review.opinion import BIN_RANGES
+from core.slides.shapes import Category, Drawing
+
+_GAP = 8
+_TITLE = 13
+_TALLEST = 340
+_LEAST_FOR_TWO = 115
+
+
+def _key(lead: str, entries: Iterable[tuple[str, str]], width: float) -> Drawn:
+    def paint(canvas: Any) -> None:
+        draw_text(canvas, 0, 4, lead, CELL_SIZE)
+        x = width_of(lead) + 6
+        for color, words in entries:
+            part = swatch(color, words)
+            part.drawOn(canvas, x, 2)
+            x += part.width + 8
+
+    return Drawn(width, 13, paint)
+
+
+def legend(drawings: Iterable[Drawing], width: float) -> list[Any]:
+    bins = [(bin_color(n), words) for n, words in [*BIN_RANGES.items(), (None, "no call")]]
+    drawn = {drawing.category for drawing in drawings}
+    lines = [(colors.ANNOTATION[kind], kind.value) for kind in Category if kind in drawn]
+    return [
+        _key("Color: the model's P(tumor)", bins, width),
+        *([_key("Lines:", lines, width)] if lines else []),
+        say(
+            "Number: the final grade, in % tumor; × if excluded or not assessable. A square "
+            "still waits for review.",
+            "cell",
+        ),
+    ]
+
+
+class Gallery(Flowable):  # type: ignore[misc]
+    """It takes what is left of the page, or the next page where that is too little."""
+
+    def __init__(self, above: Sequence[Any], panels: Sequence[Panel]) -> None:
+        super().__init__()
+        self._above, self._panels = above, panels
+        self.bookmark = getattr(above[0], "bookmark", None)
+        self.spaceBefore = 8
+
+    def _cell(self, across: int, width: float, height: float) -> tuple[float, float]:
+        down = math.ceil(len(self._panels) / across)
+        return (width + _GAP) / across - _GAP, min(height / down - _TITLE - _GAP, _TALLEST)
+
+    def _sizes(self, across: int, width: float, height: float) -> list[tuple[float, float]]:
+        wide, high = self._cell(across, width, height)
+        heights = [min(high, wide / panel.shape) for panel in self._panels]
+        return [(own * panel.shape, own) for own, panel in zip(heights, self._panels, strict=True)]
+
+    def wrap(self, width: float, height: float) -> tuple[float, float]:
+        self._heights = [part.wrap(width, height)[1] + 2 for part in self._above]
+        pairs = min(math.ceil(len(self._panels) / 2), 4)
+        room = max(height - sum(self._heights) - 1, 50 + pairs * _LEAST_FOR_TWO)
+        across = max(
+            range(1, len(self._panels) + 1),
+            key=lambda n: sum(math.sqrt(w * h) for w, h in self._sizes(n, width, room) if h > 0),
+        )
+        sized = list(zip(self._panels, self._sizes(across, width, room), strict=True))
+        self._lines = [sized[start : start + across] for start in range(0, len(sized), across)]
+        self._step = (width + _GAP) / across
+        lines = sum(max(size[1] for _, size in line) + _TITLE + _GAP for line in self._lines)
+        self.width, self.height = width, sum(self._heights) + lines
+        return self.width, self.height
+
+    def draw(self) -> None:
+        canvas, y = self.canv, self.height
+        for part, height in zip(self._above, self._heights, strict=True):
+            y -= height
+            part.drawOn(canvas, 0, y + 2)
+        for line in self._lines:
+            y -= _GAP + _TITLE
+            for place, (panel, (width, height)) in enumerate(line):
+                canvas.saveState()
+                canvas.translate(place * self._step, y - height)
+                draw_text(canvas, 0, height + 4, short(panel.title, int(self._step / 4.8)), 8.2)
+                frame = canvas.beginPath()
+                frame.rect(0, 0, width, height)
+                canvas.setStrokeColor("#bbbbbb")
+                canvas.clipPath(frame)
+                panel.paint(canvas, width, height)
+                canvas.restoreState()
+            y -= max(size[1] for _, size in line)
+
+
+def galleries(
+    heading: Any, key: Sequence[Any], panels: Sequence[Panel], most_each: int
+) -> list[Gallery]:
+    return [
+        Gallery(key if start else [heading, *key], panels[start : start + most_each])
+        for start in range(0, len(panels), most_each)
+    ]

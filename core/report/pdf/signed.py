@@ -1,0 +1,77 @@
+"""The case report that is signed, and printing it again as it was."""
+
+import io
+from dataclasses import dataclass
+from pathlib import Path
+
+from pypdf import PdfReader, PdfWriter
+from reportlab.pdfgen.canvas import Canvas
+
+from core.errors import UserError
+from core.files import replacing
+from core.progress import Progress, silent
+from core.report import fonts
+from core.report.overwriting import guarding
+from core.report.pdf.document import check_name, report_bytes
+from core.report.pdf.options import Patient, ReportOptions
+from core.report.pdf.text import font_name
+from core.study.records import now_utc
+from core.study.store import Study
+from core.workflow.cases.case import Case
+from core.workflow.cases.signing import Status
+
+_SUPERSEDED = "SUPERSEDED: this case has changed since it was signed."
+
+
+@dataclass(frozen=True)
+class ToSign:
+    """What `signing.sign` takes."""
+
+    pdf: bytes
+    utc: str
+
+
+def report_to_sign(
+    study: Study, case: Case, reader: int, paper: str, progress: Progress = silent
+) -> ToSign:
+    utc, options = now_utc(), ReportOptions(Patient(case.patient), paper=paper)
+    status = Status.once_signed(case, reader, utc)
+    return ToSign(report_bytes(study, case.results, options, progress, status), utc)
+
+
+def _stamp(width: float, height: float) -> io.BytesIO:
+    """In the margins at the top and the bottom, so that it hides nothing."""
+    bold = font_name(fonts.bundled(bold=True))
+    canvas = Canvas(file := io.BytesIO(), (width, height), initialFontName=bold)
+    canvas.setFillColor("#b00020")
+    canvas.setStrokeColor("#b00020")
+    canvas.setLineWidth(3)
+    canvas.rect(20, 20, width - 40, height - 40)
+    canvas.setFont(bold, 11)
+    for y in (height - 44, 36):
+        canvas.drawCentredString(width / 2, y, _SUPERSEDED)
+    canvas.save()
+    return file
+
+
+def as_signed(study: Study, case: Case) -> bytes:
+    """The very file that was signed, with a mark on every page if it is superseded."""
+    status = Status.of(case)
+    if status.signature is None:
+        raise UserError(f"{case.label}: this case has not been signed. Sign it on the Cases page.")
+    pdf = study.signed_report(status.signature)
+    if status.is_current:
+        return pdf
+    document = PdfWriter(clone_from=io.BytesIO(pdf))
+    box = document.pages[0].mediabox
+    stamp = PdfReader(_stamp(box.width, box.height)).pages[0]
+    for page in document.pages:
+        page.merge_page(stamp)
+    document.write(marked := io.BytesIO())
+    return marked.getvalue()
+
+
+def write_as_signed(study: Study, case: Case, path: Path, overwrite: bool = False) -> None:
+    check_name(path)
+    with guarding(path, overwrite), replacing(path) as draft:
+        draft.write_bytes(as_signed(study, case))

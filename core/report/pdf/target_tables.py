@@ -1,0 +1,91 @@
+"""A report's lists of targets."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from core.report.pdf import pictures
+from core.report.pdf.text import say, section, tables
+from core.report.pdf.target_page import target_name
+from core.review.worklist import FLAG_WORDS, Row
+from core.study.records import NOT_ASSESSABLE, Snapshot, grade_in_words
+from core.words import decimal
+from core.workflow.results import Results
+
+_SMALL_SIDE, _SMALL_SIDE_PX = 44, 128
+
+
+def _without_empty_columns(
+    header: Sequence[str], rows: Sequence[Sequence[Any]]
+) -> tuple[list[str], list[list[Any]]]:
+    used = [index for index in range(len(header)) if any(line[index] for line in rows)]
+    return [header[i] for i in used], [[line[i] for i in used] for line in rows]
+
+
+def _decision(row: Row) -> str:
+    decision = row.standing.adjudication
+    if decision is None:
+        return "deferred" if row.standing.deferral else "open"
+    outcome = "excluded" if decision.excluded else f"final grade {grade_in_words(decision.final)}"
+    return f"{outcome}: {decision.reason}{' (open again)' if row.reopened else ''}"
+
+
+def flagged(
+    rows: Sequence[Row], study: Snapshot, slides: pictures.Slides, width: float
+) -> list[Any]:
+    def cells(row: Row) -> list[Any]:
+        has_field = row.slide and row.slide.mpp
+        decision = row.standing.adjudication
+        note = f"\n{decision.note}" if decision and decision.note else ""
+        return [
+            pictures.field(slides, row, study.settings, _SMALL_SIDE, _SMALL_SIDE_PX)
+            if has_field
+            else "",
+            target_name(row),
+            row.blind_in_short,
+            pictures.p_tumor(row) if row.opinion else "",
+            ", ".join(words for flag, words in FLAG_WORDS.items() if flag in row.flags),
+            _decision(row) + (note if len(note) < 120 else f"{note[:120]}…"),
+        ]
+
+    header = ["Field", "Target (patient)", "Blind grade", "P(tumor)", "Flags", "Decision"]
+    return tables(*_without_empty_columns(header, [cells(row) for row in rows]), width)
+
+
+def _brief(grade: int | None) -> str:
+    return "n/a" if grade == NOT_ASSESSABLE else grade_in_words(grade)
+
+
+def _probability(row: Row) -> Any:
+    if row.opinion is None or (row.p_tumor is None and not row.opinion.problem):
+        return ""
+    return pictures.swatch(pictures.bin_color(row.bin), decimal(row.p_tumor) or "no call")
+
+
+def all_targets(results: Results, rows: Sequence[Row], with_networks: bool, width: float) -> list[Any]:
+    model = results.model
+    networks = [*model.panel, "Spectrum"] if model and with_networks else []
+    header = ["Target", "Patient", "Margin", "Reference", "Final", "P(tumor)", "Call"]
+    header += [*networks, "V_ER", "Why look"]
+    cells = [
+        [
+            row.target.label,
+            row.patient,
+            row.target.details.margin,
+            _brief(row.standing.reference),
+            "excluded" if row.standing.excluded else _brief(row.standing.final),
+            _probability(row),
+            "tumor" if row.opinion and row.opinion.call else "",
+            *(decimal(row.opinion.means.get(name) if row.opinion else None) for name in networks),
+            decimal(row.v_er) if with_networks else "",
+            row.why,
+        ]
+        for row in rows
+    ]
+    legend = "Reference: the blind grade. Final: the grade set in review. n/a: not assessable."
+    if model and with_networks:
+        legend += (
+            f" {', '.join(networks)}: each of the papers' networks' probability of "
+            f"{model.classes[1]}. V_ER: how far the band networks disagree."
+        )
+    table = tables(*_without_empty_columns(header, cells), width)
+    return [*section("All targets"), say(legend, "caption"), *table]
