@@ -371,8 +371,10 @@ def export_(path: Path, out: Path, maps: bool, replace: bool) -> None:
 @commands.command()
 @study_argument
 @click.argument("out", metavar="OUT.pdf", type=PATH)
-@click.option("--patient", metavar="ID", help="Report on this patient only.")
-@click.option("--coded", is_flag=True, help="Replace all ids and names, and leave out notes.")
+@click.option("--patient", metavar="ID", help="Write this patient's case report.")
+@click.option("--full", is_flag=True, help="Add a page per target, and all the study's figures.")
+@click.option("--signed", is_flag=True, help="With --patient: the report as it was last signed.")
+@click.option("--coded", is_flag=True, help="Replace names; leave out notes and whole slides.")
 @click.option(
     "--paper",
     type=click.Choice(["A4", "Letter"], case_sensitive=False),
@@ -381,18 +383,37 @@ def export_(path: Path, out: Path, maps: bool, replace: bool) -> None:
 )
 @replace_option
 def report(
-    path: Path, out: Path, patient: str | None, coded: bool, paper: str, replace: bool
+    path: Path,
+    out: Path,
+    patient: str | None,
+    full: bool,
+    signed: bool,
+    coded: bool,
+    paper: str,
+    replace: bool,
 ) -> None:
-    """Write a PDF report."""
-    from core.report.pdf.document import ReportOptions, patient_key, write_report
+    """Write a PDF report on the study, or on one patient's case."""
+    from core.report.pdf.document import write_report
+    from core.report.pdf.options import FULL, ReportOptions, patient_named
+    from core.report.pdf.signed import write_as_signed
     from core.study.store import Study
+    from core.workflow.cases.case import Case
+    from core.workflow.cases.signing import Status
     from core.workflow.results import Results
 
+    if signed and (patient is None or full or coded):
+        raise UserError("--signed needs --patient, and goes with neither --full nor --coded.")
     with Study(path, write=False) as study, progress_bar() as progress:
         results = Results.of(study)
-        key = None if patient is None else patient_key(results, patient)
-        write_report(study, results, out, ReportOptions(key, None, coded, paper), progress, replace)
-    click.echo("\n".join([*results.warnings, f"Wrote {out}"]))
+        scope = None if patient is None else patient_named(results, patient)
+        case = Case.of(results, scope.key) if scope else None
+        if case and signed:
+            write_as_signed(study, case, out, replace)
+        else:
+            options = ReportOptions(scope, FULL if full else None, coded, paper)
+            write_report(study, results, out, options, progress, replace)
+        said = [*case.cautions, Status.of(case).in_words] if case else results.warnings
+    click.echo("\n".join([*said, f"Wrote {out}"]))
 
 
 @commands.command("calibrate")

@@ -14,6 +14,7 @@ from core.study.records import (
     TISSUE_TYPES,
     Annotation,
     AnnotationHistory,
+    Details,
     MapDetails,
     MapRecord,
     Snapshot,
@@ -54,7 +55,8 @@ class _Codes:
 
     def __init__(self, study: Snapshot) -> None:
         targets = [target.details for _, target in sorted(study.targets.items())]
-        everything = [*targets, *(one.details for one in study.maps.values())]
+        everything: list[Details | MapDetails] = [*targets]
+        everything += [one.details for one in study.maps.values()]
         inks = [one.drawing.margin for one in study.annotations.values()]
         self._margins = _numbered([*(one.margin for one in everything), *inks], "M", USUAL_MARGINS)
         self._specimens = _numbered((one.specimen for one in everything), "specimen ")
@@ -93,7 +95,9 @@ class _Codes:
 
     def study(self, study: Snapshot) -> Snapshot:
         history, types = study.annotation_history, study.settings.tissue_types
-        known = tuple(self._tissues.get(t, t) for t in types if t in (*TISSUE_TYPES, *self._tissues))
+        known = tuple(
+            self._tissues.get(t, t) for t in types if t in (*TISSUE_TYPES, *self._tissues)
+        )
         return replace(
             study,
             settings=replace(study.settings, tissue_types=known),

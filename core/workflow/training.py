@@ -6,7 +6,7 @@ from datetime import date
 
 import numpy as np
 
-from core import __version__
+from core import __version__, metrics
 from core.arrays import IntArray
 from core.errors import UserError
 from core.models import sensitivity, training, validation
@@ -90,6 +90,18 @@ def _outcome(
             )
         )
     return run_parts.write_outcome(Outcome(tuple(entries), scores, __version__))
+
+
+def _any_tumor(rows: list[Row], scores: Scores, seen: list[bool]) -> metrics.Accuracy | None:
+    """None where the targets that count are all pure, as the model's own `accuracy` covers them."""
+    counted = np.array([row.standing.has_tumor is not None for row in rows], bool)
+    counted &= np.isfinite(scores.headline) & ~np.array(seen, bool)
+    judged = [row for row, counts in zip(rows, counted, strict=True) if counts]
+    if all(row.standing.reference in (0, 100) for row in judged):
+        return None
+    tumor, patients = np.array([row.standing.has_tumor for row in judged]), patients_of(judged)
+    known = None if NO_PATIENT in patients else patients
+    return metrics.measure(scores.headline[counted], tumor, scores.threshold[counted], known)
 
 
 def last_settings(study: Study) -> Settings:
@@ -198,7 +210,9 @@ def train_study(
     held_out = set(zip(cohort.batch.digests, done.folds, strict=True))
     folds = done.folds[: len(rows)]
     seen = _seen(model, batch, folds, held_out)
-    outcome = _outcome(rows, batch, done.scores.first(len(rows)), folds, seen, done.labels)
+    scores = done.scores.first(len(rows))
+    model = replace(model, any_tumor=_any_tumor(rows, scores, seen))
+    outcome = _outcome(rows, batch, scores, folds, seen, done.labels)
     how = f"on {settings.labels_in_words}, {settings.validation_in_words}, seed {settings.seed}"
     with study.edit(reader) as edit:
         run = edit.add_run(RunKind.TRAINED, f"{model.title}, {how}")

@@ -1,54 +1,107 @@
-"""Choosing a report, seeing it, and saving it."""
+"""Choosing a report, seeing it, and saving it; and signing a case."""
 
+from functools import partial
 from pathlib import Path
 
-from PyQt6.QtCore import QLocale
+from PyQt6.QtCore import QLocale, QSignalBlocker
 from PyQt6.QtWidgets import QCheckBox, QDialog, QStackedWidget, QWidget
 
 from core.errors import UserError
 from core.files import replacing
 from core.progress import Progress
 from core.report.overwriting import guarding
-from core.report.pdf.document import PAPERS, ReportOptions, report_bytes
+from core.report.pdf.document import report_bytes
+from core.report.pdf.layout import PAPERS
+from core.report.pdf.options import (
+    AFTER_A_CASE,
+    Patient,
+    ReportOptions,
+    Scope,
+    Section,
+    Selection,
+    usual_sections,
+)
+from core.report.pdf.signed import as_signed, report_to_sign
 from core.words import count
+from core.workflow.cases import answer, signing
+from core.workflow.cases.case import Case
 from gui import preferences
 from gui.dialogs.details import patient_options
-from gui.jobs import Latest, ProgressRow
-from gui.messages import ask_where_to_save
+from gui.jobs import Latest, ProgressRow, wait_for
+from gui.messages import ask, ask_where_to_save
 from gui.panels.pdf_view import PdfView
 from gui.session import Session
-from gui.widgets import STRETCH, EmptyState, button, choice, column, label, row, select
+from gui.widgets import STRETCH, EmptyState, boxed, button, choice, column, label, row, select
 
-_SELECTED = "selected"
+
+def _usual_paper() -> str:
+    uses_letter = QLocale.system().territory() in (
+        QLocale.Country.UnitedStates,
+        QLocale.Country.Canada,
+    )
+    remembered = preferences.text("paper", "")
+    return remembered if remembered in PAPERS else "Letter" if uses_letter else "A4"
+
+
+def sign_case(parent: QWidget, session: Session, case: Case) -> None:
+    said = [
+        f"Sign this report as {session.reader_name}?",
+        f"{answer.headline(case)} {answer.not_probed(case)}".strip(),
+        answer.still_open(case),
+        "The study keeps the signed PDF for good. A later change marks it superseded.",
+    ]
+    ask(parent, "\n\n".join(filter(None, said)), "Sign")
+    making = partial(report_to_sign, session.study, case, session.reader, _usual_paper())
+    made = wait_for(parent, "Making the report", making)
+    session.do(signing.sign, case, made.pdf, made.utc)
 
 
 class ReportDialog(QDialog):
     """What is saved is the very file that was previewed."""
 
-    def __init__(self, parent: QWidget, session: Session, selected: list[int]) -> None:
+    def __init__(
+        self, parent: QWidget, session: Session, selected: list[int], case: Case | None = None
+    ) -> None:
+        """With a `case`, which the reader has seen whole, it offers nothing else."""
         super().__init__(parent)
         self.setWindowTitle("Report")
-        self.resize(900, 700)
-        self._session, self._selected, self._making = session, selected, Latest()
+        self.resize(1040, 700)
+        self._session = session
+        self._case = case
+        self._making = Latest()
         self._results = session.shown()  # not those of a training that ends meanwhile
         self.pdf = b""
         self.saved: Path | None = None
-        whole, *patients = patient_options(session, "The whole study")
-        chosen = [(f"The {count(len(selected), 'selected target')}", _SELECTED)] * bool(selected)
-        self.scope = choice(
-            "What to report on",
-            [whole, *chosen, *((f"Patient {n}", k) for n, k in patients)],
-            self._make,
-        )
-        self.scope.setMinimumContentsLength(20)
+        self._scopes = self._scopes_on_offer(selected)
+        titles = [(title, place) for place, (title, _) in enumerate(self._scopes)]
+        self.scope = choice("What to report on", titles, self._choose_scope)
         self.paper = choice("Paper", [(name, name) for name in PAPERS], self._make)
-        uses_letter = QLocale.system().territory() in (
-            QLocale.Country.UnitedStates,
-            QLocale.Country.Canada,
+        select(self.paper, _usual_paper())
+        self.sections = {section: QCheckBox(section.value) for section in Section}
+        self.coded = QCheckBox("Coded")
+        self.signed = QCheckBox("The PDF that was signed")
+        status = signing.Status.of(case) if case else None
+        self.signed.setChecked(bool(status and status.is_current))
+        for box in (*self.sections.values(), self.coded, self.signed):
+            box.toggled.connect(self._make)
+        self._choices = boxed(
+            column(
+                label("After the findings", "strong"),
+                *self.sections.values(),
+                label("For sharing", "strong"),
+                self.coded,
+                label("Codes for all names. No notes, photo or whole slides.", "small", wrap=True),
+                label("Paper", "strong"),
+                self.paper,
+            )
         )
-        select(self.paper, preferences.text("paper", "Letter" if uses_letter else "A4"))
-        self.coded = QCheckBox("Coded: replace ids and names, leave out notes")
-        self.coded.toggled.connect(self._make)
+        self._arrange()
+        self.signed.setVisible(bool(status and status.signature))
+        self.finished.connect(self._making.drop)
+        self.finished.connect(lambda: self.view.show_pdf(None))
+        self._choose_scope()
+
+    def _arrange(self) -> None:
         self.view = PdfView()
         self.progress, self.problem, self._stack = ProgressRow(), EmptyState(), QStackedWidget()
         self.progress.setLayout(
@@ -58,29 +111,48 @@ class ReportDialog(QDialog):
             self._stack.addWidget(part)
         self.pages, self.save = label(role="faint"), button("Save PDF…", self._save, "primary")
         self.save.setDefault(True)
+        side = boxed(column(self.scope, self.signed, self._choices, STRETCH, spacing=10))
+        side.setFixedWidth(210)
         bottom = row(self.pages, STRETCH, button("Cancel", self.reject), self.save)
         self.setLayout(
-            column(
-                row(self.scope, self.paper, self.coded, STRETCH),
-                (self._stack, 1),
-                bottom,
-                margin=12,
-            )
+            column((boxed(row(side, (self._stack, 1), spacing=12)), 1), bottom, margin=12)
         )
-        self.finished.connect(self._making.drop)
-        self.finished.connect(lambda: self.view.show_pdf(None))
+
+    def _scopes_on_offer(self, selected: list[int]) -> list[tuple[str, Scope]]:
+        if self._case:
+            return [(f"Case report: {self._case.label}", Patient(self._case.patient))]
+        whole = "What you have finished" if self._results.whole else "The whole study"
+        scopes: list[tuple[str, Scope]] = [(whole, None)]
+        if selected:
+            scopes.append((f"The {count(len(selected), 'selected target')}", Selection(selected)))
+        patients = patient_options(self._session, whole)[1:]
+        return scopes + [(f"Case report: {name}", Patient(key)) for name, key in patients]
+
+    @property
+    def _scope(self) -> Scope:
+        return self._scopes[self.scope.currentIndex()][1]
+
+    def _choose_scope(self) -> None:
+        for section, box in self.sections.items():
+            with QSignalBlocker(box):
+                box.setChecked(section in usual_sections(self._scope))
+            box.setVisible(section in AFTER_A_CASE or not isinstance(self._scope, Patient))
         self._make()
 
     def _make(self) -> None:
-        scope, study, results = self.scope.currentData(), self._session.study, self._results
-        patient, targets = (None, self._selected) if scope == _SELECTED else (scope, None)
-        options = ReportOptions(patient, targets, self.coded.isChecked(), self.paper.currentData())
+        study, results = self._session.study, self._results
+        sections = frozenset(section for section, box in self.sections.items() if box.isChecked())
+        paper, signed = self.paper.currentData(), self._case if self.signed.isChecked() else None
+        options = ReportOptions(self._scope, sections, self.coded.isChecked(), paper)
+        self._choices.setVisible(signed is None)
         self.save.setEnabled(False)
         self.pages.clear()
         self._stack.setCurrentWidget(self.progress)
 
         def make(progress: Progress) -> bytes | UserError:
             try:
+                if signed:
+                    return as_signed(study, signed)
                 return report_bytes(study, results, options, progress)
             except UserError as error:
                 return error
@@ -99,9 +171,16 @@ class ReportDialog(QDialog):
         self.save.setEnabled(True)
         self.save.setFocus()
 
+    def _stem(self) -> str:
+        if self.coded.isChecked() and not self.signed.isChecked():
+            return "Coded report"
+        if not isinstance(self._scope, Patient):
+            return f"{self._results.name} report"
+        patient = self._results.study.patient_label(self._scope.key) or self._results.name
+        return "".join(c if c.isalnum() or c in " -" else "_" for c in patient) + " case report"
+
     def _save(self) -> None:
-        stem = "Coded report" if self.coded.isChecked() else f"{self._session.results.name} report"
-        path = ask_where_to_save(self, "Save the report", stem, {".pdf": "PDF"})
+        path = ask_where_to_save(self, "Save the report", self._stem(), {".pdf": "PDF"})
         with guarding(path, replace=True), replacing(path) as draft:
             draft.write_bytes(self.pdf)
         preferences.remember("paper", self.paper.currentData())

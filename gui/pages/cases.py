@@ -38,7 +38,6 @@ class CasesPage(QWidget):
         self.list.setFixedWidth(300)
         self.list.currentItemChanged.connect(self._chosen)
         self.panel = CasePanel(session)
-        self.panel.wants_report.connect(partial(self.wants.emit, "report"))
         self.empty = EmptyState()
         self._stack = QStackedWidget()
         self._stack.addWidget(self.panel)

@@ -29,7 +29,6 @@ _ROLES = {Urgency.TUMOR: "alarm", Urgency.OPEN: "doubt", Urgency.NONE_CALLED: "c
 
 class CasePanel(QWidget):
     wants_targets = pyqtSignal(list)
-    wants_report = pyqtSignal()
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -59,6 +58,7 @@ class CasePanel(QWidget):
         self.status = label(wrap=True)
         self._add_photo = button("Add a photo…", self._choose_photo)
         self._set_margins = button("Margins…", self._edit_margins)
+        self.sign = button("Sign…", self._sign)
         self.pdf = button("PDF…", self._report)
         self._pictures = boxed(
             column(row((self.photo, 2), (self.slides, 3), spacing=10), self.legend, spacing=3)
@@ -74,7 +74,7 @@ class CasePanel(QWidget):
                 (self._pictures, 100),
                 STRETCH,
                 self.model,
-                row((self.comment, 3), (self.status, 2), self.pdf, spacing=10),
+                row((self.comment, 3), (self.status, 2), self.sign, self.pdf, spacing=10),
                 spacing=5,
             )
         )
@@ -99,6 +99,7 @@ class CasePanel(QWidget):
         set_role(self.status, "good" if status.is_current else "bad" if status.signature else "")
         can_change = not self._session.study.read_only
         self._set_margins.setEnabled(can_change)
+        self.sign.setEnabled(can_change and not status.is_current)
         self._add_photo.setVisible(can_change and case.patient is not None and not case.has_photo)
 
     def _show_table(self, case: Case) -> None:
@@ -152,8 +153,17 @@ class CasePanel(QWidget):
             self._session.do(signing.set_comment, self.case.patient, self.comment.toPlainText())
 
     def _report(self) -> None:
+        from gui.dialogs.report import ReportDialog
+
         self.save_comment()
-        self.wants_report.emit()
+        run_dialog(ReportDialog(self, self._session, [], self.case))
+
+    def _sign(self) -> None:
+        from gui.dialogs.report import sign_case
+
+        self.save_comment()
+        if self.case:
+            sign_case(self, self._session, self.case)
 
     def _choose_photo(self) -> None:
         if self.case and self.case.patient:

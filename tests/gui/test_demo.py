@@ -3,7 +3,8 @@ from pypdf import PdfReader
 
 from core.report.exhibits.base import Material
 from core.report.exhibits.catalog import offered
-from core.report.pdf.document import ReportOptions, write_report
+from core.report.pdf.document import write_report
+from core.report.pdf.options import ReportOptions
 from core.report.style import new_figure
 from core.slides.identity import open_slide
 from core.workflow import evaluation
@@ -47,7 +48,8 @@ def test_the_demo_opens_in_a_limited_review_and_has_everything(user, tmp_path):
         if exhibit.draw:
             exhibit.draw(figure := new_figure())
             figure.draw_without_rendering()
-    write_report(session.study, results, tmp_path / "a.pdf", ReportOptions(targets=[1]))
+    write_report(session.study, results, tmp_path / "a.pdf", ReportOptions())
+    assert len(PdfReader(tmp_path / "a.pdf").pages) <= 15
     assert all(
         "Simulated data" in page.extract_text() for page in PdfReader(tmp_path / "a.pdf").pages
     )

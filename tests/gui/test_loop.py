@@ -1,6 +1,5 @@
 """The whole job, from grading to the report."""
 
-from pypdf import PdfReader
 from PyQt6.QtCore import QEvent, QPoint, Qt
 from PyQt6.QtGui import QKeyEvent
 from PyQt6.QtTest import QTest
@@ -12,6 +11,7 @@ from gui.dialogs.form import Form
 from gui.dialogs.report import ReportDialog
 from gui.messages import log_path
 from gui.panels.opinion import OpinionPanel
+from tests.core.report.test_reports import pages_of
 from tests.gui.driver import click_button, wait_until
 from tests.simulated import build_study
 
@@ -60,7 +60,7 @@ def test_grade_train_adjudicate_close_reopen_and_report_by_keys(user, tmp_path):
     def save(dialog):
         wait_until(dialog.save.isEnabled)
         assert (
-            dialog.view.page_count > 5
+            dialog.view.page_count > 3
             and dialog.view.grab().toImage().pixelColor(30, 30).lightness() == 255
         )
         user.expect_file(tmp_path / "report")
@@ -68,10 +68,8 @@ def test_grade_train_adjudicate_close_reopen_and_report_by_keys(user, tmp_path):
 
     user.expect(ReportDialog, save)
     user.press("Ctrl+P")
-    text = " ".join(page.extract_text() for page in PdfReader(tmp_path / "report.pdf").pages)
-    assert all(
-        part in text for part in ("final grade 75%", "4 nests at the edge", "Decision: excluded")
-    )
+    text = " ".join(pages_of(tmp_path / "report.pdf"))
+    assert all(part in text for part in ("final grade 75%", "4 nests at the edge", "excluded: "))
 
 
 def test_twenty_key_presses_grade_twenty_fields_and_a_held_key_grades_one(user, trained_path):

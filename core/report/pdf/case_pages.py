@@ -6,7 +6,7 @@ from core.report.pdf import pictures
 from core.report.pdf.gallery import galleries, legend
 from core.report.pdf.panels import Panel, SlidePanel, photo_panel
 from core.report.pdf.pictures import Slides
-from core.report.pdf.text import answer_box, made_now, say, tables
+from core.report.pdf.text import answer_box, heading, made_now, say, tables
 from core.review.annotations import slides_of
 from core.review.worklist import Row
 from core.workflow.cases import answer
@@ -64,7 +64,7 @@ def _targets(case: Case, width: float) -> list[Any]:
         half, blank = (len(rows) + 1) // 2, [""] * len(header)
         pairs = zip(rows[:half], [*rows[half:], blank], strict=False)
         header, rows = [*header, "", *header], [[*left, "", *right] for left, right in pairs]
-    return [say("Targets", "heading"), *tables(header, rows, width)]
+    return [*heading("Targets"), *tables(header, rows, width)]
 
 
 def _panels(case: Case, photo: bytes | None, slides: Slides | None) -> list[Panel]:
@@ -95,13 +95,13 @@ def case_pages(
     story += _margins(case, width)
     story += [say(words) for words in (*answer.no_calls(case), answer.still_open(case)) if words]
     if case.comment:
-        story += [say("Comment", "heading"), say(case.comment)]
+        story += [*heading("Comment"), say(case.comment)]
     story += [
-        say("How far the calls can be trusted", "heading"),
+        *heading("How far the calls can be trusted"),
         say(f"{answer.model_in_words(case.model)} {answer.SPOTS_ONLY}"),
         say(answer.terms(case), "caption"),
         *_targets(case, width),
     ]
-    key = legend((one.drawing for one in case.annotations), width)
-    heading = say("Where the targets were", "heading")
-    return story + galleries(heading, key, _panels(case, photo, slides), _MOST_PICTURES_A_PAGE)
+    key = legend(case.rows, (one.drawing for one in case.annotations), width)
+    title = say("Where the targets were", "heading")
+    return story + galleries(title, key, _panels(case, photo, slides), _MOST_PICTURES_A_PAGE)

@@ -18,7 +18,7 @@ from core.report.pdf.case_pages import case_pages
 from core.report.pdf.figures import figures
 from core.report.pdf.gallery import galleries, legend
 from core.report.pdf.layout import lay_out, width_on
-from core.report.pdf.methods import methods, signature_lines
+from core.report.pdf.methods import methods
 from core.report.pdf.options import Patient, ReportOptions, Section, Selection
 from core.report.pdf.panels import SlidePanel
 from core.report.pdf.pictures import Slides
@@ -91,7 +91,7 @@ class _Report:
             story += self._flagged(rows)
         if has(Section.TARGETS) and rows:
             story += target_tables.all_targets(results, rows, has(Section.FIGURES), self.width)
-        story += [*self._evidence(paged, stage(progress, 0, 0.6)), signature_lines()]
+        story += self._evidence(paged, stage(progress, 0, 0.6))
         mark = "Results out of date" if results.out_of_date else ""
         return self._finish(story, results.name, mark, progress)
 
@@ -121,7 +121,7 @@ class _Report:
             panels.append(
                 SlidePanel(study.slides[key], self.whole_slides, own, drawings).titled(title)
             )
-        key_to_colors = legend((one.drawing for one in drawn), self.width)
+        key_to_colors = legend(rows, (one.drawing for one in drawn), self.width)
         heading = say(Section.SLIDES.value, "section", bookmark=0)
         return galleries(heading, key_to_colors, panels, _SLIDES_A_PAGE)
 
@@ -145,7 +145,7 @@ class _Report:
         if has(Section.FIGURES):
             yield from self._figures(Section.FIGURES, stage(progress, 0.8, 1))
         if has(Section.METHODS):
-            yield methods(self.results)
+            yield methods(self.results, with_signatures=not isinstance(self.options.scope, Patient))
 
     def _target_pages(self, rows: list[Row], progress: Progress) -> Iterator[Any]:
         evidence = self.material.evidence

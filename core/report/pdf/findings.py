@@ -10,8 +10,8 @@ from core.report.exhibits.base import Material, NotApplicable
 from core.report.map_summary import map_lines
 from core.report.pdf.case_pages import first_line
 from core.report.pdf.figures import table_of
-from core.report.pdf.text import made_now, say, tables
 from core.report.pdf.target_page import target_name
+from core.report.pdf.text import heading, made_now, say, tables
 from core.review.flags import MEANINGS, can_occur
 from core.review.worklist import FLAG_WORDS, Row
 from core.words import count, listing
@@ -54,13 +54,13 @@ def _who(results: Results) -> list[Any]:
             f"{count(total, 'blind grade')} by {count(len(set().union(*grades)), 'reader')}; "
             f"grades that are blind only on their importer's word: {stated:,}."
         )
-    return [say("Who was studied", "heading"), say(" ".join(said))]
+    return [*heading("Who was studied"), say(" ".join(said))]
 
 
 def _accuracy(material: Material, width: float) -> list[Any]:
     exhibit = accuracy.accuracy(material)
     return [
-        say("How often the model was right", "heading"),
+        *heading("How often the model was right"),
         *table_of(exhibit.table, width),
         say(exhibit.caption, "caption"),
     ]
@@ -69,12 +69,12 @@ def _accuracy(material: Material, width: float) -> list[Any]:
 def _agreement(material: Material, width: float) -> list[Any]:
     if not any(len(row.standing.blind) > 1 for row in material.rows):
         return []
-    heading = say("How well the readers agree", "heading")
+    title = heading("How well the readers agree")
     try:
         exhibit = readers.agreement(material)
     except NotApplicable as reason:
-        return [heading, say(str(reason))]
-    return [heading, *table_of(exhibit.table, width), say(exhibit.caption, "caption")]
+        return [*title, say(str(reason))]
+    return [*title, *table_of(exhibit.table, width), say(exhibit.caption, "caption")]
 
 
 def _named(rows: Sequence[Row]) -> str:
@@ -90,7 +90,7 @@ def _still_open(results: Results) -> list[Any]:
         said.append(f"{count(len(waiting), 'target')} to adjudicate: {_named(waiting)}.")
     if counts.adjudicated:
         said.append(f"Adjudicated so far: {counts.adjudicated:,}; excluded: {counts.excluded:,}.")
-    return [say("What is still open", "heading"), say(" ".join(said) or "Every target is graded.")]
+    return [*heading("What is still open"), say(" ".join(said) or "Every target is graded.")]
 
 
 def flag_counts(results: Results, width: float) -> list[Any]:
@@ -110,7 +110,7 @@ def _patients(results: Results, status: dict[int | None, str], width: float) -> 
             cases.append(case)
         elif any(row.key in results.rows for row in case.rows):
             partial.append(case.label)
-    story = [say("Each patient's finding", "heading", bookmark=0)]
+    story = heading("Each patient's finding", bookmark=0)
     if len(cases) <= _MOST_IN_BOXES:
         story += [first_line(case, width) for case in cases]
     else:
@@ -125,7 +125,7 @@ def _patients(results: Results, status: dict[int | None, str], width: float) -> 
 
 
 def model(results: Results, is_measured_here: bool) -> list[Any]:
-    story = [say("The model", "heading")]
+    story = heading("The model")
     if results.model and not is_measured_here:
         story.append(say(answer.model_in_words(results.model)))
     return [*story, say(summary.model_in_words(results))]
@@ -145,7 +145,7 @@ def findings(material: Material, status: dict[int | None, str], width: float) ->
         *(_accuracy(material, width) if is_measured else flow),
         *_agreement(material, width),
         *_still_open(results),
-        *(patients if is_measured else []),
-        *([say("Maps", "heading"), *map(say, map_lines(results))] if results.maps else []),
         *model(results, is_measured and bool(results.run and results.run.trained)),
+        *(patients if is_measured else []),
+        *([*heading("Maps"), *map(say, map_lines(results))] if results.maps else []),
     ]

@@ -12,6 +12,7 @@ from core.report.pdf.pictures import Drawn, bin_color, swatch
 from core.report.pdf.text import CELL_SIZE, draw_text, say, width_of
 from core.report.style import short
 from core.review.opinion import BIN_RANGES
+from core.review.worklist import Row
 from core.slides.shapes import Category, Drawing
 
 _GAP = 8
@@ -32,12 +33,14 @@ def _key(lead: str, entries: Iterable[tuple[str, str]], width: float) -> Drawn:
     return Drawn(width, 13, paint)
 
 
-def legend(drawings: Iterable[Drawing], width: float) -> list[Any]:
+def legend(rows: Iterable[Row], drawings: Iterable[Drawing], width: float) -> list[Any]:
     bins = [(bin_color(n), words) for n, words in [*BIN_RANGES.items(), (None, "no call")]]
     drawn = {drawing.category for drawing in drawings}
     lines = [(colors.ANNOTATION[kind], kind.value) for kind in Category if kind in drawn]
     return [
-        _key("Color: the model's P(tumor)", bins, width),
+        _key("Color: the model's P(tumor)", bins, width)
+        if any(row.bin for row in rows)
+        else _key("Color:", bins[-1:], width),
         *([_key("Lines:", lines, width)] if lines else []),
         say(
             "Number: the final grade, in % tumor; × if excluded or not assessable. A square "

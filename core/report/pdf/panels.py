@@ -95,7 +95,9 @@ def _stroke(canvas: Any, points: FloatArray, color: str, width: float = 0.9) -> 
 
 def _arrowhead(line: FloatArray) -> FloatArray:
     tip, angle = line[-1], math.atan2(*(line[-2] - line[-1])[::-1])
-    left, right = (tip + 5 * np.array([math.cos(a), math.sin(a)]) for a in (angle - 0.5, angle + 0.5))
+    left, right = (
+        tip + 5 * np.array([math.cos(a), math.sin(a)]) for a in (angle - 0.5, angle + 0.5)
+    )
     return np.array([left, tip, right])
 
 

@@ -105,7 +105,8 @@ class TargetPages:
                     )
                 )
         return story + [
-            say(f"⚑ {FLAG_WORDS[flag].capitalize()}: {sentence}", "caption") for flag, sentence in row.flags.items()
+            say(f"⚑ {FLAG_WORDS[flag].capitalize()}: {sentence}", "caption")
+            for flag, sentence in row.flags.items()
         ]
 
     def _spectrum(self, row: Row) -> list[Any]:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from core.report.pdf import pictures
-from core.report.pdf.text import say, section, tables
 from core.report.pdf.target_page import target_name
+from core.report.pdf.text import say, section, tables
 from core.review.worklist import FLAG_WORDS, Row
 from core.study.records import NOT_ASSESSABLE, Snapshot, grade_in_words
 from core.words import decimal
@@ -61,11 +61,13 @@ def _probability(row: Row) -> Any:
     return pictures.swatch(pictures.bin_color(row.bin), decimal(row.p_tumor) or "no call")
 
 
-def all_targets(results: Results, rows: Sequence[Row], with_networks: bool, width: float) -> list[Any]:
+def all_targets(
+    results: Results, rows: Sequence[Row], with_networks: bool, width: float
+) -> list[Any]:
     model = results.model
     networks = [*model.panel, "Spectrum"] if model and with_networks else []
     header = ["Target", "Patient", "Margin", "Reference", "Final", "P(tumor)", "Call"]
-    header += [*networks, "V_ER", "Why look"]
+    header += [*networks, "V_ER" if with_networks else "Why look"]
     cells = [
         [
             row.target.label,
@@ -76,8 +78,7 @@ def all_targets(results: Results, rows: Sequence[Row], with_networks: bool, widt
             _probability(row),
             "tumor" if row.opinion and row.opinion.call else "",
             *(decimal(row.opinion.means.get(name) if row.opinion else None) for name in networks),
-            decimal(row.v_er) if with_networks else "",
-            row.why,
+            decimal(row.v_er) if with_networks else row.why,
         ]
         for row in rows
     ]

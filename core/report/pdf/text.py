@@ -69,6 +69,11 @@ def section(title: str, room: float = 120) -> list[Any]:
     return [CondPageBreak(room), say(title, "section", bookmark=0)]
 
 
+def heading(title: str, bookmark: int | None = None) -> list[Any]:
+    """Never the last line of a page."""
+    return [CondPageBreak(62), say(title, "heading", bookmark)]
+
+
 def made_now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC")
 

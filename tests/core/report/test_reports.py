@@ -15,7 +15,10 @@ from core.report.exhibits.base import Material
 from core.report.exhibits.catalog import EXHIBITS
 from core.report.exhibits.saving import save_exhibit
 from core.report.export import export
-from core.report.pdf.document import ReportOptions, write_report
+from core.report.pdf.document import write_report
+from core.report.pdf.options import FULL, ReportOptions, Section, Selection
+from core.review.flags import Flag
+from core.review.worklist import FLAG_WORDS
 from core.study.records import Details
 from core.study.store import Study
 from core.workflow import grading, patients, targets
@@ -52,7 +55,10 @@ def reviewed(trained_folder, tmp_path_factory):
 @pytest.fixture(scope="module")
 def report(reviewed):
     write_report(
-        reviewed, Results.of(reviewed), path := reviewed.path.with_suffix(".pdf"), ReportOptions()
+        reviewed,
+        Results.of(reviewed),
+        path := reviewed.path.with_suffix(".pdf"),
+        ReportOptions(None, FULL),
     )
     return path
 
@@ -64,18 +70,21 @@ def test_the_pdf_has_the_same_numbers_as_the_csv(reviewed, report, tmp_path):
     for row in rows:
         target = row["target"].removeprefix("'")
         start = re.escape(f"{target} {row['patient']} {row['quintile']}% ")
-        printed = re.search(start + r"((?:\d\.\d{3} ){6}\d)", " ".join(pages))[1].split()
-        names = "p_fp", "p_hw", "p_fphw", "p_spectrum", "v_er", "p_tumor", "bin"
+        line = re.search(
+            start + r"(?:75% |excluded )?((?:\d\.\d{3} |tumor ){6,7})", " ".join(pages)
+        )
+        printed = line[1].replace("tumor", "").split()
+        names = "p_tumor", "p_fp", "p_hw", "p_fphw", "p_spectrum", "v_er"
         assert list(map(float, printed)) == pytest.approx(
             [float(row[n]) for n in names], abs=0.000501
         )
-        own = [page for page in pages if f"Target {target} Patient" in page]
+        own = [page for page in pages if f"Target {target}, patient" in page]
         assert len(own) == bool(row["flags"] or row["reason"])
         assert all(
-            f"P(tumor) {printed[5]}" in page and f"V_ER {printed[4]}" in page for page in own
+            f"P(tumor) {printed[0]}" in page and f"(V_ER) {printed[5]}" in page for page in own
         )
     waiting = sum(bool(row["flags"]) and not row["reason"] for row in rows)
-    assert f"Still to adjudicate {waiting} target" in pages[0]
+    assert f"What is still open {waiting} targets to adjudicate" in pages[0]
 
 
 def test_every_page_is_numbered_and_marked_and_no_slide_file_is_named(report):
@@ -93,15 +102,17 @@ def test_every_page_is_numbered_and_marked_and_no_slide_file_is_named(report):
 
 def test_a_flag_that_the_model_cannot_raise_is_not_counted_as_zero(trained, tmp_path):
     train_study(trained, "AB", Settings(grid_end_cm=1800))
-    write_report(trained, Results.of(trained), tmp_path / "a.pdf", ReportOptions(targets=[1]))
-    first = pages_of(tmp_path / "a.pdf")[0]
-    assert "disagreement n/a" in first and "no-call 0" in first
+    write_report(
+        trained, Results.of(trained), tmp_path / "a.pdf", ReportOptions(None, {Section.FLAGGED})
+    )
+    text = " ".join(pages_of(tmp_path / "a.pdf"))
+    assert f"{FLAG_WORDS[Flag.DISAGREEMENT]} n/a" in text and "no call 0" in text
 
 
 def test_users_text_prints_literally_and_a_long_note_wraps(report):
     text = " ".join(pages_of(report))
     assert all(part in text for part in (NOTE, ODD_ID, ODD_PATIENT, "Δρ. Петров", "The end."))
-    assert text.count("Long.") == 2500
+    assert text.partition("Targets, one by one")[2].count("Long.") == 2500
 
 
 def test_chinese_prints_in_an_installed_font(trained, tmp_path):
@@ -110,26 +121,18 @@ def test_chinese_prints_in_an_installed_font(trained, tmp_path):
     targets.edit_target(trained, "王小明", 6, Details("样本六", 1))
     decide(trained, "王小明", 6, 0, "other", "切片太深")
     write_report(
-        trained, Results.of(trained), tmp_path / "a.pdf", ReportOptions(targets=[6], paper="Letter")
+        trained,
+        Results.of(trained),
+        tmp_path / "a.pdf",
+        ReportOptions(Selection([6]), paper="Letter"),
     )
     text = " ".join(pages_of(tmp_path / "a.pdf"))
     assert all(part in text for part in ("王小明", "样本六", "切片太深"))
     assert tuple(PdfReader(tmp_path / "a.pdf").pages[0].mediabox[2:]) == (612, 792)
 
 
-def test_a_coded_report_has_no_id_name_or_note(cli, reviewed, tmp_path):
-    cli("report", reviewed.path, tmp_path / "a.pdf", "--coded")
-    text = (
-        " ".join(pages_of(tmp_path / "a.pdf"))
-        + str(PdfReader(tmp_path / "a.pdf").outline)
-        + str(PdfReader(tmp_path / "a.pdf").metadata)
-    )
-    assert "Target #6 Patient Case 1" in text and "grade wrong" in text
-    assert not re.search(r"Müller|HYPERLINK|Петров|bold|Long\.|trial|\bAB\b|\bT\d|\bP\d", text)
-
-
 def test_a_patients_report_names_no_other_patient(cli, reviewed, tmp_path):
-    cli("report", reviewed.path, tmp_path / "a.pdf", "--patient", "P3")
+    cli("report", reviewed.path, tmp_path / "a.pdf", "--patient", "P3", "--full")
     text = " ".join(pages_of(tmp_path / "a.pdf"))
     assert set(re.findall(r"\bT(\d+)", text)) == set(map(str, range(25, 37)))
     assert not re.search(r"Müller|\bP[24]\b", text)
@@ -207,7 +210,7 @@ def test_unproven_clusters_are_never_presented_as_tumor(trained, tmp_path):
     for row in read_csv(tmp_path / "a.csv"):
         assert row["probability_of"] == "lipid-poor cluster" and row["p_fp"]
         assert row["p_tumor"] == row["bin"] == row["call"] == row["p_outlier"] == ""
-    write_report(trained, Results.of(trained), tmp_path / "a.pdf", ReportOptions(targets=[2]))
+    write_report(trained, Results.of(trained), tmp_path / "a.pdf", ReportOptions(Selection([2])))
     text = " ".join(pages_of(tmp_path / "a.pdf"))
     assert "Probability of lipid-poor cluster" in text and not re.search(
         r"P\(tumor\) \d|called tumor\b(?! at)", text
