@@ -1,5 +1,6 @@
 import shutil
 import threading
+import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -40,6 +41,7 @@ def test_an_open_study_is_backed_up_while_grading_goes_on(trained_path, monkeypa
     with Study(trained_path) as study:
         for _ in range(5000):
             grade(study, "CD", 1, 25)
+            time.sleep(0.005)
             if backups.of(trained_path):
                 break
         assert last_grade(backups.of(trained_path)[0].path) == 25
@@ -52,8 +54,8 @@ def test_the_last_two_are_kept_and_one_for_each_of_two_days_before(trained_path)
         old.unlink()
     noon = datetime(2020, 3, 10, 12, tzinfo=UTC)
     times = [noon - timedelta(hours=hours) for hours in (0, 1, 24, 25, 72, 96)]
-    for time in times:
-        (folder / f"trial {time:%Y-%m-%d %H.%M.%S} UTC.study").touch()
+    for made in times:
+        (folder / f"trial {made:%Y-%m-%d %H.%M.%S} UTC.study").touch()
     (folder / "mine.study").touch()
     work_on(trained_path)
     assert [one.made for one in backups.of(trained_path)[1:]] == [times[0], times[2], times[4]]

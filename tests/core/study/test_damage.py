@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import pytest
 
-from core.report.summary import summary_data
 from core.study import checksums, schema
 from core.study.faults import DamagedStudy
 from core.study.store import Study
@@ -23,7 +22,7 @@ def everything(path):
         records = list(spectra_of(study.snapshot).values())
         batch, _ = processed_batch(study, records, results.model.recipe)
         return (
-            summary_data(results),
+            [(row.patient, row.standing, row.flags, row.bin) for row in results.rows.values()],
             study.audit_trail(),
             [study.history(key) for key in study.snapshot.targets],
             [study.raw(record)[0].intensity.tobytes() for record in records],
