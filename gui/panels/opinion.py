@@ -36,7 +36,7 @@ class BinStrip(QWidget):
 class OpinionPanel(QScrollArea):
     def __init__(self) -> None:
         super().__init__()
-        self.headline = label(role="heading")
+        self.headline = label(role="heading", wrap=True)
         self.bins = BinStrip()
         self.range = label()
         self.origin = label(role="faint", wrap=True)
@@ -44,7 +44,7 @@ class OpinionPanel(QScrollArea):
         self.flags = label(role="flags", wrap=True)
         self.spreads = Spreads()
         self.numbers = label(role="faint", wrap=True)
-        top = row(self.headline, STRETCH, self.bins, self.range)
+        top = row((self.headline, 1), self.bins, self.range)
         parts = top, self.origin, self.grades, self.flags, self.spreads, self.numbers, STRETCH
         self.setWidget(boxed(column(*parts, margin=6, spacing=3)))
         self.setWidgetResizable(True)

@@ -41,4 +41,4 @@ def test_the_evidence_shows_members_beside_the_panel_without_scrolling(user, tra
     pause(20)
     assert "Derivative" in panel.spreads.accessibleName()
     assert "High-wavenumber" in panel.spreads.accessibleName()
-    assert panel.verticalScrollBar().maximum() == 0
+    assert panel.verticalScrollBar().maximum() == panel.horizontalScrollBar().maximum() == 0
