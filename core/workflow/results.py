@@ -267,6 +267,9 @@ class Results:
             said.append(
                 f"{count(removed, 'graded target')} removed from the study after unblinding."
             )
+        gone = self.study.removed.maps.values()
+        if removed := sum(bool(record.seen and record.placings) for record in gone):
+            said.append(f"{count(removed, 'aligned map')} removed from the study after unblinding.")
         return said
 
 

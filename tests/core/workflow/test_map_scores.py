@@ -144,6 +144,7 @@ def test_importing_a_seen_map_again_makes_nobody_blind(mapped):
     viewers = {mapped.snapshot.reader_named("AB")}
     assert mapped.snapshot.maps[key].seen.keys() == viewers
     assert mapped.snapshot.targets[later].saw_model == viewers
+    assert "1 aligned map removed from the study after unblinding." in Results.of(mapped).remarks
 
 
 def test_limited_results_hold_nothing_of_other_maps(mapped):
