@@ -12,7 +12,7 @@ HIDDEN_UNITS = 64
 NETWORK_PENALTY = 6.0
 LOGISTIC_PENALTY = 2.0
 """The penalties on squared weights, against a loss in which a measured spectrum counts once."""
-_ITERATIONS = 30
+_ITERATIONS = 20
 
 
 @dataclass(frozen=True, eq=False)
