@@ -47,5 +47,6 @@ def _resampled(shift_cm: FloatArray, intensity: FloatArray, grid: Grid) -> Float
     low = np.clip(at_cm - grid.step_cm / 2, shift_cm[0], shift_cm[-1])
     high = np.clip(at_cm + grid.step_cm / 2, shift_cm[0], shift_cm[-1])
     finer = np.interp(at_cm, shift_cm[1:], steps) < 0.99 * grid.step_cm
-    averaged = (area_to(high) - area_to(low)) / (high - low)
+    finer &= (at_cm >= shift_cm[0]) & (at_cm <= shift_cm[-1])
+    averaged = (area_to(high) - area_to(low)) / np.where(finer, high - low, 1)
     return np.where(finer, averaged, np.interp(at_cm, shift_cm, intensity))

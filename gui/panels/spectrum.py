@@ -37,8 +37,6 @@ class SpectrumPanel(QWidget):
         """Shows the caption, except while the cursor is over the spectrum."""
         if blind:
             self.readout.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        else:
-            self.readout.setMinimumHeight(2 * self.readout.fontMetrics().lineSpacing())
         self.raw = action(
             self, "Raw spectrum with its baseline", "S", lambda: self._switch(self.raw), True
         )
@@ -143,7 +141,7 @@ class SpectrumPanel(QWidget):
         self._values, note = self._values_of(target)
         why = evidence.explanation(target) if target and self._view == "own" else None
         self._caption = self._in_words(why) or _HINT
-        self.readout.setText(self._caption)
+        self._read_out(None)
         if plot and target and target.target.spectrum and self._view == "raw":
             plot.show_raw(evidence.raw(target.target.spectrum))
             self._values = None
@@ -160,8 +158,12 @@ class SpectrumPanel(QWidget):
 
     def _read_out(self, shift_cm: float | None) -> None:
         if shift_cm is None or self.canvas.plot is None:
+            lines = 1 if self._blind else 2
+            self.readout.setMinimumHeight(lines * self.readout.fontMetrics().lineSpacing())
             self.readout.setText(self._caption)
             return
+        # Keeps a long caption's room, or the plot would change size under the cursor.
+        self.readout.setMinimumHeight(self.readout.height())
         words = f"{shift_cm:.0f} cm⁻¹"
         if self._values is not None and np.isfinite(self._values).all():
             words += (
