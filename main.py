@@ -330,6 +330,39 @@ def score(path: Path, model_path: Path) -> None:
 
 @commands.command()
 @study_argument
+@click.argument("folder", type=PATH)
+@click.option("--patient", metavar="ID", default="", help="Whose spectra are being measured.")
+@click.option(
+    "--model", "model_path", type=PATH, metavar="MODEL", help="A saved model, to replace STUDY's."
+)
+@click.option("--reader", metavar="NAME", help="Who watches, and so is unblinded for the targets.")
+@laser_option
+@calibration_option
+def watch(
+    path: Path,
+    folder: Path,
+    patient: str,
+    model_path: Path | None,
+    reader: str | None,
+    laser_nm: float | None,
+    calibration: Path | None,
+) -> None:
+    """Import and score each spectrum as it is saved in FOLDER, until Ctrl+C."""
+    from core.workflow.watching.folder import list_folder
+
+    present = list_folder(folder)  # at once, so that what comes during the start counts as new
+    from core.models.model_file import load_model
+    from core.spectra.readers.conversion import Conversion
+    from core.workflow.importing.entries import Options
+    from core.workflow.watching.console import watch_in_console
+
+    options = Options(patient=patient, conversion=Conversion.of(laser_nm, calibration))
+    model = load_model(model_path) if model_path else None
+    watch_in_console(path, reader, folder, present, options, model, click.echo)
+
+
+@commands.command()
+@study_argument
 @json_option
 def summary(path: Path, as_json: bool) -> None:
     """Print counts, flags and accuracy."""

@@ -207,6 +207,7 @@ class MainWindow(StudyWindow):
             "&Study": [
                 self._opening,
                 [study.importing, study.specimens, study.restore, study.settings],
+                [view.watch, view.simulate],
                 [view.switch_reader],
                 [study.report, study.export, study.back_up],
                 [self._close, self._quit],

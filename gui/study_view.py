@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from PyQt6.QtCore import QSignalBlocker, Qt, QTimer, pyqtSignal
 from PyQt6.QtWidgets import QSizePolicy, QStackedWidget, QTabBar, QWidget
 
-from core.errors import Cancelled
+from core.errors import Cancelled, UserError
 from core.report.style import short
 from core.review.blinding import awaits_consensus
 from core.workflow.readers import people
@@ -71,6 +71,10 @@ class StudyView(QWidget):
             self.page_commands.append(command)
         self.tabs.currentChanged.connect(lambda index: self.go(PAGES[index]))
         self.switch_reader = action(self, "Change reader…", "", self._switch_reader)
+        self.watch = action(self, "Watch a folder…", "", self._watch)
+        self.simulate = action(
+            self, "Watch a simulated instrument…", "", partial(self._watch, True)
+        )
         self.reader, self.saved = button("", self.switch_reader.trigger), label()
         self.message, self._fading = label(), QTimer(self)
         self.message.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
@@ -139,6 +143,8 @@ class StudyView(QWidget):
         self._offer("maps", bool(self.session.snapshot.maps) or self.page_name == "maps")
         self._offer("cases", self.session.results.run is not None or self.page_name == "cases")
         run = self.session.results.run
+        self.watch.setVisible(run is not None)
+        self.simulate.setVisible(run is not None and self.session.results.simulated)
         has_new_results, self._run = run is not self._run, run
         if has_new_results and self.page_name in _OCCASIONS:
             unblinding.show_finished(self.session, _OCCASIONS[self.page_name])
@@ -173,6 +179,20 @@ class StudyView(QWidget):
         study = self.session.snapshot
         if study.maps and not study.targets and self.page_name == "grade":
             self.go("maps")
+
+    def _watch(self, simulated: bool = False) -> None:
+        from gui.watching import watch_folder, watch_simulation
+
+        self.session.study.require_writable()
+        if self.modeling.job:
+            raise UserError("A model is still being worked on. Watch when that is done.")
+        if patient := (watch_simulation if simulated else watch_folder)(self, self.session):
+            if self.page:
+                self.page.leave()
+            self.session.place.cases = patient
+            self.page_name = ""
+            self._offer("cases", True)
+            self.go("cases")
 
     def _begin_consensus(self) -> None:
         """Each session has a page of its own, since it asks anew who takes part."""

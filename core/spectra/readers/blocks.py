@@ -187,7 +187,7 @@ def _check_last_number(sheet: Sheet) -> None:
     """Where every row ends with the same number of decimals, a shorter last one was cut."""
     if not sheet.ends_mid_line:
         return
-    lines = list(filter(None, sheet.text[-(2**22) :].splitlines()))[-200:]
+    lines = list(filter(str.strip, sheet.text[-(2**22) :].splitlines()))[-200:]
     cells = [line.rpartition(sheet.delimiter)[2].strip() for line in lines]
     ends = [len(re.sub(r"^[-+]?\d*", "", cell)) for cell in cells if cell[-1:].isdigit()]
     last = len(re.sub(r"^[-+]?\d*", "", cells[-1]))

@@ -1,0 +1,45 @@
+"""A simulated instrument that saves spectra in a folder, for trying out a watched folder."""
+
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from core.demo.spectra import LASER_NM, Patient
+from core.ids import patient_likeness
+from core.study.records import MARGINS, Snapshot
+
+_OFF_TISSUE = 0.12
+
+
+def next_patient(study: Snapshot) -> str:
+    used = set(map(patient_likeness, [*study.patients.values(), *study.removed.patients.values()]))
+    labels = (f"Sim {number}" for number in count(1))
+    return next(label for label in labels if patient_likeness(label) not in used)
+
+
+class Instrument:
+    """Goes round the margins of a specimen that has tumor on two of them."""
+
+    def __init__(self, folder: Path, seed: int) -> None:
+        self._folder = folder
+        self._rng = rng = np.random.default_rng(seed)
+        self._person = Patient.draw(rng)
+        self._involved = rng.choice(MARGINS, 2, replace=False).tolist()
+        self._spots = 0
+        self._files = 0
+
+    def measure(self) -> Path:
+        rng, margin = self._rng, MARGINS[self._spots % len(MARGINS)]
+        if self._files and rng.random() < _OFF_TISSUE:
+            spectrum = self._person.failed(rng)
+        else:
+            self._spots += 1
+            is_tumor = margin in self._involved
+            mix = (0, rng.uniform(0.4, 0.8)) if is_tumor else (rng.uniform(0.1, 0.9), 0)
+            spectrum = self._person.spectrum(rng, *mix)
+        self._files += 1
+        path = self._folder / f"{margin} {self._files}.txt"
+        points = np.column_stack([spectrum.shift_cm, spectrum.intensity])
+        np.savetxt(path, points, "%.3f\t%d", header=f"Simulated spectrum at {LASER_NM:.0f} nm")
+        return path

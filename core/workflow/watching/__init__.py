@@ -1,0 +1,1 @@
+"""Importing and scoring each spectrum as the instrument writes it."""
