@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from core.review import maps
-from core.study.records import Annotation, SlideRecord, Snapshot, Target
+from core.study.records import Annotation, MapRecord, SlideRecord, Snapshot, Target
 
 
 def _patients_on(study: Snapshot, slide: SlideRecord) -> set[int | None]:
@@ -49,10 +49,13 @@ def hides_annotations(study: Snapshot, reader: int, slides: Iterable[SlideRecord
     return any(a.slide in keys and a.key not in visible for a in study.annotations.values())
 
 
-def without_annotations_of(study: Snapshot, targets: Iterable[Target]) -> Snapshot:
+def without_annotations_of(
+    study: Snapshot, targets: Iterable[Target], left_out: Iterable[MapRecord]
+) -> Snapshot:
     if not study.annotation_history.last_seq:
         return study
     open_slides = study.slides.keys() - slides_given_away(study, targets)
+    open_slides -= {slide.key for one in left_out for slide in maps.slides_under(study, one)}
     return replace(study, annotation_history=study.annotation_history.on(open_slides))
 
 

@@ -1,6 +1,6 @@
 """A map's calls and regions in words, the same on screen and on paper."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -8,6 +8,9 @@ from core.maps.regions import Region, ToInk
 from core.maps.scores import MapScores
 from core.words import count
 from core.workflow.map_results import MapResult
+
+REGION_HEADER = ("Region", "Area", "To ink")
+_MOST_LISTED = 6
 
 
 def area_in_words(*regions: Region) -> str:
@@ -37,7 +40,14 @@ def to_ink_in_words(way: ToInk) -> str:
     return f"{mm} mm from {ink}"
 
 
-REGION_HEADER = ("Region", "Area", "To ink")
+def listed_regions(regions: Sequence[Region]) -> list[Region]:
+    """The largest, and however small, whichever comes nearest to a margin's ink."""
+    nearest = nearest_to_ink(regions)
+    return [
+        region
+        for region in regions
+        if region.number <= _MOST_LISTED or any(a is b for a in region.to_ink for b in nearest)
+    ]
 
 
 def region_cells(region: Region) -> list[str]:

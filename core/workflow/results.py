@@ -103,7 +103,10 @@ class Results:
             return self
         others = (row.target for key, row in self.rows.items() if key not in rows)
         kept = {key: row.target for key, row in rows.items()}
-        study = replace(without_annotations_of(self.study, others), targets=kept, maps=records)
+        other_maps = (one.record for key, one in self.maps.items() if key not in records)
+        study = replace(
+            without_annotations_of(self.study, others, other_maps), targets=kept, maps=records
+        )
         own_maps = {key: replace(self.maps[key], study=study) for key in records}
         return Results(self.name, study, self.run, rows, self.whole or self, own_maps)
 

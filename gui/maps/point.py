@@ -61,6 +61,7 @@ class PointPanel(QWidget):
         self.call = label(role="strong", wrap=True)
         self.spreads = Spreads()
         self.canvas = SpectrumCanvas()
+        self.canvas.setMaximumHeight(340)
         self.caption = label(role="faint", wrap=True)
         self.raw: QAction = action(
             self, "Raw spectrum with its baseline", "S", lambda: self._switch(self.raw), True
@@ -70,7 +71,7 @@ class PointPanel(QWidget):
         )
         tools = tool(make_target, "Make a target"), tool(self.why, "Why"), tool(self.raw, "Raw")
         top = row(self.title, STRETCH, *tools, spacing=1)
-        parts = top, self.call, self.spreads, (self.canvas, 1), self.caption
+        parts = top, self.call, self.spreads, (self.canvas, 100), self.caption, STRETCH
         self._filled = boxed(column(*parts, spacing=3))
         self._hint = label("Click a point of the map to see its spectrum.", "faint", wrap=True)
         self.setLayout(column(self._hint, (self._filled, 100), STRETCH))

@@ -12,7 +12,7 @@ from core.maps.regions import Region
 from core.slides.frames import Point
 from core.study.records import SlideRecord
 from core.workflow.map_results import MapResult
-from core.workflow.map_words import nearest_to_ink, to_ink_in_words
+from core.workflow.map_words import listed_regions, nearest_to_ink, to_ink_in_words
 from gui.session import Session
 from gui.slide_view.layers import Focus, Layer, Scene, Surface
 from gui.slide_view.map_layers import MapLayer, PlacedPicture, RegionsLayer, transform_of
@@ -21,13 +21,12 @@ from gui.slide_view.view import SlideView
 
 USUAL_OPACITY = 0.6
 _PX_A_STEP = 10
-_MOST_NAMED_REGIONS = 9
 
 
 class Without(Enum):
     """What a map lies on, if not on a slide."""
 
-    PHOTO = "The instrument's photo"
+    PHOTO = "Its own photo"
     NOTHING = "Nothing"
 
 
@@ -84,7 +83,7 @@ class MapView(SlideView):
         bounds_px = box.x(), box.y(), box.x() + box.width(), box.y() + box.height()
         mpp = (1000 / px_per_mm,) * 2 if record.has_scale else None
         surface = Surface((record.digest, backdrop), bounds_px, mpp)
-        self.set_scene(Scene(surface, [*under, self.map, self.regions, *over]))
+        self.set_scene(Scene(surface, [*under, self.map, *over, self.regions]))
 
     def show_on_slide(
         self, one: MapResult, slide: SlideRecord, alignment: Alignment | None, over: Sequence[Layer]
@@ -96,8 +95,9 @@ class MapView(SlideView):
         if alignment:
             box, (mpp_x, mpp_y) = self._box_px(), alignment.mpp
             focus = Focus(box.center(), max(box.width() * mpp_x, box.height() * mpp_y))
-        under = [self._tissue, self.map, self.regions]
-        self.set_scene(Scene(surface_of(slide), [*under, *over], focus))
+        self.set_scene(
+            Scene(surface_of(slide), [self._tissue, self.map, *over, self.regions], focus)
+        )
         if is_another:
             self.frame_field()
 
@@ -136,8 +136,8 @@ class MapView(SlideView):
         """The largest are numbered, and the shortest way to each margin's ink is drawn."""
         shown = regions if self.has_map else ()
         self.regions.names = [
-            (self.to_surface(region.center_mm), f"Region {region.number}")
-            for region in shown[:_MOST_NAMED_REGIONS]
+            (self.to_surface(region.center_mm), str(region.number))
+            for region in listed_regions(shown)
         ]
         ways = nearest_to_ink(shown) if self._tissue in self.scene.layers else []
         self.regions.ways = [(QLineF(*w.region_px, *w.ink_px), to_ink_in_words(w)) for w in ways]

@@ -12,6 +12,7 @@ from core.words import count
 from core.workflow.cases import answer, signing
 from core.workflow.cases.case import Case, cases_of
 from gui import unblinding
+from gui.maps.measuring import RegionFinder
 from gui.panels.case import CasePanel
 from gui.session import Session
 from gui.widgets import EmptyState, Offer, row
@@ -38,6 +39,8 @@ class CasesPage(QWidget):
         self.list.setFixedWidth(300)
         self.list.currentItemChanged.connect(self._chosen)
         self.panel = CasePanel(session)
+        self.panel.maps.wants_map.connect(self._open_map)
+        self._finder = RegionFinder(self.refresh)
         self.empty = EmptyState()
         self._stack = QStackedWidget()
         self._stack.addWidget(self.panel)
@@ -65,8 +68,15 @@ class CasesPage(QWidget):
     def _hidden(self, case: Case) -> Hidden:
         return Hidden.among(case.rows, self._session.reader)
 
+    def _is_open(self, case: Case) -> bool:
+        return case.is_open_to(self._session.reader)
+
+    def _open_map(self, key: int) -> None:
+        self._session.place.maps = key
+        self.wants.emit("maps")
+
     def _line(self, case: Case) -> list[str]:
-        if self._hidden(case).rows:
+        if not self._is_open(case):
             return [case.label, "blind", ""]
         return [case.label, answer.in_short(case), signing.Status.of(case).word]
 
@@ -80,7 +90,7 @@ class CasesPage(QWidget):
             self.list.clear()
             items = [QTreeWidgetItem(self.list, self._line(case)) for case in self._cases]
             if items:
-                seen = (n for n, case in enumerate(self._cases) if not self._hidden(case).rows)
+                seen = (n for n, case in enumerate(self._cases) if self._is_open(case))
                 index = patients.index(wanted) if wanted in patients else next(seen, 0)
                 self.list.setCurrentItem(items[index])
         for column in range(self.list.columnCount()):
@@ -98,8 +108,10 @@ class CasesPage(QWidget):
         if case is None:
             offer = "Import…", partial(self.wants.emit, "import")
             self.empty.say("This study has no targets yet", "Import spectra first.", offer)
-        elif (hidden := self._hidden(case)).rows:
-            self._explain_blindness(case, hidden)
+        elif not self._is_open(case):
+            self._explain_blindness(case, self._hidden(case))
+        elif not self._finder.has_found(case.maps):
+            self.empty.say(case.label, "Finding the regions of tumor on the map…")
         else:
             self.panel.show_case(case)
             self._stack.setCurrentWidget(self.panel)
@@ -108,7 +120,8 @@ class CasesPage(QWidget):
 
     def _explain_blindness(self, case: Case, hidden: Hidden) -> None:
         show = partial(unblinding.show_all, self, self._session, _OCCASION)
-        offers: list[Offer] = [("Show this case…", partial(show, case.rows))]
+        maps = [one.key for one in case.maps]
+        offers: list[Offer] = [("Show this case…", partial(show, case.rows, maps))]
         words = "You have not seen all of this patient's results yet."
         if hidden.to_grade:
             left = count(len(hidden.to_grade), "target")
@@ -119,6 +132,9 @@ class CasesPage(QWidget):
                 f"Readers differ on {count(len(hidden.for_consensus), 'field')} of this patient."
             )
             offers.insert(0, ("Consensus…", partial(self.wants.emit, "consensus")))
+        elif unseen := [key for key in maps if not self._session.may_see_map(key)]:
+            words = "You are still blind to this patient's map, so you can align and outline it."
+            offers.append(("Go to the map", partial(self._open_map, unseen[0])))
         if len(self._cases) > 1:
-            offers.append(("Show all cases…", show))
+            offers.append(("Show all cases…", partial(show, None, self._session.snapshot.maps)))
         self.empty.say(f"{case.label} is not shown yet", words, *offers)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from PyQt6.QtCore import QSignalBlocker, pyqtSignal
+from PyQt6.QtCore import QSignalBlocker, Qt, pyqtSignal
 from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QStackedWidget, QTreeWidget, QTreeWidgetItem, QWidget
 
@@ -23,6 +23,7 @@ from gui.session import Session
 from gui.widgets import Banner, EmptyState, Offer, action, boxed, column, label, row
 
 _OCCASION = "The Maps page"
+_REGIONS_IN_VIEW = 3
 
 
 class MapsPage(QWidget):
@@ -45,6 +46,7 @@ class MapsPage(QWidget):
         self.list.setAccessibleName("Maps")
         self.list.setHeaderLabels(["Patient", "Map", ""])
         self.list.setRootIsDecorated(False)
+        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.list.currentItemChanged.connect(self._chosen)
         self.regions = LazyTable("Regions")
         self.regions.clicked.connect(
@@ -63,12 +65,13 @@ class MapsPage(QWidget):
         session.passed_no_return.connect(self._undo_stack.clear)
 
     def _arrange(self) -> None:
-        left = boxed(column((self.list, 1), (self.regions, 1)))
-        left.setFixedWidth(250)
-        right = boxed(column(self.calls, self.alignment, (self.point_panel, 1), spacing=8))
+        self.list.setFixedWidth(230)
+        right = boxed(
+            column(self.calls, self.alignment, self.regions, (self.point_panel, 1), spacing=8)
+        )
         right.setFixedWidth(390)
         self._stack = QStackedWidget()
-        parts = row(left, (self.pane, 1), right, spacing=10)
+        parts = row(self.list, (self.pane, 1), right, spacing=10)
         self._stack.addWidget(boxed(column(self.warning, self.notice, (parts, 1), spacing=4)))
         self._stack.addWidget(self.empty)
         self.setLayout(column(self._stack, margin=8))
@@ -141,7 +144,7 @@ class MapsPage(QWidget):
                     self.list.setCurrentItem(item)
         for number in range(2):
             self.list.resizeColumnToContents(number)
-            self.list.setColumnWidth(number, min(self.list.columnWidth(number) + 6, 110))
+            self.list.setColumnWidth(number, min(self.list.columnWidth(number) + 6, 90))
         self._go_to(key)
 
     def _chosen(self) -> None:
@@ -197,10 +200,13 @@ class MapsPage(QWidget):
             self._regions = regions
 
             def cell(line: int, column: int, role: int) -> str | None:
-                return region_cells(regions[line])[column] if role == Role.DisplayRole else None
+                is_text = role in (Role.DisplayRole, Role.ToolTipRole)
+                return region_cells(regions[line])[column] if is_text else None
 
             self.regions.fill(REGION_HEADER, len(regions), cell)
-            self.regions.fit_columns(160)
+            self.regions.fit_columns(200)
+            lines_px = min(len(regions), _REGIONS_IN_VIEW) * self.regions.rowHeight(0)
+            self.regions.setFixedHeight(self.regions.titles.sizeHint().height() + lines_px + 4)
 
     def _advise(self, one: MapResult, may_see: bool) -> None:
         """The next steps, in the order that keeps the reference blind."""

@@ -12,6 +12,7 @@ from core.workflow import specimens
 from core.workflow.cases import answer, signing
 from core.workflow.cases.case import Call, Case, Urgency, why_no_call
 from gui.dialogs.margins import MarginsDialog
+from gui.maps.of_case import CaseMaps
 from gui.messages import ask_file, run_dialog
 from gui.panels.legend import BinLegend, result_marker, swatch
 from gui.panels.photo import PhotoPanel
@@ -44,6 +45,7 @@ class CasePanel(QWidget):
         self.photo = PhotoPanel(session, result_marker)
         self.photo.picked.connect(lambda key: self.wants_targets.emit([key]))
         self.slides = SlideBeside(session, self._markers_on)
+        self.maps = CaseMaps(session, self._markers_on)
         self.legend = BinLegend()
         self.model = label(role="faint", wrap=True)
         self.comment = QPlainTextEdit()
@@ -61,9 +63,13 @@ class CasePanel(QWidget):
         self.sign = button("Sign…", self._sign)
         self.pdf = button("PDF…", self._report)
         self._pictures = boxed(
-            column(row((self.photo, 2), (self.slides, 3), spacing=10), self.legend, spacing=3)
+            column(
+                row((self.photo, 2), (self.maps, 3), (self.slides, 3), spacing=10),
+                self.legend,
+                spacing=3,
+            )
         )
-        hint = label("Double-click a line to see its targets in Review.", "small")
+        hint = label("Double-click a line to see its targets or its map.", "small")
         self.setLayout(
             column(
                 self.headline,
@@ -98,7 +104,7 @@ class CasePanel(QWidget):
         self.status.setText(status.in_words)
         set_role(self.status, "good" if status.is_current else "bad" if status.signature else "")
         can_change = not self._session.study.read_only
-        self._set_margins.setEnabled(can_change)
+        self._set_margins.setEnabled(can_change and bool(case.rows))
         self.sign.setEnabled(can_change and not status.is_current)
         self._add_photo.setVisible(can_change and case.patient is not None and not case.has_photo)
 
@@ -128,8 +134,11 @@ class CasePanel(QWidget):
     def _show_pictures(self, case: Case) -> None:
         self.photo.show_patient(case.patient, case.rows, None)
         self.photo.setVisible(case.has_photo)
-        self.slides.offer(case.slides, None)
-        self._pictures.setVisible(case.has_photo or bool(case.slides))
+        self.maps.offer(case.maps)
+        under_maps = [one.on_slide.slide for one in case.maps if one.on_slide]
+        self.slides.offer([slide for slide in case.slides if slide not in under_maps], None)
+        self.legend.setVisible(bool(case.rows))
+        self._pictures.setVisible(case.has_photo or bool(case.slides or case.maps))
 
     def _markers_on(self, slide: SlideRecord) -> list[Marker]:
         rows = self.case.rows if self.case else []
@@ -142,6 +151,8 @@ class CasePanel(QWidget):
     def _open_margin(self, index: QModelIndex) -> None:
         if self.case and (rows := self.case.margins[index.row()].rows):
             self.wants_targets.emit([one.key for one in rows])
+        elif self.case and (shown := self.case.margins[index.row()].map):
+            self.maps.wants_map.emit(shown.key)
 
     @property
     def _has_new_comment(self) -> bool:

@@ -197,3 +197,20 @@ def test_review_warns_before_it_spoils_a_map_that_nobody_has_outlined(user, path
     user.press("Ctrl+2")
     assert user.page.name == "grade"
     assert not any(target.unblinded for target in user.session.snapshot.targets.values())
+
+
+def test_a_case_is_shown_only_with_its_map(user, path):
+    user.open(path)
+    user.press("Ctrl+4")
+    page = user.page
+    line = page.list.topLevelItem(4)
+    page.list.setCurrentItem(line)
+    assert [line.text(0), line.text(1)] == ["P9", "blind"] and not page.panel.isVisible()
+    user.expect_message("results of map M1 of patient P9", "Show the results")
+    click_button(page, "Show this case…")
+    user.settle()
+    assert page.panel.headline.text().startswith("P9: tumor called on map M1 (deep): 1 region")
+    assert page.panel.maps.view.picture.title == "Probability of tumor"
+    click_button(page.panel.maps, "Open")
+    assert user.page.name == "maps"
+    user.settle()

@@ -3,7 +3,8 @@
 from typing import Any
 
 from core.report.pdf import pictures
-from core.report.pdf.gallery import galleries, legend
+from core.report.pdf.gallery import galleries, legend, lines_key
+from core.report.pdf.map_panel import map_key, map_panel
 from core.report.pdf.panels import Panel, SlidePanel, photo_panel
 from core.report.pdf.pictures import Slides
 from core.report.pdf.text import answer_box, heading, made_now, say, tables
@@ -11,10 +12,19 @@ from core.review.annotations import slides_of
 from core.review.worklist import Row
 from core.workflow.cases import answer
 from core.workflow.cases.case import Call, Case, Urgency, call_of, histology_in_words
+from core.workflow.map_results import MapResult
+from core.workflow.map_words import (
+    REGION_HEADER,
+    area_in_words,
+    calls_in_words,
+    listed_regions,
+    region_cells,
+)
 
 _P_COLUMN = 4
 _MOST_PICTURES_A_PAGE = 12
 _LONGEST_SINGLE_LIST = 6
+_NOT_ALIGNED = "It is not aligned with a slide, so its distance to the ink is not known."
 _CALLS = {Call.TUMOR: "tumor", Call.NO_TUMOR: "not tumor", Call.NONE: "none"}
 _BOXES = {
     Urgency.TUMOR: ("#e86a00", "#fdeee0"),
@@ -67,10 +77,25 @@ def _targets(case: Case, width: float) -> list[Any]:
     return [*heading("Targets"), *tables(header, rows, width)]
 
 
+def _map(one: MapResult, width: float) -> list[Any]:
+    placed, words = one.on_slide, calls_in_words(one)
+    fit = f"{placed.alignment.in_words} {placed.alignment.caution}" if placed else _NOT_ALIGNED
+    story = [*heading(f"Map {one.record.label}"), say(f"{words[0].upper()}{words[1:]} {fit}")]
+    listed = listed_regions(one.regions)
+    rows = [region_cells(region) for region in listed]
+    if rest := [region for region in one.regions if region not in listed]:
+        rows.append([f"{len(rest):,} more", area_in_words(*rest), ""])
+    return story + tables(REGION_HEADER, rows, width)
+
+
 def _panels(case: Case, photo: bytes | None, slides: Slides | None) -> list[Panel]:
     """Every picture of the case. A slide that also holds another patient is only sketched."""
     panels = [photo_panel(photo, case.rows)] if photo else []
     own = slides_of(case.study, case.patient)
+    for one in case.maps:
+        is_shared = one.on_slide and one.on_slide.slide not in own
+        if layer := one.probability_layer:
+            panels.append(map_panel(one, layer, None if is_shared else slides))
     for record in case.slides:
         panel = SlidePanel(
             record,
@@ -101,7 +126,11 @@ def case_pages(
         say(f"{answer.model_in_words(case.model)} {answer.SPOTS_ONLY}"),
         say(answer.terms(case), "caption"),
         *_targets(case, width),
+        *(part for one in case.maps for part in _map(one, width)),
     ]
-    key = legend(case.rows, (one.drawing for one in case.annotations), width)
-    title = say("Where the targets were", "heading")
+    drawings = [one.drawing for one in case.annotations]
+    key = legend(case.rows, drawings, width) if case.rows else lines_key(drawings, width)
+    if case.maps:
+        key.insert(0, map_key(width))
+    title = say("Where it was measured" if case.maps else "Where the targets were", "heading")
     return story + galleries(title, key, _panels(case, photo, slides), _MOST_PICTURES_A_PAGE)

@@ -57,12 +57,12 @@ class _Report:
 
     def of_case(self, patient: int | None, status: Status | None, progress: Progress) -> bytes:
         case = Case.of(self.results.whole or self.results, patient)
-        if not case.rows:
+        if not (case.rows or case.maps):
             raise UserError("This patient has no targets to report on. Import some first.")
-        if not all(row.key in self.results.rows for row in case.rows):
+        if not all(case.parts_in(self.results)):
             raise UserError(
-                "You are still blind to some of this patient's targets, and part of a case could "
-                "read as all clear. Finish them, or show the case on the Cases page."
+                "You are still blind to some of this patient's targets or maps, and part of a case "
+                "could read as all clear. Finish them, or show the case on the Cases page."
             )
         status = status or Status.of(Case.of(self.uncoded.whole or self.uncoded, patient))
         status = coding.coded_status(status) if self.options.coded else status

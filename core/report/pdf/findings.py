@@ -106,9 +106,9 @@ def _patients(results: Results, status: dict[int | None, str], width: float) -> 
     cases: list[Case] = []
     partial = []
     for case in cases_of(results.whole or results):
-        if all(row.key in results.rows for row in case.rows):
+        if all(case.parts_in(results)):
             cases.append(case)
-        elif any(row.key in results.rows for row in case.rows):
+        elif any(case.parts_in(results)):
             partial.append(case.label)
     story = heading("Each patient's finding", bookmark=0)
     if len(cases) <= _MOST_IN_BOXES:
@@ -120,7 +120,7 @@ def _patients(results: Results, status: dict[int | None, str], width: float) -> 
         ]
         story += tables(["Patient", "Finding", "Case report"], rows, width)
     if partial:
-        story.append(say(f"No finding is given for {listing(partial, 40)}: targets are left out."))
+        story.append(say(f"No finding is given for {listing(partial, 40)}: parts are left out."))
     return [*story, say(answer.SPOTS_ONLY, "caption")]
 
 

@@ -21,7 +21,7 @@ _TALLEST = 340
 _LEAST_FOR_TWO = 115
 
 
-def _key(lead: str, entries: Iterable[tuple[str, str]], width: float) -> Drawn:
+def color_key(lead: str, entries: Iterable[tuple[str, str]], width: float) -> Drawn:
     def paint(canvas: Any) -> None:
         draw_text(canvas, 0, 4, lead, CELL_SIZE)
         x = width_of(lead) + 6
@@ -33,15 +33,19 @@ def _key(lead: str, entries: Iterable[tuple[str, str]], width: float) -> Drawn:
     return Drawn(width, 13, paint)
 
 
-def legend(rows: Iterable[Row], drawings: Iterable[Drawing], width: float) -> list[Any]:
-    bins = [(bin_color(n), words) for n, words in [*BIN_RANGES.items(), (None, "no call")]]
+def lines_key(drawings: Iterable[Drawing], width: float) -> list[Any]:
     drawn = {drawing.category for drawing in drawings}
     lines = [(colors.ANNOTATION[kind], kind.value) for kind in Category if kind in drawn]
+    return [color_key("Lines:", lines, width)] if lines else []
+
+
+def legend(rows: Iterable[Row], drawings: Iterable[Drawing], width: float) -> list[Any]:
+    bins = [(bin_color(n), words) for n, words in [*BIN_RANGES.items(), (None, "no call")]]
     return [
-        _key("Color: the model's P(tumor)", bins, width)
+        color_key("Color: the model's P(tumor)", bins, width)
         if any(row.bin for row in rows)
-        else _key("Color:", bins[-1:], width),
-        *([_key("Lines:", lines, width)] if lines else []),
+        else color_key("Color:", bins[-1:], width),
+        *lines_key(drawings, width),
         say(
             "Number: the final grade, in % tumor; × if excluded or not assessable. A square "
             "still waits for review.",

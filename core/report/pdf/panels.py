@@ -63,7 +63,7 @@ def _marker(canvas: Any, x: float, y: float, row: Row, radius: float) -> None:
         draw_text(canvas, x - width_of(text, size) / 2, y - 0.36 * size, text, size)
 
 
-def _tag_within(canvas: Any, at: Sequence[float], text: str, size: tuple[float, float]) -> None:
+def tag_within(canvas: Any, at: Sequence[float], text: str, size: tuple[float, float]) -> None:
     half = width_of(text, _TAG_SIZE) / 2 + 2
     x, y = min(max(at[0], half), size[0] - half), min(max(at[1], 3), size[1] - _TAG_SIZE - 1)
     tag(canvas, x, y, text, _TAG_SIZE)
@@ -79,12 +79,12 @@ def _draw_targets(
     needed = max([22, *(width_of(name, _TAG_SIZE) + 2 for name in names.values())])
     if len(rows) <= _ALWAYS_LABELED or spacing >= needed:
         for row, (x, y) in places:
-            _tag_within(canvas, (x, y - radius - _TAG_SIZE), names[row.key], size)
+            tag_within(canvas, (x, y - radius - _TAG_SIZE), names[row.key], size)
     for row, (x, y) in places:  # the likeliest tumor last, so that nothing covers it
         _marker(canvas, x, y, row, radius)
 
 
-def _stroke(canvas: Any, points: FloatArray, color: str, width: float = 0.9) -> None:
+def draw_stroke(canvas: Any, points: FloatArray, color: str, width: float = 0.9) -> None:
     path = canvas.beginPath()
     path.moveTo(*points[0])
     for point in points[1:].tolist():
@@ -133,9 +133,9 @@ class SlidePanel:
         _draw_targets(canvas, [row for row, _ in placed], points, size)
         for index, distance in enumerate(self.ink):
             ends = self._to_points([distance.tumor_px, distance.ink_px], size)
-            _stroke(canvas, ends, "#ffffff", 1.2)
+            draw_stroke(canvas, ends, "#ffffff", 1.2)
             beside = ends.mean(axis=0) + np.array([0, -10 if index % 2 else 5])
-            _tag_within(canvas, beside.tolist(), ink_in_words([distance]), size)
+            tag_within(canvas, beside.tolist(), ink_in_words([distance]), size)
         if self.record.mpp:
             draw_scale(canvas, self._size_um[0] / width, min(70, width / 3))
 
@@ -154,14 +154,14 @@ class SlidePanel:
         color = colors.ANNOTATION[drawing.category]
         strokes = [self._to_points(stroke, size) for stroke in drawing.shape.strokes_px()]
         for stroke in strokes:
-            _stroke(canvas, stroke, color)
+            draw_stroke(canvas, stroke, color)
         if drawing.shape.form == Form.ARROW:
-            _stroke(canvas, _arrowhead(strokes[0]), color)
+            draw_stroke(canvas, _arrowhead(strokes[0]), color)
         words = [drawing.margin if drawing.category == Category.INK else "", drawing.label]
         if drawing.shape.form == Form.RULER and self.record.mpp:
             words.append(f"{drawing.shape.length_um(self.record.mpp) / 1000:.2f} mm")
         if text := " ".join(filter(None, words)):
-            _tag_within(canvas, strokes[0][0].tolist(), short(text, 30), size)
+            tag_within(canvas, strokes[0][0].tolist(), short(text, 30), size)
 
 
 def photo_panel(photo: bytes, rows: Sequence[Row]) -> Panel:

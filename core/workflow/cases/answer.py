@@ -3,12 +3,15 @@
 A probe sees a few spots, so nothing here says "clear" or "negative".
 """
 
+import math
+
 from core.metrics import Accuracy, Estimate
 from core.models.model import Model
 from core.review.ink import InkDistance
 from core.review.worklist import Row
 from core.slides.shapes import TUMOR_CATEGORIES, Category
 from core.words import count, decimal, listing
+from core.workflow.cases import mapped
 from core.workflow.cases.case import (
     Call,
     Case,
@@ -18,6 +21,7 @@ from core.workflow.cases.case import (
     shows_tumor,
     why_no_call,
 )
+from core.workflow.map_results import MapResult
 
 _MOST_NAMED = 8
 SIMULATED = "Simulated data: the slides, spectra and grades were made by a program."
@@ -75,16 +79,21 @@ def finding(case: Case) -> str:
     """It leads with the worst that is known."""
     tumor, none = case.called(Call.TUMOR), case.called(Call.NONE)
     said = [f"tumor called at {_of_all(case, tumor)}"] if tumor else []
-    said += [*_by_histology(case), *_nearest_ink(case)]
+    said += [*_by_histology(case), *mapped.tumor_findings(case.maps)]
+    said += [*mapped.histology_findings(case.maps), *_nearest_ink(case)]
     if none and len(none) == len(case.rows):
         which = f"any of the {len(none):,} targets" if len(none) > 1 else "the only target"
         why = "since the study has no model" if case.model is None else "so tumor is not ruled out"
         said.append(f"no call at {which}, {why}")
     elif none:
         said.append(f"no call at {_of_all(case, none)}, where tumor is not ruled out")
+    said += mapped.no_call_findings(case.maps)
     if not tumor and (rest := len(case.called(Call.NO_TUMOR))):
-        which = f"other {rest:,}" if none else f"{count(rest, 'target')} probed"
-        said.append(f"no tumor called at the {which}")
+        other = f"other {count(rest, 'target')}" if case.maps else f"other {rest:,}"
+        said.append(
+            f"no tumor called at the {other if none else count(rest, 'target') + ' probed'}"
+        )
+    said += mapped.no_tumor_findings(case.maps)
     return f"{'; '.join(said) or 'no target was probed'}."
 
 
@@ -114,7 +123,7 @@ def still_open(case: Case) -> str:
 
 
 def not_probed(case: Case) -> str:
-    names = [margin.title for margin in case.margins if margin.name and not margin.rows]
+    names = [margin.title for margin in case.margins if margin.name and not margin.is_probed]
     return f"Not probed: {listing(names, 12)}." if names else ""
 
 
@@ -122,9 +131,16 @@ def in_short(case: Case) -> str:
     """For a list of patients."""
     tumor, none = len(case.called(Call.TUMOR)), len(case.called(Call.NONE))
     parts = [f"{tumor:,} tumor" if tumor else "", f"{none:,} no call" if none else ""]
-    if not tumor and any(map(shows_tumor, case.rows)):
+    points = sum(one.record.points for one in case.maps)
+    if unknown := sum(map(mapped.no_call_points, case.maps)):
+        parts.append(f"map {math.ceil(100 * unknown / points)}% no call")
+    if any(map(mapped.tumor_points, case.maps)):
+        parts.insert(0, "tumor on map")
+    elif not tumor and (
+        any(map(shows_tumor, case.rows)) or any(map(mapped.has_tumor_outline, case.maps))
+    ):
         parts.insert(0, "tumor on slide")
-    return ", ".join(filter(None, parts)) or f"0 of {len(case.rows):,} tumor"
+    return ", ".join(filter(None, parts)) or f"0 of {len(case.rows) + points:,} tumor"
 
 
 def ink_in_words(distances: list[InkDistance]) -> str:
@@ -141,15 +157,41 @@ def probability(p_tumor: float | None) -> str:
     return "<0.01" if p_tumor < 0.005 else ">0.99" if p_tumor >= 0.995 else decimal(p_tumor, 2)
 
 
+def _has_ink(case: Case) -> bool:
+    return bool(case.ink) or any(one.regions and one.regions[0].to_ink for one in case.maps)
+
+
 def header(case: Case) -> list[str]:
     has_margins = any(margin.name for margin in case.margins)
-    titles = ["Margin" if has_margins else "Target", "Targets", "Called tumor", "No call"]
-    return [*titles, "Highest P(tumor)", "Histology", *(["Tumor to ink"] if case.ink else [])]
+    titles = [
+        "Margin" if has_margins else "Where" if case.maps else "Target",
+        "Measured" if case.maps else "Targets",
+        "Called tumor",
+        "No call",
+    ]
+    return [*titles, "Highest P(tumor)", "Histology", *(["Tumor to ink"] if _has_ink(case) else [])]
+
+
+def _map_cells(case: Case, margin: Margin, one: MapResult) -> list[str]:
+    """The model's distance to the ink is never to be taken for the pathologist's."""
+    called, outlined = mapped.ink_in_words(one), ink_in_words(margin.ink)
+    ink = [f"called: {called}" if called else "", f"outlined: {outlined}" if outlined else ""]
+    return [
+        margin.title,
+        count(one.record.points, "point"),
+        mapped.regions_in_words(one) if one.regions else "0",
+        f"{mapped.no_call_points(one):,}",
+        probability(mapped.highest_p(one)),
+        mapped.histology_in_words(one),
+        *(["; ".join(filter(None, ink))] if _has_ink(case) else []),
+    ]
 
 
 def cells(case: Case, margin: Margin) -> list[str]:
     """Under `header`. The model's call and the pathologist's grade stand side by side."""
-    ink = [ink_in_words(margin.ink)] if case.ink else []
+    if margin.map:
+        return _map_cells(case, margin, margin.map)
+    ink = [ink_in_words(margin.ink)] if _has_ink(case) else []
     if not margin.rows:
         return [margin.title, "not probed" if margin.name else "", "", "", "", "", *ink]
     by_grade = sorted(margin.rows, key=lambda row: -(row.standing.stands or 0))
@@ -173,6 +215,8 @@ def terms(case: Case) -> str:
         "pathologist found to be tumor."
     )
     ink = " Tumor to ink: the shortest distance between the lines drawn on a slide, rounded down."
+    if case.maps:
+        said += " Region: touching points of a map that were called tumor."
     return said + ink if case.ink else said
 
 

@@ -7,12 +7,15 @@ from functools import cached_property
 
 from core.models.model import Model
 from core.review.annotations import slides_of
-from core.review.blinding import Obstacle, obstacle
+from core.review.blinding import Obstacle, may_see, obstacle
 from core.review.ink import InkDistance, tumor_to_ink
+from core.review.maps import may_see_map
 from core.review.opinion import Source
 from core.review.worklist import Row
 from core.study.records import MARGINS, Annotation, SlideRecord, Snapshot, grade_in_words
 from core.words import count, natural
+from core.workflow.cases import mapped
+from core.workflow.map_results import MapResult
 from core.workflow.results import Results
 
 _SAME_FACE = {
@@ -77,18 +80,25 @@ def histology_in_words(row: Row, study: Snapshot) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Margin:
-    """One line of the case's table. A target without a margin has a line of its own."""
+    """One line of the case's table. A map, and a target without a margin, has its own."""
 
     specimen: str
     """Empty unless the patient has several."""
     name: str
     rows: list[Row]
-    """None at all where nobody probed it."""
+    """None at all on a map's line, and where nobody probed it."""
     ink: list[InkDistance]
+    map: MapResult | None = None
+
+    @property
+    def is_probed(self) -> bool:
+        return bool(self.rows or self.map)
 
     @property
     def title(self) -> str:
         own = self.name or (self.rows[0].target.label if self.rows else "unnamed ink")
+        if self.map:
+            own = ", ".join(filter(None, [self.name, f"map {self.map.record.label}"]))
         return f"{own} ({self.specimen})" if self.specimen else own
 
     def called(self, call: Call) -> list[Row]:
@@ -104,7 +114,10 @@ class Margin:
         has_ink_on_tumor = any(distance.distance_um == 0 for distance in self.ink)
         if self.called(Call.TUMOR) or has_ink_on_tumor or any(map(shows_tumor, self.rows)):
             return Urgency.TUMOR
-        is_open = self.called(Call.NONE) or self.ink or not self.rows
+        if self.map and (mapped.tumor_points(self.map) or mapped.has_tumor_outline(self.map)):
+            return Urgency.TUMOR
+        no_calls = mapped.no_call_points(self.map) if self.map else len(self.called(Call.NONE))
+        is_open = no_calls or self.ink or not self.is_probed
         return Urgency.OPEN if is_open else Urgency.NONE_CALLED
 
 
@@ -113,8 +126,9 @@ class Case:
     results: Results
     """Of the whole study. Show nothing from here but this patient's."""
     patient: int | None
-    """None for the targets that have no patient."""
+    """None for the targets and maps that have no patient."""
     rows: list[Row]
+    maps: list[MapResult]
     margins: list[Margin]
     slides: list[SlideRecord]
     annotations: list[Annotation]
@@ -126,11 +140,13 @@ class Case:
         study = results.study
         rows = rows or [row for row in results.rows.values() if row.target.patient == patient]
         slides = {slide.key: slide for slide in slides_of(study, patient)}
+        maps = [one for one in results.maps.values() if mapped.owner(one) == patient]
+        slides |= {one.on_slide.slide.key: one.on_slide.slide for one in maps if one.on_slide}
         drawn = [one for one in study.annotations.values() if one.slide in slides]
         slides |= {row.slide.key: row.slide for row in rows if row.slide}
         ink = tumor_to_ink(study, patient)
-        margins = sorted(_margins(rows, ink), key=lambda margin: margin.urgency)
-        return cls(results, patient, rows, margins, list(slides.values()), drawn, ink)
+        margins = sorted(_margins(rows, maps, ink), key=lambda margin: margin.urgency)
+        return cls(results, patient, rows, maps, margins, list(slides.values()), drawn, ink)
 
     @property
     def study(self) -> Snapshot:
@@ -147,7 +163,7 @@ class Case:
     @cached_property
     def cautions(self) -> list[str]:
         """From this patient's spectra alone, so that they give no other patient away."""
-        maps = {key for key, one in self.study.maps.items() if one.patient == self.patient}
+        maps = {one.key for one in self.maps}
         said = self.results.only({row.key for row in self.rows}, maps).cautions
         if seen := sum(bool(r.opinion and r.opinion.source == Source.SEEN) for r in self.rows):
             trained_on = (
@@ -172,6 +188,17 @@ class Case:
     def called(self, call: Call) -> list[Row]:
         return [row for row in self.rows if call_of(row) == call]
 
+    def is_open_to(self, reader: int) -> bool:
+        """Whether it is on record that the reader has seen the results of all its parts."""
+        return all(may_see(row, reader) for row in self.rows) and all(
+            may_see_map(self.study, one.record, reader) for one in self.maps
+        )
+
+    def parts_in(self, results: Results) -> list[bool]:
+        """For each of its targets and maps, whether these limited results hold it."""
+        rows = [row.key in results.rows for row in self.rows]
+        return [*rows, *(one.key in results.maps for one in self.maps)]
+
 
 def _face(margin: str) -> str:
     return _SAME_FACE.get(margin, margin)
@@ -183,8 +210,9 @@ def _unprobed(margins: Iterable[str]) -> list[str]:
     return [face for face in MARGINS if face not in probed] if probed & {*MARGINS} else []
 
 
-def _margins(rows: list[Row], ink: list[InkDistance]) -> list[Margin]:
-    has_several = len({row.target.details.specimen for row in rows}) > 1
+def _margins(rows: list[Row], maps: list[MapResult], ink: list[InkDistance]) -> list[Margin]:
+    specimens = {row.target.details.specimen for row in rows}
+    has_several = len(specimens | {one.record.details.specimen for one in maps}) > 1
     groups: dict[tuple[str, str], list[Row]] = {}
     alone = []
     for row in rows:
@@ -194,12 +222,29 @@ def _margins(rows: list[Row], ink: list[InkDistance]) -> list[Margin]:
             groups.setdefault((specimen, details.margin), []).append(row)
         else:
             alone.append(Margin(specimen, "", [row], []))
+    places = [
+        (one.record.details.specimen if has_several else "", one.record.details.margin)
+        for one in maps
+    ]
+    only_mapped = {place for place in places if place[1]} - groups.keys()
+    groups |= {place: [] for place in sorted(only_mapped)}
     groups |= {key: [] for key in _missing(groups)}
     inks: dict[tuple[str, str], list[InkDistance]] = {}
     for distance in ink:
         inks.setdefault(_line_of(distance, groups), []).append(distance)
-    keys = sorted({*groups, *inks}, key=lambda key: (natural(key[0]), not key[1], natural(key[1])))
-    return [*(Margin(*key, groups.get(key, []), inks.get(key, [])) for key in keys), *alone]
+    of_maps = [
+        Margin(*place, [], inks.pop(place, []) if place in only_mapped else [], one)
+        for place, one in zip(places, maps, strict=True)
+    ]
+    keys = sorted(
+        {*groups, *inks} - only_mapped,
+        key=lambda key: (natural(key[0]), not key[1], natural(key[1])),
+    )
+    return [
+        *(Margin(*key, groups.get(key, []), inks.get(key, [])) for key in keys),
+        *of_maps,
+        *alone,
+    ]
 
 
 def _missing(groups: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
@@ -227,8 +272,11 @@ def _line_of(distance: InkDistance, groups: dict[tuple[str, str], list[Row]]) ->
 
 
 def cases_of(results: Results) -> list[Case]:
-    """Of each patient who has targets, in order of id."""
+    """Of each patient who has targets or maps, in order of id."""
     by_patient: dict[int | None, list[Row]] = {}
     for row in results.rows.values():
         by_patient.setdefault(row.target.patient, []).append(row)
-    return [Case.of(results, patient, rows) for patient, rows in by_patient.items()]
+    for one in results.maps.values():
+        by_patient.setdefault(mapped.owner(one), [])
+    patients = sorted(by_patient, key=lambda key: natural(results.study.patient_label(key)))
+    return [Case.of(results, patient, by_patient[patient]) for patient in patients]

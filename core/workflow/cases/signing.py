@@ -6,10 +6,10 @@ from dataclasses import astuple, dataclass
 import msgspec
 
 from core.errors import UserError
-from core.review.blinding import may_see
 from core.review.worklist import Row
 from core.study.records import Signature, Stamp
 from core.study.store import Study
+from core.workflow.cases import mapped
 from core.workflow.cases.case import Case
 from core.workflow.results import Results
 from core.workflow.targets import check_patient
@@ -38,6 +38,7 @@ def digest(case: Case) -> str:
         [_target_facts(row) for row in case.rows],
         [[slide.name, slide.fingerprint, slide.mpp] for slide in case.slides],
         [[one.key, one.stamp.seq] for one in case.annotations],
+        [mapped.facts(one) for one in case.maps],
     ]
     return hashlib.sha256(msgspec.json.encode(facts)).hexdigest()
 
@@ -89,7 +90,7 @@ def sign(study: Study, reader: int, case: Case, pdf: bytes, utc: str) -> None:
     """Keep `pdf`, the report of `case` that bears this reader's name and this time."""
     with study.edit(reader) as edit:
         now = Case.of(Results.of(study), case.patient)
-        if not now.rows or not all(may_see(row, reader) for row in now.rows):
+        if not (now.rows or now.maps) or not now.is_open_to(reader):
             raise UserError("Only a reader who has seen all of a patient's results can sign.")
         if digest(now) != digest(case):
             raise UserError("The case changed meanwhile. Look at it again, and then sign.")
