@@ -67,6 +67,8 @@ def test_a_killed_process_loses_nothing_confirmed_and_leaves_nothing_half_done(t
         process.start()
         theirs.close()
         assert ours.recv() == "", "the last holder's lock outlived it"
+        if kill < 2:  # however slow the computer, a grade and an import get through
+            confirmed.append(ours.recv())
         time.sleep(rng.uniform(0, (0.1, 0.05, 2)[kill % 3]))
         assert process.is_alive()
         process.kill()
