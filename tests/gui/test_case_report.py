@@ -1,0 +1,61 @@
+"""Signing a case and saving its report, while other patients stay blind."""
+
+import re
+
+from core.report.pdf import pictures
+from core.slides.identity import open_slide
+from core.study.store import Study
+from core.workflow import grading
+from core.workflow.results import Results
+from gui.dialogs.report import ReportDialog
+from tests.core.report.test_case_report import everything_in, picture_sizes
+from tests.gui.driver import click_button, wait_until
+from tests.gui.test_blinding import unblinded
+
+
+def saved(user, path, *ticks):
+    def save(dialog):
+        wait_until(dialog.save.isEnabled)
+        for tick in ticks:
+            click_button(dialog, tick)
+        wait_until(dialog.save.isEnabled)
+        user.expect_file(path)
+        click_button(dialog, "Save PDF…")
+
+    user.expect(ReportDialog, save)
+    click_button(user.page.panel, "PDF…")
+    return path.read_bytes()
+
+
+def test_a_finished_patient_is_signed_and_printed_with_nothing_of_the_others(
+    user, trained_path, tmp_path, monkeypatch
+):
+    opened = []
+    monkeypatch.setattr(pictures, "open_slide", lambda s: opened.append(s.key) or open_slide(s))
+    with Study(trained_path) as study:
+        for key, row in list(Results.of(study).rows.items())[:12]:
+            grading.grade(study, "CD", key, row.standing.reference)
+        grading.grade(study, "CD", 13, 50)  # unlike AB's, which a caution would give away
+    user.open(trained_path, "CD")
+    user.press("Ctrl+4")
+    panel = user.page.panel
+    panel.comment.setFocus()
+    user.type("Seen with the surgeon")
+    user.expect_message("Sign this report as CD?", "Sign")
+    click_button(panel, "Sign…")
+    assert panel.status.text().startswith("Signed by CD") and not panel.sign.isEnabled()
+
+    pdf, session = saved(user, tmp_path / "signed.pdf"), user.session
+    text = everything_in(pdf)
+    assert pdf == session.study.signed_report(session.snapshot.signatures[1])
+    assert panel.status.text() in text and "Seen with the surgeon" in text
+    assert unblinded(user) == list(range(1, 13)) and session.results.out_of_date
+    assert set(re.findall(r"\bT(\d+)", text)) == set(map(str, range(1, 13)))
+    assert not re.search(r"\bP[234]\b|Slide [234]|out of date", text)
+    assert len(picture_sizes(pdf)) == 1 and opened == [1]
+
+    panel.comment.setFocus()
+    user.type(" again")
+    assert "is superseded" in everything_in(saved(user, tmp_path / "now.pdf"))
+    old = everything_in(saved(user, tmp_path / "old.pdf", "The PDF that was signed"))
+    assert "SUPERSEDED" in old and "again" not in old
