@@ -61,7 +61,6 @@ class _Codes:
         self._margins = _numbered([*(one.margin for one in everything), *inks], "M", USUAL_MARGINS)
         self._specimens = _numbered((one.specimen for one in everything), "specimen ")
         self._tissues = _numbered((one.tissue for one in targets), "type ", TISSUE_TYPES)
-        self._regions = _numbered((one.region for one in targets), "region ")
 
     def _margin(self, margin: str) -> str:
         return margin if margin in USUAL_MARGINS else self._margins.get(margin, "")
@@ -71,7 +70,6 @@ class _Codes:
         details = replace(
             was,
             label=target_code(target.key),
-            region=self._regions.get(was.region, ""),
             specimen=self._specimens.get(was.specimen, ""),
             margin=self._margin(was.margin),
             tissue=self._tissues.get(was.tissue, was.tissue),

@@ -41,12 +41,10 @@ def run(folder):
     study, pdf = folder / "demo.study", folder / "full.pdf"
     command("demo", study, "--no-window")
     add_flagged(study)
-    full, brief = (
-        measured("report", study, pdf, "--full"),
-        measured("report", study, folder / "a.pdf"),
-    )
+    full_s, full_gb = measured("report", study, pdf, "--full")
+    brief_s, brief_gb = measured("report", study, folder / "brief.pdf")
     say(
         "report --full on 1,000 flagged targets",
-        f"{full[0]:.0f} s, {full[1] * 1000:.0f} MB of memory, a {pdf.stat().st_size / 1e6:.0f} MB file",
-        f"{brief[0]:.0f} s and {brief[1] * 1000:.0f} MB without --full",
+        f"{full_s:.0f} s, {full_gb:.2f} GB of memory, a file of {pdf.stat().st_size / 1e6:.0f} MB",
+        f"{brief_s:.0f} s and {brief_gb:.2f} GB without --full",
     )

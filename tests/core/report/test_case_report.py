@@ -47,10 +47,10 @@ def picture_sizes(pdf):
 )
 def test_a_new_patients_report_leads_with_the_margins(
     cli,
-    new_patient,
+    new_patient,  # noqa: F811
     tmp_path,
     kind,
-    finding,  # noqa: F811
+    finding,
 ):
     model = new_patient(deep=kind, medial=kind).model
     cli("report", tmp_path / "new.study", tmp_path / "case.pdf", "--patient", "007")
@@ -95,7 +95,6 @@ def large(trained_folder, tmp_path_factory):
                 details = Details(
                     f"Secret{n}",
                     patient,
-                    region="Secret region",
                     specimen="Secret lump",
                     margin=margins[n % 6],
                     on_photo=(0.1 + n % 8 / 9, 0.1 + n // 8 / 5),
