@@ -74,7 +74,7 @@ class Gallery(Flowable):  # type: ignore[misc]
 
     def wrap(self, width: float, height: float) -> tuple[float, float]:
         self._heights = [part.wrap(width, height)[1] + 2 for part in self._above]
-        pairs = min(math.ceil(len(self._panels) / 2), 4)
+        pairs = min(math.ceil(len(self._panels) / 2), 3)
         room = max(height - sum(self._heights) - 1, 50 + pairs * _LEAST_FOR_TWO)
         across = max(
             range(1, len(self._panels) + 1),
