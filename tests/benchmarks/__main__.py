@@ -14,6 +14,7 @@ NAMES = (
     "preprocessing",
     "maps",
     "commands",
+    "report",
     "slide",
     "window",
     "scaling",

@@ -45,11 +45,11 @@ def run(folder):
     )
 
     took, one = (
-        command("report", demo, pdf),
+        command("report", demo, pdf, "--full"),
         command("report", demo, folder / "one.pdf", "--patient", "Sim 8"),
     )
     say(
-        "The demo's PDF",
+        "The demo's full PDF",
         f"{took:.1f} s, {pdf.stat().st_size / 1e6:.1f} MB",
         f"{one:.1f} s for one patient without a slide",
     )

@@ -2,39 +2,33 @@
 
 import numpy as np
 
-from core.study.records import Details, Position
 from core.study.store import Study
-from core.workflow import grading, targets
 from core.workflow.results import Results
-from core.workflow.training import score_new_targets
 from tests.benchmarks.maps import measured
 from tests.benchmarks.timing import command, say
-from tests.simulated import tissue
+from tests.simulated import SHIFT_CM, tissue, write_table
 
 FLAGGED = 1000
 
 
 def add_flagged(path):
     """Two readers differ on each. No two have the same field, which a PDF would store once."""
-    rng = np.random.default_rng(0)
-    with Study(path) as study:
-        slides, missing = list(study.snapshot.slides.values()), FLAGGED
-        missing -= Results.of(study).counts.flagged
-        added = []
-        with study.edit("A"):
-            for n, spectrum in enumerate(tissue(1, missing)[0]):
-                slide = slides[n * len(slides) // missing]
-                key = targets.add_target(study, "A", Details(f"X{n}", slide.patient))
-                targets.set_spectrum(study, "A", key, spectrum)
-                at = rng.uniform(0.2, 0.8, 2) * slide.bounds_px[2:]
-                targets.move(study, "A", {key: Position(slide.key, *at.tolist())})
-                added.append(key)
-        for reader, grade in (("A", 25), ("B", 50)):
-            with study.edit(reader):
-                for key in added:
-                    grading.grade(study, reader, key, grade)
-        score_new_targets(study, "A")
-        assert Results.of(study).counts.flagged == FLAGGED
+    with Study(path, write=False) as study:
+        was = Results.of(study)
+    rng, slides = np.random.default_rng(0), list(was.study.slides.values())
+    missing = FLAGGED - was.counts.flagged
+    first = [["target", "patient", "reader", "quintile", "slide", "x_px", "y_px", *SHIFT_CM]]
+    second = [first[0][:4]]
+    for n, spectrum in enumerate(tissue(1, missing)[0]):
+        slide = slides[n * len(slides) // missing]
+        ids, at = [f"X{n}", was.study.patient_label(slide.patient)], rng.uniform(0.2, 0.8, 2)
+        first.append([*ids, "A", 25, slide.path, *(at * slide.bounds_px[2:]), *spectrum.intensity])
+        second.append([*ids, "B", 50])
+    tables = (write_table(path.with_name(f"{n}.csv"), t) for n, t in enumerate((first, second)))
+    command("import", path, *tables)
+    with Study(path, write=False) as study:
+        results = Results.of(study)
+        assert results.counts.flagged == FLAGGED and all(r.opinion for r in results.rows.values())
 
 
 def run(folder):

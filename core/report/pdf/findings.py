@@ -136,7 +136,8 @@ def findings(material: Material, status: dict[int | None, str], width: float) ->
     results = material.results
     is_measured = not evaluation.called(material.table, Fields.ANY_TUMOR).empty
     patients = _patients(results, status, width) if results.model else []
-    flow = [say(wording.flow_in_words(results))] if results.model else []
+    unmeasured = f"Accuracy was not measured in this study. {wording.flow_in_words(results)}"
+    flow = [say(unmeasured)] if results.model else []
     return [
         *opening(results, scope_in_words(results)),
         *([] if is_measured else patients),

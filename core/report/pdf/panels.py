@@ -130,10 +130,10 @@ class SlidePanel:
             self._annotation(canvas, drawing, size)
         for distance in self.ink:
             ends = self._to_points([distance.tumor_px, distance.ink_px], size)
-            _stroke(canvas, ends, "#ffffff", 1.2)
+            draw_stroke(canvas, ends, "#ffffff", 1.2)
         for place, distance in enumerate(self.ink):  # in a corner, where it hides the least
             words = f"{distance.margin or 'ink'}: {ink_in_words([distance])}"
-            _tag_within(canvas, (width, 3 + place * (_TAG_SIZE + 2)), words, size)
+            tag_within(canvas, (width, 3 + place * (_TAG_SIZE + 2)), words, size)
         placed = [(row, row.position) for row in self.rows if row.position]
         points = self._to_points([(at.x_px, at.y_px) for _, at in placed], size)
         _draw_targets(canvas, [row for row, _ in placed], points, size)

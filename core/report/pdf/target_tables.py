@@ -6,6 +6,7 @@ from typing import Any
 from core.report.pdf import pictures
 from core.report.pdf.target_page import target_name
 from core.report.pdf.text import say, section, tables
+from core.review.flags import Flag
 from core.review.worklist import FLAG_WORDS, Row
 from core.study.records import NOT_ASSESSABLE, Snapshot, grade_in_words
 from core.words import decimal
@@ -34,6 +35,7 @@ def flagged(
 ) -> list[Any]:
     def cells(row: Row) -> list[Any]:
         has_field = row.slide and row.slide.mpp
+        flags = ", ".join(words for flag, words in FLAG_WORDS.items() if flag in row.flags)
         decision = row.standing.adjudication
         note = f"\n{decision.note}" if decision and decision.note else ""
         return [
@@ -43,7 +45,7 @@ def flagged(
             target_name(row),
             row.blind_in_short,
             pictures.p_tumor(row) if row.opinion else "",
-            ", ".join(words for flag, words in FLAG_WORDS.items() if flag in row.flags),
+            f"{flags}\n{row.flags[Flag.NO_CALL]}" if Flag.NO_CALL in row.flags else flags,
             _decision(row) + (note if len(note) < 120 else f"{note[:120]}…"),
         ]
 
