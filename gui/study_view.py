@@ -163,8 +163,10 @@ class StudyView(QWidget):
 
     def _offer(self, name: str, is_offered: bool) -> None:
         """A page stays out of sight until the study has something for it."""
-        with QSignalBlocker(self.tabs):
-            self.tabs.setTabVisible(PAGES.index(name), is_offered)
+        # Qt forgets a pending layout when a tab is told what it is already, and leaves a gap.
+        if self.tabs.isTabVisible(PAGES.index(name)) != is_offered:
+            with QSignalBlocker(self.tabs):
+                self.tabs.setTabVisible(PAGES.index(name), is_offered)
         self.page_commands[PAGES.index(name)].setVisible(is_offered)
 
     def _lead_to_cases(self) -> None:

@@ -31,10 +31,12 @@ def _unblind(session: Session, rows: list[Row], occasion: str, maps: Collection[
 
 
 def _unblind_finished(session: Session, hidden: Hidden, occasion: str) -> None:
+    """A patient is not finished while their map waits for its outlines."""
+    waiting = {one.record.patient for one in maps_at_stake(session, hidden.finished)}
     if fresh := [r for r in hidden.for_consensus if session.reader not in r.target.unblinded]:
         session.do(grading.hold_back, fresh)
         session.passed_no_return.emit()
-    _unblind(session, hidden.finished, occasion)
+    _unblind(session, [r for r in hidden.finished if r.target.patient not in waiting], occasion)
 
 
 def _unseen_maps(session: Session) -> set[int]:
@@ -161,13 +163,17 @@ def before_review(
             _unblind(session, hidden.rows, occasion, maps)
             return
         session.place.limited_review = bool(hidden.to_grade)
-    if not session.study.read_only and (at_stake := maps_at_stake(session, hidden.finished)):
+    elif not session.study.read_only and (at_stake := maps_at_stake(session, hidden.finished)):
         question = (
             f"Nobody has aligned and outlined {listing((one.title for one in at_stake), 3)} yet. "
-            f"{occasion} shows that patient's results, and outlines that you draw afterward are "
-            "not blind. To draw them first, cancel and go to Maps."
+            "Once you have seen that patient's results, what you outline or align is no longer "
+            "blind. You can do both on the Maps page."
         )
-        ask(parent, question, "Go on")
+        if ask(parent, question, "Leave that patient out", "Show that patient", safe=0):
+            patients = {one.record.patient for one in at_stake}
+            _unblind(
+                session, [r for r in hidden.finished if r.target.patient in patients], occasion
+            )
     show_finished(session, occasion)
 
 
@@ -190,7 +196,7 @@ def before_writing_results(parent: QWidget, session: Session, occasion: str) -> 
             "Go on",
         )
         return
-    maps = _unseen_maps(session)
+    maps = _unseen_maps(session) | {one.key for one in maps_at_stake(session, hidden.finished)}
     has_a_cost = hidden.to_grade or hidden.for_consensus or maps
     if has_a_cost and _gives_up_all(
         parent, session, hidden, occasion, "Only what I have finished", maps

@@ -54,7 +54,7 @@ def region_cells(region: Region) -> list[str]:
     return [
         str(region.number),
         area_in_words(region),
-        "; ".join(map(to_ink_in_words, region.to_ink)),
+        "; ".join(map(to_ink_in_words, region.to_ink)) or "not known",
     ]
 
 

@@ -154,7 +154,7 @@ class RegionsLayer(Layer):
             path = QPainterPath(line.p1())
             path.lineTo(line.p2())
             overlays.stroke(painter, path, "white", dashed=True)
-            overlays.draw_tag(painter, line.center() - QPointF(0, 14), words)
+            overlays.draw_tag(painter, line.center() + QPointF(0, 14), words)
         for at_px, words in self.names:
             overlays.draw_tag(painter, camera.to_screen.map(at_px), words)
 

@@ -16,6 +16,7 @@ NAMES = (
     "commands",
     "report",
     "slide",
+    "map_view",
     "window",
     "scaling",
     "store",

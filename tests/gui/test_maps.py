@@ -193,10 +193,14 @@ def test_review_warns_before_it_spoils_a_map_that_nobody_has_outlined(user, path
     with Study(path) as study:
         maps.edit_map(study, "AB", 1, MapDetails("M1", 1))
     user.open(path)
-    user.expect_message("Nobody has aligned and outlined map M1 of patient P1", "Cancel")
+    user.expect_message(
+        "Nobody has aligned and outlined map M1 of patient P1", "Leave that patient out"
+    )
     user.press("Ctrl+2")
-    assert user.page.name == "grade"
-    assert not any(target.unblinded for target in user.session.snapshot.targets.values())
+    assert {row.patient for row in user.session.visible()} == {"P2", "P3", "P4"}
+    user.expect_message("Nobody has aligned", "Show that patient")
+    user.press("Ctrl+1", "Ctrl+2")
+    assert len(user.session.visible()) == 48 and not user.session.seen_maps()
 
 
 def test_a_case_is_shown_only_with_its_map(user, path):

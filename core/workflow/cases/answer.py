@@ -132,11 +132,13 @@ def in_short(case: Case) -> str:
     tumor, none = len(case.called(Call.TUMOR)), len(case.called(Call.NONE))
     parts = [f"{tumor:,} tumor" if tumor else "", f"{none:,} no call" if none else ""]
     points = sum(one.record.points for one in case.maps)
+    on_maps = ["tumor"] if any(map(mapped.tumor_points, case.maps)) else []
+    is_called = tumor or bool(on_maps)
     if unknown := sum(map(mapped.no_call_points, case.maps)):
-        parts.append(f"map {math.ceil(100 * unknown / points)}% no call")
-    if any(map(mapped.tumor_points, case.maps)):
-        parts.insert(0, "tumor on map")
-    elif not tumor and (
+        on_maps.append(f"{math.ceil(100 * unknown / points)}% no call")
+    if on_maps:
+        parts.insert(1 if tumor else 0, f"map: {', '.join(on_maps)}")
+    if not is_called and (
         any(map(shows_tumor, case.rows)) or any(map(mapped.has_tumor_outline, case.maps))
     ):
         parts.insert(0, "tumor on slide")

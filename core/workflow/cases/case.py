@@ -165,6 +165,7 @@ class Case:
         """From this patient's spectra alone, so that they give no other patient away."""
         maps = {one.key for one in self.maps}
         said = self.results.only({row.key for row in self.rows}, maps).cautions
+        said = [*said, *(caution for one in self.maps for caution in mapped.cautions(one))]
         if seen := sum(bool(r.opinion and r.opinion.source == Source.SEEN) for r in self.rows):
             trained_on = (
                 f"The model was trained on {count(seen, 'spectrum', 'spectra')} of this case, so "

@@ -1,11 +1,12 @@
 """What a map adds to its case. The words that name regions are slow for a large map."""
 
 import hashlib
+from collections.abc import Container
 from dataclasses import astuple
 
 import numpy as np
 
-from core.slides.shapes import TUMOR_CATEGORIES, Form
+from core.slides.shapes import TUMOR_CATEGORIES, Category, Form
 from core.words import count
 from core.workflow.map_results import MapResult
 from core.workflow.map_words import area_in_words, nearest_to_ink, to_ink_in_words
@@ -31,17 +32,21 @@ def highest_p(one: MapResult) -> float | None:
     return float(np.nanmax(one.scores.p_tumor))
 
 
-def has_tumor_outline(one: MapResult) -> bool:
+def _has_outline(one: MapResult, categories: Container[Category]) -> bool:
     """On its slide, or before it is aligned, on any of its patient's."""
     study, placed, patient = one.study, one.on_slide, one.record.patient
     own = {slide.key for slide in study.slides.values() if patient and slide.patient == patient}
     slides = {placed.slide.key} if placed else own
     return any(
         drawn.slide in slides
-        and drawn.drawing.category in TUMOR_CATEGORIES
+        and drawn.drawing.category in categories
         and drawn.drawing.shape.form == Form.OUTLINE
         for drawn in study.annotations.values()
     )
+
+
+def has_tumor_outline(one: MapResult) -> bool:
+    return _has_outline(one, TUMOR_CATEGORIES)
 
 
 def _named(one: MapResult) -> str:
@@ -95,7 +100,17 @@ def no_tumor_findings(maps: list[MapResult]) -> list[str]:
 def histology_in_words(one: MapResult) -> str:
     if has_tumor_outline(one):
         return "tumor outlined"
-    return "no tumor outlined" if one.on_slide else "not aligned"
+    return "healthy outlined" if _has_outline(one, [Category.HEALTHY]) else "not outlined"
+
+
+def cautions(one: MapResult) -> list[str]:
+    scores, model = one.scores, one.run.model if one.run else None
+    if scores and model and scores.fold is None and one.record.is_among(model.trained_on):
+        return [
+            f"The model was trained on points of {_named(one)}, so there it may only repeat the "
+            "outlines that it was taught."
+        ]
+    return []
 
 
 def facts(one: MapResult) -> list[object]:

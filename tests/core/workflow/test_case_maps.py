@@ -54,7 +54,7 @@ def test_a_patient_with_only_a_map_has_a_case_with_its_regions(mapped):
     assert region.to_ink[0].distance_um == pytest.approx(1000, abs=250)
     assert answer.headline(case).startswith("P1: tumor called on map M1: 1 region, 4.")
     assert "mm from the deep ink; no call at 1 of the 240 points" in answer.headline(case)
-    assert answer.in_short(case) == "tumor on map, map 1% no call"
+    assert answer.in_short(case) == "map: tumor, 1% no call"
     assert case.urgency == Urgency.TUMOR
     line = dict(zip(answer.header(case), answer.cells(case, case.margins[0]), strict=True))
     assert line["Measured"] == "240 points" and line["Tumor to ink"].startswith("called: ")
@@ -70,7 +70,7 @@ def test_a_map_of_no_calls_never_reads_as_all_clear(mapped):
         assert answer.finding(case) == (
             "no call at any of the 16 points of map M2 (deep), where tumor is not ruled out."
         )
-        assert answer.in_short(case) == "map 100% no call" and case.urgency == Urgency.OPEN
+        assert answer.in_short(case) == "map: 100% no call" and case.urgency == Urgency.OPEN
         assert "deep" not in answer.not_probed(case) and "medial" in answer.not_probed(case)
 
 
