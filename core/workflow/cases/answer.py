@@ -55,24 +55,24 @@ def _by_histology(case: Case) -> list[str]:
     if refuted := sum(row.standing.settled == 0 for row in case.called(Call.TUMOR)):
         said.append(f"histology shows none at {refuted:,} of those targets")
     if uncalled:
-        said.append(f"histology shows tumor that was not called {_where(case, uncalled)}")
+        which = count(len(uncalled), "other target" if case.called(Call.TUMOR) else "target")
+        said.append(f"histology shows tumor at {which}, {_where(case, uncalled)}")
     return said
 
 
 def _nearest_ink(case: Case) -> list[str]:
     """Every margin with ink on tumor, and else the shortest distance for each kind of tumor."""
     pairs = [(one, margin.title) for margin in case.margins for one in margin.ink]
-    inked = dict.fromkeys(title for one, title in pairs if one.distance_um == 0)
-    nearest = []
+    inked, nearest = [], []
     for category in TUMOR_CATEGORIES:
-        if own := [pair for pair in pairs if pair[0].category == category]:
+        own = [(one, title) for one, title in pairs if one.category == category]
+        if touching := [(one, title) for one, title in own if one.distance_um == 0]:
+            titles = listing((title for _, title in touching), 12)
+            inked.append(f"{ink_in_words([touching[0][0]])} ({titles})")
+        elif own:
             one, title = min(own, key=lambda pair: pair[0].distance_um or 0)
-            if one.distance_um != 0:
-                nearest.append(f"{ink_in_words([one])} ({title})")
-    return [
-        *([f"ink on tumor: {listing(inked)}"] if inked else []),
-        *([f"tumor to ink: {', '.join(nearest)}"] if nearest else []),
-    ]
+            nearest.append(f"{ink_in_words([one])} ({title})")
+    return [*inked, f"tumor to ink: {', '.join(nearest)}"] if nearest else inked
 
 
 def finding(case: Case) -> str:
@@ -145,11 +145,16 @@ def in_short(case: Case) -> str:
     return ", ".join(filter(None, parts)) or f"0 of {len(case.rows) + points:,} tumor"
 
 
+def _distance_in_words(one: InkDistance) -> str:
+    if one.category == Category.TUMOR:
+        return one.in_words
+    if one.distance_um == 0:
+        return f"ink on {one.category} tumor"
+    return f"{one.category} {one.in_words}"
+
+
 def ink_in_words(distances: list[InkDistance]) -> str:
-    return "; ".join(
-        one.in_words if one.category == Category.TUMOR else f"{one.category} {one.in_words}"
-        for one in distances
-    )
+    return "; ".join(map(_distance_in_words, distances))
 
 
 def probability(p_tumor: float | None) -> str:
@@ -240,13 +245,13 @@ def model_in_words(model: Model | None) -> str:
     if model is None:
         return "No model has scored this study."
     if model.verdict != "calls":
-        return f"Model: {model.title}. It gives no calls."
+        return f"Scored by {model.title}. It gives no calls."
     pure = _record_of(model.accuracy, "that were all tumor")
     mixed = _record_of(model.any_tumor, "with any tumor") if model.any_tumor else ""
     if not (pure or mixed):
-        return f"Model: {model.title}. Its accuracy was never measured against grades."
+        return f"Scored by {model.title}. Its accuracy was never measured against grades."
     words = (
-        f"Model: {model.title}. In its own study, {model.settings.validation_in_words}, "
+        f"Scored by {model.title}. In its own study, {model.settings.validation_in_words}, "
         f"{mixed or pure} (sensitivity and specificity, with 95% intervals)."
     )
     if not mixed:
