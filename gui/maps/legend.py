@@ -9,7 +9,7 @@ from PyQt6.QtWidgets import QSlider, QWidget
 from core.maps.layers import NO_CALL_COLOR, Layer
 from gui.maps.view import USUAL_OPACITY
 from gui.slide_view import overlays
-from gui.slide_view.map_layers import hatching
+from gui.slide_view.map_picture import hatching
 
 _SIDE = 13
 _RAMP_WIDTH = 130

@@ -16,6 +16,7 @@ from core.workflow.map_words import listed_regions, nearest_to_ink, to_ink_in_wo
 from gui.session import Session
 from gui.slide_view.layers import Focus, Layer, Scene, Surface
 from gui.slide_view.map_layers import MapLayer, PlacedPicture, RegionsLayer, transform_of
+from gui.slide_view.map_picture import MapPicture
 from gui.slide_view.slide_layer import SlideLayer, surface_of
 from gui.slide_view.view import SlideView
 
@@ -125,10 +126,8 @@ class MapView(SlideView):
         return [PlacedPicture(self._photo[1], self._from_mm.mapRect(box_mm))]
 
     def show_picture(self, picture: layers.Layer | None) -> None:
-        if picture is None:
-            self.map.clear_picture()
-        elif picture is not self.picture:
-            self.map.set_picture(picture.rgba, picture.hatched)
+        if picture is not self.picture:
+            self.map.picture = MapPicture(picture.rgba, picture.hatched) if picture else None
         self.picture = picture
         self.update()
 

@@ -5,8 +5,8 @@ import threading
 
 import numpy as np
 import pytest
-from PyQt6.QtCore import QPoint, QPointF, Qt
-from PyQt6.QtGui import QColor
+from PyQt6.QtCore import QPoint, QPointF, QSize, Qt
+from PyQt6.QtGui import QColor, QTransform
 from PyQt6.QtTest import QTest
 
 from core.maps.layers import PROBABILITY_RAMP
@@ -18,6 +18,7 @@ from core.workflow.map_data import MapData
 from core.workflow.map_scoring import score_new_maps
 from gui.dialogs.form import Form
 from gui.maps.aligning import AlignDialog
+from gui.slide_view.map_picture import MapPicture
 from tests import simulated_maps as simulated
 from tests.gui.driver import click_button, wait_until
 from tests.simulated import write_slide
@@ -148,6 +149,15 @@ def test_no_calls_are_hatched_and_never_blue(user, path):
     (healthy,) = colors_around(np.nanargmin(page.current.scores.p_tumor))
     assert len(hatched) == 3 and all(red == green == blue for red, green, blue in hatched)
     assert healthy == pytest.approx(QColor(PROBABILITY_RAMP[0]).getRgb()[:3], abs=40)
+
+
+def test_a_panned_map_looks_as_if_it_were_drawn_anew(qapp):
+    rng = np.random.default_rng(0)
+    cells = rng.integers(0, 256, (20, 30, 4), np.uint8), rng.random((20, 30)) < 0.3
+    panned = MapPicture(*cells)
+    for dx, dy in ((0, 0), (-13, 5), (40, -31), (40, -31), (-400, 0), (9, 9)):
+        look = QTransform(0, 8, 8, 0, dx, dy), QSize(150, 120), 0.6, 1
+        assert panned.on_screen(*look) == MapPicture(*cells).on_screen(*look)
 
 
 def test_another_reader_sees_neither_results_nor_outlines(user, path):
