@@ -7,7 +7,6 @@ from PyQt6.QtCore import QPointF, pyqtSignal
 from PyQt6.QtWidgets import QWidget
 
 from core.maps.regions import Region
-from core.report.colors import NO_BIN
 from core.review.maps import slides_for
 from core.slides.frames import Point
 from core.study.records import SlideRecord
@@ -144,7 +143,7 @@ class MapPane(QWidget):
     def _markers(self, slide: SlideRecord | None) -> list[Marker]:
         """Only where they are: a target's results are for Review."""
         return [
-            Marker(one.key, QPointF(at.x_px, at.y_px), one.label, fill=NO_BIN)
+            Marker(one.key, QPointF(at.x_px, at.y_px), one.label)
             for one in self._session.snapshot.targets.values()
             if slide and (at := one.position) and at.slide == slide.key
         ]
@@ -174,6 +173,6 @@ class MapPane(QWidget):
         if slide and not view.has_map:
             note = f"The map is not aligned with {slide.name}, so it is not drawn here."
         elif is_outlining:
-            note = "While you draw blind, only the map's frame is shown."
+            note = "While you draw, only the map's frame is shown."
         self._note.setText(note)
         self._note.setVisible(bool(note))

@@ -8,8 +8,8 @@ from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QStackedWidget, QTreeWidget, QTreeWidgetItem, QWidget
 
 from core.maps.regions import Region
-from core.review.annotations import hides_annotations
-from core.review.maps import slides_for
+from core.review.annotations import has_seen_results, hides_annotations
+from core.review.maps import slides_for, slides_under
 from core.words import count
 from core.workflow.map_results import MapResult
 from core.workflow.map_words import REGION_HEADER, calls_in_words, region_cells
@@ -182,6 +182,8 @@ class MapsPage(QWidget):
         self.calls.setText(self._calls(one, has_results, is_measured))
         placed = one.on_slide
         fit = f"{placed.alignment.in_words} {placed.alignment.caution}" if placed else ""
+        if placed and not placed.placing.blind:
+            fit = f"{fit.strip()} This was not done blind, so the reference does not follow it."
         self.alignment.setText(fit.strip() or "Not aligned with a slide.")
         self.warning.say(" ".join(session.shown().warnings) if has_results else "")
         self._advise(one, may_see)
@@ -225,7 +227,11 @@ class MapsPage(QWidget):
         if can_work and one.on_slide is None:
             said.append("Align it to see it on its slide.")
             offers.append(("Align…", self.align.trigger))
-        if can_work and not may_see and not one.outlines:
+        study = session.snapshot
+        is_blind = not all(
+            has_seen_results(study, s, session.reader) for s in slides_under(study, one.record)
+        )
+        if can_work and is_blind and not one.outlines:
             said.append("Outlines of tumor and healthy tissue that you draw now are its reference.")
             offers.append(("Draw outlines", self.pane.begin_drawing))
         if self.show_results.isEnabled():

@@ -97,7 +97,7 @@ class RegionsLayer(Layer):
             overlays.stroke(painter, path, "white", dashed=True)
             overlays.draw_tag(painter, line.center() + QPointF(0, 14), words)
         for at_px, words in self.names:
-            overlays.draw_tag(painter, camera.to_screen.map(at_px), words)
+            overlays.draw_tag(painter, camera.to_screen.map(at_px) - QPointF(0, 12), words)
 
 
 class LandmarksLayer(Layer):

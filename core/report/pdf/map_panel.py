@@ -112,8 +112,10 @@ def _paint(
     if one.on_slide and frame.from_mm is not _SAME:
         _draw_on_slide(one, one.on_slide, canvas, to_page, (width, height))
     for region in listed_regions(one.regions):
-        at = transformed(chained(frame.from_mm, to_page), region.center_mm).tolist()
-        tag_within(canvas, at, str(region.number), (width, height))
+        x, y = transformed(chained(frame.from_mm, to_page), region.center_mm).tolist()
+        tag_within(
+            canvas, (x, y + 5), str(region.number), (width, height)
+        )  # not to hide a small one
     if one.record.has_scale:
         draw_scale(canvas, frame.size_um[0] / width, min(70, width / 3))
 

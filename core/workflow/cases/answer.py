@@ -3,8 +3,6 @@
 A probe sees a few spots, so nothing here says "clear" or "negative".
 """
 
-import math
-
 from core.metrics import Accuracy, Estimate
 from core.models.model import Model
 from core.review.ink import InkDistance
@@ -135,7 +133,7 @@ def in_short(case: Case) -> str:
     on_maps = ["tumor"] if any(map(mapped.tumor_points, case.maps)) else []
     is_called = tumor or bool(on_maps)
     if unknown := sum(map(mapped.no_call_points, case.maps)):
-        on_maps.append(f"{math.ceil(100 * unknown / points)}% no call")
+        on_maps.append(f"{max(1, 100 * unknown // points)}% no call")
     if on_maps:
         parts.insert(1 if tumor else 0, f"map: {', '.join(on_maps)}")
     if not is_called and (

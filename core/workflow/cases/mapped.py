@@ -55,7 +55,8 @@ def _named(one: MapResult) -> str:
 
 
 def regions_in_words(one: MapResult) -> str:
-    return f"{count(len(one.regions), 'region')}, {area_in_words(*one.regions)}"
+    in_all = " in all" if len(one.regions) > 1 else ""
+    return f"{count(len(one.regions), 'region')}, {area_in_words(*one.regions)}{in_all}"
 
 
 def ink_in_words(one: MapResult) -> str:
