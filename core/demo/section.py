@@ -1,12 +1,12 @@
 """A simulated breast section: where its fat, stroma and tumor lie, and its slide file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import tifffile
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from core.arrays import BoolArray, FloatArray
 from core.demo.textures import GLASS, SIDE, Textures, noise
@@ -14,6 +14,13 @@ from core.demo.textures import GLASS, SIDE, Textures, noise
 WIDTH_PX, HEIGHT_PX = 8 * SIDE, 6 * SIDE
 MAP_UM = 4
 """The side of a cell of the maps. The slide itself has 1 µm per pixel."""
+INKS = {
+    "superior": (38, 62, 140),
+    "inferior": (30, 104, 78),
+    "medial": (34, 32, 38),
+    "lateral": (214, 120, 30),
+}
+_INK_PX = 44
 _TILE = 256
 _SHAPE = HEIGHT_PX // MAP_UM, WIDTH_PX // MAP_UM
 
@@ -35,12 +42,16 @@ class Section:
     fat: BoolArray
 
     @classmethod
-    def grow(cls, rng: np.random.Generator, textures: Textures) -> "Section":
+    def grow(
+        cls, rng: np.random.Generator, textures: Textures, tumor_at: float | None = None
+    ) -> "Section":
+        """`tumor_at` runs from -1 at the left edge to 1 at the right."""
         y, x = (axis * MAP_UM for axis in np.ogrid[: _SHAPE[0], : _SHAPE[1]])
         across, down = (x / WIDTH_PX * 2 - 1).astype("f4"), (y / HEIGHT_PX * 2 - 1).astype("f4")
         rim = (np.abs(across) ** 3 + np.abs(down) ** 3) ** (1 / 3)
         tissue = rim + 0.022 * _field(rng, 600) + 0.004 * _field(rng, 50) < 0.93
         center = rng.choice([-1, 1]) * rng.uniform(0.2, 0.3), rng.uniform(-0.15, 0.15)
+        center = center if tumor_at is None else (tumor_at, 0)
         reach = np.hypot((across - center[0]) / 0.56, (down - center[1]) / 0.68)
         reach += 0.09 * _field(rng, 550) + 0.045 * _field(rng, 110)
         involved = tissue & (reach < 1)
@@ -77,9 +88,16 @@ class Section:
                         whole.paste(texture, (left, top), part)
         return whole
 
-    def write(self, path: Path, textures: Textures) -> None:
-        """A pyramidal TIFF, as a scanner would write it."""
+    def write(
+        self,
+        path: Path,
+        textures: Textures,
+        ink_px: Mapping[str, FloatArray],
+        blots_px: Sequence[tuple[float, float]] = (),
+    ) -> None:
+        """A pyramidal TIFF, as a scanner would write it. Blots are ink that has run in."""
         image = self._render(textures)
+        _paint_ink(image, ink_px, blots_px)
         with tifffile.TiffWriter(path) as tiff:
             for level in range(3):
                 tiff.write(
@@ -98,6 +116,22 @@ class Section:
                     maxworkers=1,
                 )
                 image = image.reduce(4)
+
+
+def _paint_ink(
+    image: Image.Image, ink_px: Mapping[str, FloatArray], blots_px: Sequence[tuple[float, float]]
+) -> None:
+    draw, rng = ImageDraw.Draw(image), np.random.default_rng(0)
+
+    def speckle(centers_px: FloatArray, spread_px: float, color: tuple[int, int, int]) -> None:
+        for x, y in (centers_px + rng.normal(0, spread_px, centers_px.shape)).tolist():
+            draw.circle((x, y), rng.uniform(2, 9), color)
+
+    for margin, line in ink_px.items():
+        draw.line(line.ravel().tolist(), INKS[margin], _INK_PX, "curve")
+        speckle(np.linspace(line[:-1], line[1:], 20).reshape(-1, 2), _INK_PX / 3, INKS[margin])
+    for blot in blots_px:
+        speckle(np.tile(blot, (70, 1)), 26, INKS["superior"])
 
 
 def _tiles(image: Image.Image) -> Iterator[np.ndarray]:

@@ -18,6 +18,7 @@ NAMES = (
     "slide",
     "map_view",
     "window",
+    "watching",
     "scaling",
     "store",
 )

@@ -8,8 +8,11 @@ from core.report.pdf.options import ReportOptions
 from core.report.style import new_figure
 from core.slides.identity import open_slide
 from core.workflow import evaluation
+from core.workflow.cases.case import Call
 from core.workflow.runs import all_runs
 from core.workflow.slides import field_picture
+from gui.dialogs.bench import Bench
+from tests.gui.driver import click_button, wait_until
 
 
 def test_the_demo_opens_in_a_limited_review_and_has_everything(user, tmp_path):
@@ -17,14 +20,14 @@ def test_the_demo_opens_in_a_limited_review_and_has_everything(user, tmp_path):
     session, results = user.session, user.session.results
     counts = results.counts
     assert (counts.targets, counts.patients, counts.slides, counts.flags["no-call"]) == (
-        203,
-        8,
-        5,
+        217,
+        10,
+        6,
         1,
     )
     assert "simulated" in user.window.windowTitle() and user.window.view.page_name == "review"
     assert (
-        len(session.visible()) + len(session.hidden().for_consensus) == 134
+        len(session.visible()) + len(session.hidden().for_consensus) == 148
         and user.page.current.waiting
         and len(user.page.list.rows) > 10
     )
@@ -32,11 +35,13 @@ def test_the_demo_opens_in_a_limited_review_and_has_everything(user, tmp_path):
     assert 0.85 < evaluation.accuracy(results.table).auc.value < 1
 
     slides, purple = {key: open_slide(s) for key, s in results.study.slides.items()}, {}
-    for row in session.visible():
+    for row in (row for row in session.visible() if row.slide):
         field = np.asarray(
             field_picture(slides[row.slide.key], row.slide, row.position, 1000, 40).image
         )
-        purple.setdefault(row.standing.own[session.reader], []).append((field[..., 0] < 185).mean())
+        red, green = field[..., 0].astype(int), field[..., 1]
+        is_tumor = (red < 185) & (red > green + 20) & (field[..., 2] > 120)  # and not ink
+        purple.setdefault(row.standing.own[session.reader], []).append(is_tumor.mean())
     assert max(purple[0]) < 0.02 and min(purple[100]) > 0.3
     assert np.diff([np.mean(purple[grade]) for grade in sorted(purple)]).min() > 0
     assert len(slides[1].layout.levels) == 3
@@ -53,3 +58,44 @@ def test_the_demo_opens_in_a_limited_review_and_has_everything(user, tmp_path):
     assert all(
         "Simulated data" in page.extract_text() for page in PdfReader(tmp_path / "a.pdf").pages
     )
+
+    check_tissue_types(results)
+    check_cases(user)
+    check_simulated_instrument(user)
+
+
+def check_tissue_types(results):
+    calls = {}
+    for row in results.rows.values():
+        if row.target.details.tissue and row.p_tumor is not None:
+            calls.setdefault(row.target.details.tissue, []).append(row.opinion.call)
+    assert set(calls) == {"fat", "stroma", "invasive", "cautery or ink"}
+    assert np.mean(calls["invasive"]) > 0.8 and np.mean(calls["fat"]) < 0.2
+
+
+def check_cases(user):
+    assert user.session.hidden().for_consensus
+    user.press("Ctrl+4")
+    finished = user.page.current
+    assert finished.label == "Sim 9" and user.page.panel.isVisible() and finished.has_photo
+    assert min(finished.ink, key=lambda one: one.distance_um).margin == "medial"
+    (scored,) = user.session.results.maps.values()
+    assert user.session.reader in scored.record.seen
+    calls = scored.scores.p_tumor > 0.5
+    assert calls[scored.labels == 1].mean() > 0.9 and calls[scored.labels == 0].mean() < 0.1
+    user.press("Down")
+    new = user.page.current
+    assert not new.slides and user.page.panel.isVisible()
+    assert {row.target.details.margin for row in new.called(Call.TUMOR)} == {"medial", "posterior"}
+
+
+def check_simulated_instrument(user):
+    def measure(bench):
+        click_button(bench, "Measure a simulated spot")
+        wait_until(lambda: sum(bool(news.target) for news, _ in bench._news.values()) == 2)
+        click_button(bench, "Stop and see the case")
+
+    user.expect_message("Sim 11", "Watch and see the calls")
+    user.expect(Bench, measure)
+    user.choose("Watch a simulated instrument…")
+    assert user.page.current.label == "Sim 11" and len(user.page.current.rows) == 2

@@ -1,0 +1,118 @@
+"""Two simulated cases: one finished, with slide and map, and one that has only just been probed."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import shapely
+
+from core.arrays import FloatArray
+from core.demo import sketch
+from core.demo.cohort import READER, add_slide
+from core.demo.outlines import Outlines
+from core.demo.section import HEIGHT_PX, WIDTH_PX, Section
+from core.demo.spectra import LASER_NM, SHIFT_CM, Patient
+from core.demo.spots import PROBED_UM, spots_at_margins
+from core.maps.alignment import Landmark
+from core.maps.measured import MeasuredMap
+from core.spectra.readers.base import scan_of
+from core.study.records import Details, MapDetails, Position
+from core.study.store import Study
+from core.workflow import annotations, grading, maps, patients, specimens, targets
+from core.workflow.results import Results
+
+_STEP_MM = 0.22
+_TURN = np.radians(7)
+_MM_TO_PX = 1000 * np.array([[np.cos(_TURN), np.sin(_TURN)], [-np.sin(_TURN), np.cos(_TURN)]])
+_MIDDLE_PX = np.array([WIDTH_PX, HEIGHT_PX]) / 2
+_SLIP_PX = 30
+"""By how much a click on a landmark misses it."""
+_PROBED = {
+    # Where on the sketch, as a slide's pixels; then the shares of fat and of tumor cells.
+    "anterior": ((5100, 4000), 0.8, 0),
+    "superior": ((5600, 1200), 0.6, 0),
+    "medial": ((1300, 3600), 0, 0.7),
+    "inferior": ((4600, 6500), 0.4, 0),
+    "lateral": ((8900, 4100), 0.9, 0),
+    "posterior": ((3800, 3900), 0, 0.6),
+}
+
+
+def _add_sketch(study: Study, patient: int, outlines: Outlines) -> None:
+    edge_px = shapely.get_coordinates(outlines.tissue.exterior)
+    specimens.set_photo(study, READER, patient, sketch.sketch(edge_px, outlines.ink_px))
+
+
+def _on_slide_px(points_mm: FloatArray) -> FloatArray:
+    return np.asarray(points_mm @ _MM_TO_PX + _MIDDLE_PX)
+
+
+def _measured_map(section: Section, person: Patient, rng: np.random.Generator) -> MeasuredMap:
+    """A grid that lies askew on the section. Some of its outermost points miss the tissue."""
+    grid_mm = np.mgrid[-19:20, -25:26][::-1].reshape(2, -1).T * _STEP_MM
+    kept, spectra = [], []
+    for index, (x, y) in enumerate(_on_slide_px(grid_mm).tolist()):
+        is_on_slide = 0 < x < WIDTH_PX and 0 < y < HEIGHT_PX
+        if is_on_slide and (tissue := section.share(section.tissue, x, y, PROBED_UM)) > 0.3:
+            mix = [section.share(k, x, y, PROBED_UM) / tissue for k in (section.fat, section.nests)]
+            spectra.append(
+                person.spectrum(rng, mix[0], mix[1]) if tissue > 0.5 else person.failed(rng)
+            )
+            kept.append(index)
+    counts = np.array([spectrum.intensity for spectrum in spectra], np.float32)
+    scan = scan_of("the demo", SHIFT_CM, "", counts, laser_nm=LASER_NM, stage_mm=grid_mm[kept])
+    return MeasuredMap.of(scan)
+
+
+def _landmarks(rng: np.random.Generator) -> list[Landmark]:
+    map_mm = np.array([(-3.6, -2.4), (3.7, -2.5), (3.6, 2.3), (-3.5, 2.6)])
+    clicked_px = _on_slide_px(map_mm) + rng.normal(0, _SLIP_PX, map_mm.shape)
+    return [Landmark((x, y), (u, v)) for x, y, u, v in np.hstack([map_mm, clicked_px]).tolist()]
+
+
+def add_finished_case(
+    study: Study,
+    label: str,
+    section: Section,
+    outlines: Outlines,
+    path: Path,
+    rng: np.random.Generator,
+) -> int:
+    person, patient = Patient.draw(rng), patients.add_patient(study, READER, label)
+    slide = add_slide(study, patient, path)
+    _add_sketch(study, patient, outlines)
+    for number, spot in enumerate(spots_at_margins(section, outlines), 1):
+        on_photo = sketch.place_of(spot.x_px, spot.y_px)
+        details = Details(f"M{number}", patient, margin=spot.margin, tissue=spot.tissue)
+        key = targets.add_target(study, READER, details)
+        targets.set_spectrum(study, READER, key, person.spectrum(rng, spot.fat, spot.tumor))
+        specimens.place_on_photo(study, READER, key, on_photo)
+        targets.move(study, READER, {key: Position(slide, spot.x_px, spot.y_px)})
+        grading.grade(study, READER, key, spot.quintile)
+    for drawing in (*outlines.drawings(), outlines.healthy()):
+        annotations.draw(study, READER, slide, drawing)
+    measured = _measured_map(section, person, rng)
+    key = maps.add_map(study, READER, MapDetails("simulated-1", patient), measured)
+    maps.align_map(study, READER, key, slide, _landmarks(rng))
+    return patient
+
+
+def add_new_case(study: Study, label: str, shape: Outlines, rng: np.random.Generator) -> int:
+    """A spectrum on each margin, and no slide yet."""
+    person, patient = Patient.draw(rng), patients.add_patient(study, READER, label)
+    _add_sketch(study, patient, shape)
+    for number, (margin, (at_px, fat, tumor)) in enumerate(_PROBED.items(), 1):
+        key = targets.add_target(study, READER, Details(f"M{number}", patient, margin=margin))
+        targets.set_spectrum(study, READER, key, person.spectrum(rng, fat, tumor))
+        on_photo = sketch.place_of(*at_px, from_behind=margin == "posterior")
+        specimens.place_on_photo(study, READER, key, on_photo)
+    return patient
+
+
+def open_cases(study: Study, own: Sequence[int]) -> None:
+    """The reader has looked at these patients' results before, so they show without a question."""
+    results = Results.of(study)
+    with study.edit(READER):
+        rows = [row for row in results.rows.values() if row.target.patient in own]
+        grading.unblind(study, READER, rows, "the Cases page")
+        maps.see_maps(study, READER, results.maps, "the Cases page")
