@@ -12,6 +12,7 @@ from core.workflow.columns import PAPERS, Fate, grade_column, readers_in
 from core.workflow.evaluation import Fields
 
 if TYPE_CHECKING:
+    from core.review.worklist import Row
     from core.workflow.results import Results
 
 FIELDS = {Fields.ANY_TUMOR: "Any tumor", Fields.PURE: "Pure fields"}
@@ -30,6 +31,11 @@ FATES = {
     Fate.COUNTED: "counted",
 }
 MIXED_FIELDS = "A field that is only partly tumor may have none under the laser's spot."
+
+
+def target_name(row: Row) -> str:
+    """Two patients may each have a T1."""
+    return f"{row.target.label} ({row.patient})" if row.patient else row.target.label
 
 
 def score_title(name: str) -> str:

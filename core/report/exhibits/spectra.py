@@ -26,6 +26,7 @@ from core.report.exhibits.base import (
     legend_above,
 )
 from core.report.style import ShiftAxis, families, short
+from core.report.wording import target_name
 from core.review.opinion import BIN_RANGES, BINS
 from core.spectra.bands import band_values
 from core.study.records import QUINTILES
@@ -216,7 +217,7 @@ def flagged_spectra(material: Material) -> Exhibit:
     if flagged.empty:
         raise NotApplicable("No target with a usable spectrum is flagged.")
     shown = keys(flagged)[:_MOST_STACKED]
-    names = [short(label) for label in flagged["target"].loc[shown]]
+    names = [short(target_name(material.results.rows[key]), 30) for key in shown]
 
     def draw(figure: Figure) -> Links:
         axes, axis, links = figure.add_subplot(), ShiftAxis(grid), Links()

@@ -10,7 +10,6 @@ from core.report.exhibits.base import Material, NotApplicable
 from core.report.map_summary import map_lines
 from core.report.pdf.case_pages import first_line
 from core.report.pdf.figures import table_of
-from core.report.pdf.target_page import target_name
 from core.report.pdf.text import heading, made_now, say, tables
 from core.review.flags import MEANINGS, can_occur
 from core.review.worklist import FLAG_WORDS, Row
@@ -78,7 +77,7 @@ def _agreement(material: Material, width: float) -> list[Any]:
 
 
 def _named(rows: Sequence[Row]) -> str:
-    return listing((target_name(row) for row in rows), _MOST_NAMED)
+    return listing((wording.target_name(row) for row in rows), _MOST_NAMED)
 
 
 def _still_open(results: Results) -> list[Any]:
@@ -88,6 +87,8 @@ def _still_open(results: Results) -> list[Any]:
     said = [f"{count(ungraded, 'target')} without a grade."] if ungraded else []
     if waiting:
         said.append(f"{count(len(waiting), 'target')} to adjudicate: {_named(waiting)}.")
+    if results.left_out:
+        said.append(f"Not in this report: {count(results.left_out, 'target')}.")
     if counts.adjudicated:
         said.append(f"Adjudicated so far: {counts.adjudicated:,}; excluded: {counts.excluded:,}.")
     return [*heading("What is still open"), say(" ".join(said) or "Every target is graded.")]

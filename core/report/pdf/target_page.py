@@ -22,11 +22,6 @@ _SHARP_PX, _MODEST_PX = 720, 440
 _MOST_SHARP = 200
 
 
-def target_name(row: Row) -> str:
-    """Two patients may each have a T1."""
-    return f"{row.target.label} ({row.patient})" if row.patient else row.target.label
-
-
 class TargetPages:
     def __init__(
         self,

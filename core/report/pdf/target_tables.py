@@ -1,11 +1,12 @@
 """A report's lists of targets."""
 
 from collections.abc import Sequence
+from textwrap import shorten
 from typing import Any
 
 from core.report.pdf import pictures
-from core.report.pdf.target_page import target_name
 from core.report.pdf.text import say, section, tables
+from core.report.wording import target_name
 from core.review.flags import Flag
 from core.review.worklist import FLAG_WORDS, Row
 from core.study.records import NOT_ASSESSABLE, Snapshot, grade_in_words
@@ -13,6 +14,7 @@ from core.words import decimal
 from core.workflow.results import Results
 
 _SMALL_SIDE, _SMALL_SIDE_PX = 44, 128
+_NOTE_LENGTH = 160
 
 
 def _without_empty_columns(
@@ -37,7 +39,7 @@ def flagged(
         has_field = row.slide and row.slide.mpp
         flags = ", ".join(words for flag, words in FLAG_WORDS.items() if flag in row.flags)
         decision = row.standing.adjudication
-        note = f"\n{decision.note}" if decision and decision.note else ""
+        note = shorten(decision.note, _NOTE_LENGTH, placeholder="…") if decision else ""
         return [
             pictures.field(slides, row, study.settings, _SMALL_SIDE, _SMALL_SIDE_PX)
             if has_field
@@ -46,7 +48,7 @@ def flagged(
             row.blind_in_short,
             pictures.p_tumor(row) if row.opinion else "",
             f"{flags}\n{row.flags[Flag.NO_CALL]}" if Flag.NO_CALL in row.flags else flags,
-            _decision(row) + (note if len(note) < 120 else f"{note[:120]}…"),
+            f"{_decision(row)}\n{note}".strip(),
         ]
 
     header = ["Field", "Target (patient)", "Blind grade", "P(tumor)", "Flags", "Decision"]

@@ -86,7 +86,9 @@ def answer_box(lines: Sequence[str], edge: str, ground: str, width: float) -> An
         ("LEFTPADDING", (0, 0), (-1, -1), 11),
         *((f"{side}PADDING", (0, 0), (-1, -1), 7) for side in ("TOP", "BOTTOM")),
     ]
-    return Table([[say("\n".join(lines), "answer")]], [width], style=style, spaceAfter=6)
+    return Table(
+        [[say("\n".join(lines), "answer")]], [width], style=style, spaceAfter=6, splitInRow=1
+    )
 
 
 def width_of(text: str, size: float = CELL_SIZE, bold: bool = False) -> float:

@@ -169,6 +169,16 @@ def test_a_limited_report_says_so_and_gives_no_finding_on_part_of_a_case(trained
         report_bytes(trained, limited, ReportOptions(Patient(2)))
 
 
+def test_the_longest_names_and_notes_still_fit_their_pages(trained):
+    for key in range(1, 13):
+        specimens.set_margin(trained, "AB", [key], f"{key} {'W' * 55}", f"{key} {'W' * 55}")
+        grading.grade(trained, "AB", key, 100)
+    decide(trained, "AB", 6, 100, note="A line\n" * 200)
+    for scope, sections in ((Patient(1), None), (None, frozenset({Section.FLAGGED}))):
+        pdf = report_bytes(trained, Results.of(trained), ReportOptions(scope, sections))
+        assert "histology shows tumor at 6 other targets" in everything_in(pdf)
+
+
 def test_a_missing_slide_is_sketched_and_its_file_is_not_named(trained):
     path = trained.snapshot.slides[1].path
     path.unlink()
