@@ -67,10 +67,11 @@ class _Report:
         status = status or Status.of(Case.of(self.uncoded.whole or self.uncoded, patient))
         status = coding.coded_status(status) if self.options.coded else status
         photo = self.study.photo(patient) if patient and case.has_photo else None
-        story = [
-            *case_pages(case, status.in_words, photo, self.whole_slides, self.width),
-            *self._evidence(case.rows, stage(progress, 0, 0.6)),
-        ]
+        extra = list(self._evidence(case.rows, stage(progress, 0, 0.6)))
+        words = status.in_words
+        if extra and status.is_current:
+            words += " The signature does not cover the sections that follow the case."
+        story = [*case_pages(case, words, photo, self.whole_slides, self.width), *extra]
         title = f"Case report: {case.label}"
         return self._finish(story, title, "Signed" if status.is_current else "Draft", progress)
 
