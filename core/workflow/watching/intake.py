@@ -22,6 +22,10 @@ _MOST_SPECTRA = 100
 _COMPARED = 6
 
 
+class TooManySpectra(UserError):
+    """A map or an archive, and no measurement of a spot."""
+
+
 def read_file(folder: Path, name: str, backgrounds: Sequence[str], options: Options) -> Gathered:
     """Its spectra, as an import of the whole folder would find them."""
     found = gather_listed([Listed(folder / one, folder) for one in (name, *backgrounds)], options)
@@ -34,7 +38,9 @@ def read_file(folder: Path, name: str, backgrounds: Sequence[str], options: Opti
     if found.problems:
         raise UserError(found.problems[0])
     if len(found.entries) > _MOST_SPECTRA:
-        raise UserError(f"It holds {len(found.entries):,} spectra. Import it as a map (--map).")
+        raise TooManySpectra(
+            f"It holds {len(found.entries):,} spectra. Stop watching and import it."
+        )
     return found
 
 

@@ -22,7 +22,7 @@ from core.workflow.training import score_new_targets
 from core.workflow.watching import wholeness
 from core.workflow.watching.earlier import rival, sha_of
 from core.workflow.watching.folder import FileStamp, Listing, is_open_for_writing, list_folder
-from core.workflow.watching.intake import Stored, read_file
+from core.workflow.watching.intake import Stored, TooManySpectra, read_file
 from core.workflow.watching.kinds import FileKind, is_paperwork, kind_of
 from core.workflow.watching.news import News, Verdict, news_of
 from core.workflow.watching.starting import Start
@@ -159,7 +159,7 @@ class Watcher:
             return self._take(name, arrival)
         except DamagedStudy:
             raise
-        except (NeedsLaser, NeedsCalibration) as error:
+        except (NeedsLaser, NeedsCalibration, TooManySpectra) as error:
             return self._refuse(name, arrival, Verdict.NOT_IMPORTED, str(error))
         except UserError as error:
             return self._failed(name, arrival, error)
@@ -215,7 +215,7 @@ class Watcher:
             if why := self._shortfall(found):
                 if self._must_wait(arrival, _PATIENCE_S):
                     return None
-                why = f"The file is not complete. {why}"
+                why = f"The file seems incomplete. {why}"
                 return self._refuse(name, arrival, Verdict.MEASURE_AGAIN, why, can_insist=True)
             if self._may_go_on(path, arrival, content, found):
                 return None
