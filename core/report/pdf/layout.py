@@ -1,5 +1,6 @@
 """Laying a report's parts out on numbered pages."""
 
+import gc
 import io
 from collections.abc import Sequence
 from typing import Any
@@ -17,6 +18,7 @@ from core.report.style import short
 
 PAPERS = {"A4": A4, "Letter": LETTER}
 MARGIN = 48
+_LARGE_BYTES = 5_000_000
 
 
 def width_on(paper: str) -> float:
@@ -76,7 +78,11 @@ def lay_out(
     story: list[Any], plots: Plots, title: str, marks: Sequence[str], paper: str, progress: Progress
 ) -> bytes:
     """The `title` and the `marks` head every page. It empties `story` as it goes."""
-    whole = PdfWriter(clone_from=_pages(story, title, marks, paper, stage(progress, 0, 0.8)))
+    pages = _pages(story, title, marks, paper, stage(progress, 0, 0.8))
+    if pages.tell() > _LARGE_BYTES:
+        gc.collect()  # ReportLab's own copy is in a cycle
+    whole = PdfWriter(clone_from=pages)
+    pages.close()
     plots.fill_in(whole, stage(progress, 0.8, 1))
     whole.write(finished := io.BytesIO())
     return finished.getvalue()

@@ -44,5 +44,7 @@ class Plots:
         for index, page in self._page_of.items():
             progress(index / len(self._page_of), "Placing plots")
             form = pages[page]["/Resources"]["/XObject"][f"/FormXob.plot{index}"]
-            form.set_data(plots[index]["/Contents"].get_data())
+            drawing = plots[index]["/Contents"]
+            form.set_data(drawing.get_data())
+            form.decoded_self = drawing.decoded_self = None  # pypdf would keep both uncompressed
             form[NameObject("/Resources")] = plots[index].raw_get("/Resources").clone(document)

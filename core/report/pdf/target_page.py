@@ -18,7 +18,7 @@ from core.workflow.evidence import Evidence
 from core.workflow.results import Results
 
 _FIELD_SIDE = 235
-_SHARP_PX, _MODEST_PX = 720, 440
+_SHARP_PX, _MODEST_PX = 720, 400
 _MOST_SHARP = 200
 
 
