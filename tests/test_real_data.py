@@ -260,7 +260,7 @@ def test_a_cosmic_ray_in_a_real_spectrum_moves_no_probability(real_data, studies
     )
     for name in model.panel:
         assert np.nanmax(np.abs(before.mean(name) - after.mean(name))) <= 0.05
-    assert np.abs(before.p_spectrum - after.p_spectrum).max() <= 0.05
+    assert np.abs(before.mean("Spectrum") - after.mean("Spectrum")).max() <= 0.05
     assert np.abs(before.headline - after.headline).max() <= 0.05
 
 

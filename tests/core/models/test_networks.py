@@ -6,7 +6,7 @@ import pytest
 from core.demo.spectra import peaks
 from core.models import clusters, panel, scg
 from core.models.scoring import Scores
-from core.models.sensitivity import explain, mean_magnitude, reproducibility, sensitivity
+from core.models.sensitivity import mean_magnitude, reproducibility, sensitivity
 from core.models.settings import Settings
 from core.models.spectrum_network import Components, Posterior, SpectrumNetwork
 from core.progress import silent
@@ -176,12 +176,13 @@ def test_the_map_matches_finite_differences_through_the_pca(planted):
     )
 
 
-def test_a_targets_own_explanation_is_signed(planted):
+def test_the_gradient_points_toward_tumor_at_the_planted_bands(planted):
     network, values, _, _ = planted
     at = np.searchsorted(GRID.shift_cm, PLANTED_CM)
     tumor, healthy = (values[start::2].mean(axis=0) for start in (0, 1))
-    assert (explain(network, {}, tumor, GRID).per_point[at] > 0).all()
-    assert (explain(network, {}, healthy, GRID).per_point[at] < 0).all()
+    for spectrum, sign in ((tumor, 1), (healthy, -1)):
+        pushes = network.gradient(spectrum[None])[0] * (spectrum - network.components.mean)
+        assert (sign * pushes[at] > 0).all()
 
 
 def test_real_labels_reproduce_better_than_shuffled_ones(planted):

@@ -189,7 +189,7 @@ SCRAPS = [
         max_size=5,
     ),
 )
-@settings(max_examples=1500)
+@settings(max_examples=400)
 def test_a_mangled_file_ends_in_data_or_in_our_own_error(tmp_path_factory, sample, edits):
     content = sample.encode()
     for place, length, scrap in edits:

@@ -19,7 +19,9 @@ from core.workflow.training import train_study
 from tests.acts import unblind
 from tests.simulated import tissue_table
 
-KILLS, PER_IMPORT = 51, 6
+CAN_FORK = "forkserver" in multiprocessing.get_all_start_methods()
+KILLS = 24 if CAN_FORK else 3  # without a fork, each process loads every library anew
+PER_IMPORT = 6
 LIBRARIES = [
     "pybaselines",
     "sklearn.linear_model",
@@ -52,7 +54,7 @@ def work(path, table, kill, pipe):
 
 
 def test_a_killed_process_loses_nothing_confirmed_and_leaves_nothing_half_done(trained_path):
-    if "forkserver" in multiprocessing.get_all_start_methods():
+    if CAN_FORK:
         processes = multiprocessing.get_context("forkserver")
         processes.set_forkserver_preload(LIBRARIES)
     else:

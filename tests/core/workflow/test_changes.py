@@ -1,6 +1,6 @@
 """The rules that each change checks, whoever asks for it."""
 
-import ast
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -33,9 +33,7 @@ def import_grade(cli, path, value, *options, reader="AB", target=f"T{MISSED}"):
 
 def test_the_window_opens_no_transaction():
     for path in Path(gui.__file__).parent.rglob("*.py"):
-        nodes = ast.walk(ast.parse(path.read_text("utf-8")))
-        calls = [node.func for node in nodes if isinstance(node, ast.Call)]
-        assert "edit" not in [getattr(call, "attr", "") for call in calls], path
+        assert not re.search(r"study\.edit\b", path.read_text("utf-8")), path
 
 
 @pytest.mark.parametrize("reader", ["AB", "Somebody new", ""])
@@ -48,7 +46,7 @@ def test_a_grade_imported_after_scoring_is_only_the_final_grade(trained_path, cl
 
 def test_a_grade_imported_before_scoring_is_blind(tmp_path, cli):
     path = build_study(tmp_path, each=6)
-    assert "lind" not in import_grade(cli, path, 100)
+    assert "Counted as blind" in import_grade(cli, path, 100)
     with Study(path) as study:
         state = row(study, MISSED).standing
         assert (state.reference, state.final, state.stated) == (100, None, 0)
