@@ -89,9 +89,10 @@ class CasePanel(QWidget):
         """Call `save_comment` before showing another patient's."""
         is_typing = self.case and self.case.patient == case.patient and self._has_new_comment
         self.case = case
-        self.headline.setText(answer.headline(case))
+        headline, under_it = answer.at_a_glance(case)
+        self.headline.setText(headline)
         set_role(self.headline, _ROLES[case.urgency])
-        self.not_probed.setText(answer.not_probed(case))
+        self.not_probed.setText(" ".join(under_it))
         self.not_probed.setVisible(bool(self.not_probed.text()))
         self.caution.say(" ".join(case.cautions))
         self._show_table(case)

@@ -35,8 +35,7 @@ _BOXES = {
 
 
 def first_line(case: Case, width: float) -> Any:
-    lines = [answer.headline(case), answer.not_probed(case)]
-    return answer_box([line for line in lines if line], *_BOXES[case.urgency], width)
+    return answer_box(*answer.at_a_glance(case), *_BOXES[case.urgency], width)
 
 
 def _margins(case: Case, width: float) -> list[Any]:

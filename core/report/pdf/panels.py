@@ -128,6 +128,8 @@ class SlidePanel:
         self._backdrop(canvas, width, height)
         for drawing in self.drawings:
             self._annotation(canvas, drawing, size)
+        for drawing in self.drawings:
+            self._label(canvas, drawing, size)
         for distance in self.ink:
             ends = self._to_points([distance.tumor_px, distance.ink_px], size)
             draw_stroke(canvas, ends, "#ffffff", 1.2)
@@ -158,11 +160,15 @@ class SlidePanel:
             draw_stroke(canvas, stroke, color)
         if drawing.shape.form == Form.ARROW:
             draw_stroke(canvas, _arrowhead(strokes[0]), color)
+
+    def _label(self, canvas: Any, drawing: Drawing, size: tuple[float, float]) -> None:
+        """Halfway along, since the end of one margin's ink is the start of the next."""
         words = [drawing.margin if drawing.category == Category.INK else "", drawing.label]
         if drawing.shape.form == Form.RULER and self.record.mpp:
             words.append(f"{drawing.shape.length_um(self.record.mpp) / 1000:.2f} mm")
         if text := " ".join(filter(None, words)):
-            tag_within(canvas, strokes[0][0].tolist(), short(text, 30), size)
+            middle_px = drawing.shape.edge.interpolate(0.5, normalized=True).coords[0]
+            tag_within(canvas, self._to_points(middle_px, size)[0].tolist(), short(text, 30), size)
 
 
 def photo_panel(photo: bytes, rows: Sequence[Row]) -> Panel:

@@ -21,6 +21,7 @@ _STYLES: dict[str, dict[str, Any]] = {
     "section": {"fontSize": 13.5, "leading": 17, "spaceBefore": 10, "spaceAfter": 5},
     "heading": {"fontSize": 10, "leading": 13, "spaceBefore": 9, "spaceAfter": 3},
     "answer": {"fontSize": 12.5, "leading": 16.5},
+    "finding": {"fontSize": 9.8, "leading": 12.6, "spaceBefore": 3.5},
     "status": {"fontSize": 9, "leading": 12.2, "spaceAfter": 6},
     "body": {"fontSize": 9, "leading": 12.2, "spaceAfter": 4},
     "caption": {"fontSize": 8.2, "leading": 11, "spaceAfter": 4, "textColor": "#444444"},
@@ -37,7 +38,7 @@ _STYLES: dict[str, dict[str, Any]] = {
     "cell": {"fontSize": CELL_SIZE, "leading": 9.8},
     "header": {"fontSize": CELL_SIZE, "leading": 9.8},
 }
-_BOLD = ("title", "section", "heading", "header", "answer")
+_BOLD = ("title", "section", "heading", "header", "answer", "finding")
 
 
 @cache
@@ -78,7 +79,8 @@ def made_now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC")
 
 
-def answer_box(lines: Sequence[str], edge: str, ground: str, width: float) -> Any:
+def answer_box(first: str, lines: Sequence[str], edge: str, ground: str, width: float) -> Any:
+    words = [say(first, "answer"), *(say(line, "finding") for line in lines)]
     style = [
         ("FONT", (0, 0), (-1, -1), font_name(fonts.bundled())),
         ("BACKGROUND", (0, 0), (-1, -1), ground),
@@ -86,9 +88,7 @@ def answer_box(lines: Sequence[str], edge: str, ground: str, width: float) -> An
         ("LEFTPADDING", (0, 0), (-1, -1), 11),
         *((f"{side}PADDING", (0, 0), (-1, -1), 7) for side in ("TOP", "BOTTOM")),
     ]
-    return Table(
-        [[say("\n".join(lines), "answer")]], [width], style=style, spaceAfter=6, splitInRow=1
-    )
+    return Table([[words]], [width], style=style, spaceAfter=6, splitInRow=1)
 
 
 def width_of(text: str, size: float = CELL_SIZE, bold: bool = False) -> float:

@@ -22,6 +22,7 @@ from core.workflow.cases.case import (
 from core.workflow.map_results import MapResult
 
 _MOST_NAMED = 8
+_LONGEST_HEADLINE = 150
 SIMULATED = "Simulated data: the slides, spectra and grades were made by a program."
 SPOTS_ONLY = (
     "The probe sees only the spots that it was aimed at, and nothing of the tissue between."
@@ -73,12 +74,13 @@ def _nearest_ink(case: Case) -> list[str]:
     return [*inked, f"tumor to ink: {', '.join(nearest)}"] if nearest else inked
 
 
-def finding(case: Case) -> str:
-    """It leads with the worst that is known."""
+def _findings(case: Case) -> list[str]:
+    """They lead with the worst that is known."""
     tumor, none = case.called(Call.TUMOR), case.called(Call.NONE)
     said = [f"tumor called at {_of_all(case, tumor)}"] if tumor else []
-    said += [*_by_histology(case), *mapped.tumor_findings(case.maps)]
-    said += [*mapped.histology_findings(case.maps), *_nearest_ink(case)]
+    on_maps = [*mapped.tumor_findings(case.maps), *mapped.histology_findings(case.maps)]
+    ink = _nearest_ink(case)
+    said += [*_by_histology(case), *(ink + on_maps if tumor else on_maps + ink)]
     if none and len(none) == len(case.rows):
         which = f"any of the {len(none):,} targets" if len(none) > 1 else "the only target"
         why = "since the study has no model" if case.model is None else "so tumor is not ruled out"
@@ -92,12 +94,26 @@ def finding(case: Case) -> str:
             f"no tumor called at the {other if none else count(rest, 'target') + ' probed'}"
         )
     said += mapped.no_tumor_findings(case.maps)
-    return f"{'; '.join(said) or 'no target was probed'}."
+    return said or ["no target was probed"]
+
+
+def finding(case: Case) -> str:
+    return f"{'; '.join(_findings(case))}."
 
 
 def headline(case: Case) -> str:
     """The first line."""
     return f"{case.label}: {finding(case)}"
+
+
+def at_a_glance(case: Case) -> tuple[str, list[str]]:
+    """The headline, and what goes under it. One too long to take in is broken into sentences."""
+    first, *rest = _findings(case)
+    unprobed = [not_probed(case)] if not_probed(case) else []
+    if len(finding(case)) <= _LONGEST_HEADLINE:
+        return headline(case), unprobed
+    sentences = [f"{words[0].upper()}{words[1:]}." for words in rest]
+    return f"{case.label}: {first}.", [*sentences, *unprobed]
 
 
 def no_calls(case: Case) -> list[str]:

@@ -7,7 +7,7 @@ from dataclasses import astuple
 import numpy as np
 
 from core.slides.shapes import TUMOR_CATEGORIES, Category, Form
-from core.words import count
+from core.words import count, listing
 from core.workflow.map_results import MapResult
 from core.workflow.map_words import area_in_words, nearest_to_ink, to_ink_in_words
 
@@ -60,7 +60,7 @@ def regions_in_words(one: MapResult) -> str:
 
 
 def ink_in_words(one: MapResult) -> str:
-    return " and ".join(map(to_ink_in_words, nearest_to_ink(one.regions)))
+    return listing(map(to_ink_in_words, nearest_to_ink(one.regions)))
 
 
 def tumor_findings(maps: list[MapResult]) -> list[str]:

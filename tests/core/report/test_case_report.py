@@ -176,7 +176,7 @@ def test_the_longest_names_and_notes_still_fit_their_pages(trained):
     decide(trained, "AB", 6, 100, note="A line\n" * 200)
     for scope, sections in ((Patient(1), None), (None, frozenset({Section.FLAGGED}))):
         pdf = report_bytes(trained, Results.of(trained), ReportOptions(scope, sections))
-        assert "histology shows tumor at 6 other targets" in everything_in(pdf)
+        assert "histology shows tumor at 6 other targets" in everything_in(pdf).lower()
 
 
 def test_a_missing_slide_is_sketched_and_its_file_is_not_named(trained):
