@@ -31,7 +31,7 @@ from gui.widgets import Banner, action, button, column, label, row, set_role
 if TYPE_CHECKING:
     from gui.pages.models import ModelsPage
 
-PAGES = ("grade", "consensus", "review", "maps", "cases", "models")
+PAGES = ("grade", "consensus", "review", "models", "cases", "maps")
 _KEYS = {
     "grade": "Ctrl+1",
     "review": "Ctrl+2",
@@ -62,6 +62,7 @@ class StudyView(QWidget):
         self._stack.addWidget(self._cover)
         self.tabs.setObjectName("pages")
         self.tabs.setDrawBase(False)
+        self.tabs.setExpanding(False)
         self.tabs.setUsesScrollButtons(False)
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.page_commands = []

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from PyQt6.QtCore import QPointF
-from PyQt6.QtGui import QAction, QIcon
+from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QAbstractItemView, QTabWidget
 
 from core.errors import UserError
@@ -45,7 +45,7 @@ class ReviewPage(TargetPage):
         self.flag = choice("Flag", [("Any flag", None), *flags], changed)
         self.bin = choice("Probability", [("Any P(tumor)", None)], changed)
         for number, span in BIN_RANGES.items():
-            self.bin.addItem(QIcon(swatch(number)), span, number)
+            self.bin.addItem(swatch(number), span, number)
         self.tissue_filter = choice("Tissue", then=changed)
         select(self.state, session.place.review_state)
         select(self.order, session.place.review_order)

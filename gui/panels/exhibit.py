@@ -4,12 +4,12 @@ from typing import Any
 
 from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
 from PyQt6.QtCore import QModelIndex, Qt, pyqtSignal
-from PyQt6.QtGui import QColor, QIcon, QPainter, QPixmap, QResizeEvent
+from PyQt6.QtGui import QResizeEvent
 from PyQt6.QtWidgets import QAbstractItemView, QStackedWidget
 
-from core.report import colors
 from core.report.exhibits.base import HEADER, Exhibit, Links, Table
 from core.report.style import new_figure
+from gui.panels.legend import color_square
 from gui.panels.tables import LazyTable, Role
 from gui.widgets import EmptyState
 
@@ -17,15 +17,6 @@ _MOST_WRAPPED_ROWS = 300
 _NARROWEST_PX = 140
 _SCROLL_BAR_PX = 24
 _GAP_PX = 16
-
-
-def _swatch(color: str) -> QIcon:
-    square = QPixmap(14, 14)
-    square.fill(QColor(color))
-    with QPainter(square) as painter:
-        painter.setPen(QColor(colors.FAINT))
-        painter.drawRect(0, 0, 13, 13)
-    return QIcon(square)
 
 
 class ExhibitView(QStackedWidget):
@@ -63,7 +54,7 @@ class ExhibitView(QStackedWidget):
             self._show_table(exhibit.table)
 
     def _show_table(self, table: Table) -> None:
-        icons = {color: _swatch(color) for color in set(table.swatches.values())}
+        icons = {color: color_square(color) for color in set(table.swatches.values())}
 
         def cell(row: int, column: int, role: int) -> Any:
             if role == Role.ForegroundRole:

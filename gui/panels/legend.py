@@ -3,7 +3,7 @@
 from functools import cache
 
 from PyQt6.QtCore import QPointF
-from PyQt6.QtGui import QColor, QPainter, QPixmap
+from PyQt6.QtGui import QColor, QIcon, QPainter, QPixmap
 from PyQt6.QtWidgets import QLabel, QSizePolicy, QWidget
 
 from core.report import colors
@@ -17,14 +17,20 @@ _SIDE = 12
 
 
 @cache
-def swatch(number: int | None) -> QPixmap:
-    """A bin's color. It bears no number, which could be taken for a grade's key."""
-    made = QPixmap(_SIDE, _SIDE)
-    made.fill(QColor(colors.BIN_FILL.get(number or 0, colors.NO_BIN)))
-    with QPainter(made) as painter:
+def color_square(color: str) -> QIcon:
+    square = QPixmap(_SIDE, _SIDE)
+    square.fill(QColor(color))
+    with QPainter(square) as painter:
         painter.setPen(QColor(colors.FAINT))
         painter.drawRect(0, 0, _SIDE - 1, _SIDE - 1)
-    return made
+    icon = QIcon(square)
+    icon.addPixmap(square, QIcon.Mode.Selected)  # tinted, it would be another bin's color
+    return icon
+
+
+def swatch(number: int | None) -> QIcon:
+    """A bin's color. It bears no number, which could be taken for a grade's key."""
+    return color_square(colors.BIN_FILL.get(number or 0, colors.NO_BIN))
 
 
 def result_marker(target: Row, at_px: QPointF) -> Marker:
@@ -42,7 +48,7 @@ class BinLegend(QWidget):
         parts: list[QWidget] = [label("P(tumor)", "small")]
         for number, words in [*BIN_RANGES.items(), (None, "no call")]:
             mark = QLabel()
-            mark.setPixmap(swatch(number))
+            mark.setPixmap(swatch(number).pixmap(_SIDE))
             mark.setContentsMargins(5, 0, 0, 0)
             parts += [mark, label(words, "small")]
         self.setLayout(
