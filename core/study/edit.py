@@ -300,10 +300,11 @@ class Edit:
 
     # Targets
 
-    def add_target(self, details: Details) -> int:
+    def add_target(self, details: Details, folder_patient: str = "") -> int:
         self.target_count += 1
         tissue_by = self.reader if details.tissue else None
-        key = self.insert("targets", tissue_by=tissue_by, **_detail_columns(details))
+        columns = _detail_columns(details)
+        key = self.insert("targets", tissue_by=tissue_by, folder_patient=folder_patient, **columns)
         self.log("added target", details.label, key)
         return key
 

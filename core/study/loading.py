@@ -242,5 +242,6 @@ def _targets(db: sqlite3.Connection, keys: Collection[int] | None) -> Iterator[t
             notes=tuple(notes[key]),
             measured_seq=spectra[key][0].seq if key in spectra else None,
             tissue_by=row["tissue_by"],
+            folder_patient=row["folder_patient"],
         )
         yield target, bool(row["removed"])

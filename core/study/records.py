@@ -219,6 +219,8 @@ class Target:
     """Where in the audit trail it got its first spectrum."""
     tissue_by: int | None = None
     """The reader who gave its tissue type."""
+    folder_patient: str = ""
+    """Whom its file's folder or name seemed to name, if it was imported without a patient."""
 
     @property
     def label(self) -> str:

@@ -97,6 +97,7 @@ ALTER TABLE targets ADD tissue TEXT NOT NULL DEFAULT '';
 ALTER TABLE targets ADD tissue_by INTEGER REFERENCES readers;
 ALTER TABLE targets ADD photo_x REAL;
 ALTER TABLE targets ADD photo_y REAL;
+ALTER TABLE targets ADD folder_patient TEXT NOT NULL DEFAULT '';
 CREATE INDEX spectra_by_digest ON spectra (digest);
 
 -- Each holds the instrument's raw axis, and what turned it into the stored one.

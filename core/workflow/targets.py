@@ -105,12 +105,12 @@ def save_target(study: Study, reader: int | str, key: int | None, details: Detai
             add_target(study, reader, details)
 
 
-def add_target(study: Study, reader: int | str, details: Details) -> int:
+def add_target(study: Study, reader: int | str, details: Details, folder_patient: str = "") -> int:
     with study.edit(reader) as edit:
         details = _checked(edit, details, None)
         check_room(edit)
         _list_tissue_type(edit, details.tissue)
-        key = edit.add_target(details)
+        key = edit.add_target(details, folder_patient)
         namesakes = edit.before.removed_by_ids.get(
             (edit.patient_label(details.patient), details.label), []
         )

@@ -16,6 +16,7 @@ from core.workflow import annotations, grading, maps, patients, removal, specime
 from core.workflow.importing.changes import ADD, RESTORE, Change, MapChange, Plan
 from core.workflow.importing.entries import Gathered, Options
 from core.workflow.importing.gather import gather
+from core.workflow.importing.merge import folder_patient
 from core.workflow.importing.plan import plan
 from core.workflow.importing.slide_plans import SlidePlan
 from core.workflow.map_scoring import score_new_maps
@@ -137,7 +138,9 @@ class _Writer:
         study, importer = self.study, self.edit.reader
         entry, old = change.merged.entry, change.merged.existing
         details = replace(change.details, patient=self.patients.get(entry.patient))
-        key = old.key if old else targets.add_target(study, importer, details)
+        key = (
+            old.key if old else targets.add_target(study, importer, details, folder_patient(entry))
+        )
         if change.merged.is_removed:
             removal.restore_target(study, importer, key)
         if old and details != old.details:

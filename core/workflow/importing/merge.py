@@ -10,7 +10,7 @@ from core.study.edit import clean_label
 from core.study.records import IMPORT_READER, Snapshot, Target
 from core.words import count, listing
 from core.workflow.importing.entries import Entry, Gathered, Options
-from core.workflow.importing.names import is_another
+from core.workflow.importing.names import is_another, is_telling_id
 from core.workflow.importing.owners import Ids, Owners
 from core.workflow.importing.remarks import Remarks
 from core.workflow.importing.target_ids import Spellings, qualified
@@ -151,7 +151,7 @@ def merge(found: Gathered, options: Options, study: Snapshot, remarks: Remarks) 
     spellings.report(remarks)
     _refuse_split_ids(merged, existing, remarks)
     _find_removed(merged, study)
-    _claim_orphans(merged, existing, remarks)
+    _claim_orphans(merged, existing, study, remarks)
     return list(merged.values())
 
 
@@ -190,8 +190,24 @@ def _find_removed(merged: Mapping[Ids, Merged], study: Snapshot) -> None:
             one.existing, one.is_removed = fitting[-1], True
 
 
+def folder_patient(entry: Entry) -> str:
+    """Kept with a target that gets no patient, so that no other patient claims it later."""
+    return "" if entry.patient else next(filter(is_telling_id, entry.place.hints), "")
+
+
+def _rival(orphan: Target, patient: str, study: Snapshot) -> str:
+    """Why a target without a patient is probably not this patient's. Empty if it may be."""
+    slide = study.slide_of(orphan.position)
+    owner = study.patient_label(slide.patient) if slide else ""
+    if owner and owner != patient:
+        return f"lies on patient {owner}'s slide"
+    if orphan.folder_patient and is_another(orphan.folder_patient, patient):
+        return f"came from a folder or file named {orphan.folder_patient}"
+    return ""
+
+
 def _claim_orphans(
-    merged: Mapping[Ids, Merged], existing: Mapping[Ids, Target], remarks: Remarks
+    merged: Mapping[Ids, Merged], existing: Mapping[Ids, Target], study: Snapshot, remarks: Remarks
 ) -> None:
     """A target that came without a patient is given the only one that claims its id."""
     patients: dict[str, set[str]] = defaultdict(set)
@@ -199,6 +215,7 @@ def _claim_orphans(
         patients[label].add(patient)
     ids_repeat = any(len(owners - {""}) > 1 for owners in patients.values())
     by_id_alone, in_doubt = [], list[Entry]()
+    disputed: dict[str, list[Entry]] = defaultdict(list)
     for (patient, label), one in merged.items():
         orphan = existing.get(("", label))
         if not orphan or one.existing or ("", label) in merged or not _fits(one.entry, orphan):
@@ -209,17 +226,21 @@ def _claim_orphans(
             one.existing = orphan
         elif ids_repeat and (orphan.spectrum or len(patients[label]) > 2 or one.entry.spectrum):
             in_doubt.append(one.entry)
+        elif rival := _rival(orphan, patient, study):
+            disputed[f"{rival}, and so may not be {patient}'s"].append(one.entry)
         else:
             one.existing = orphan
             by_id_alone.append(f"{label} to {patient}")
     if in_doubt:
+        claimants = listing(dict.fromkeys(entry.patient for entry in in_doubt), 5)
+        why = f"may or may not be that of {claimants}, since patients here share target ids"
+        disputed[why] = in_doubt
+    for why, entries in disputed.items():
         remarks.refuse_all(
-            [entry.where for entry in in_doubt],
-            f"the study has a target {listing(dict.fromkeys(e.target for e in in_doubt), 5)} "
-            f"without a patient, which may or may not be that of "
-            f"{listing(dict.fromkeys(e.patient for e in in_doubt), 5)}, since patients here share "
-            "target ids. First give it its patient: edit the target, or import its file again and "
-            "say whose it is (--patient).",
+            [entry.where for entry in entries],
+            f"the study has a target {listing(dict.fromkeys(e.target for e in entries), 5)} "
+            f"without a patient, which {why}. First give it its patient: edit the target, or "
+            "import its file again and say whose it is (--patient).",
         )
     if by_id_alone:
         remarks.notes.append(

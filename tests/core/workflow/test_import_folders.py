@@ -357,6 +357,16 @@ def test_a_target_without_a_patient_is_not_claimed_by_its_id_where_ids_repeat(la
     assert lab.levels() == {("P2", "T1"): 1000, ("P1", "T2"): 2000}
 
 
+def test_a_target_from_one_patients_folder_is_not_claimed_by_anothers_table(lab, run):
+    lab.spectra("P1/T1.txt")
+    run("P1")
+    lab.write("g.csv", "patient,target,quintile\nP2,T1,100\n")
+    assert "named P1, and so may not be P2's" in run("g.csv", status=1)
+    lab.write("g.csv", "patient,target,quintile\nP1,T1,100\n")
+    run("g.csv")
+    assert lab.levels() == {("P1", "T1"): 1000}
+
+
 def test_the_patient_who_is_named_wins_over_the_folder_and_the_command_says_so(lab, run):
     lab.spectra("P2/a.txt", "BG01/b.txt")
     assert "path names P2 go to patient P1" in run("P2", "--patient", "P1")
