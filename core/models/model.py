@@ -103,6 +103,8 @@ class Model:
     """None in a model of format 1, and where the labels carry too little signal."""
     any_tumor: Accuracy | None = None
     """Like `accuracy`, with the partly involved fields too. None where the study had none."""
+    spans_cm: tuple[tuple[float, float], ...] = ()
+    """The commonest ranges of the training study's raw spectra, to tell a whole file by."""
 
     @cached_property
     def fingerprint(self) -> str:

@@ -187,3 +187,4 @@ class Model(Struct):
     training_range: TrainingRange | None = None
     overlay: Overlay | None = None
     any_tumor: Accuracy | None = None
+    spans_cm: tuple[tuple[float, float], ...] = ()

@@ -1,5 +1,6 @@
 """Training on a study, and scoring it. Each stores its run in one transaction at its end."""
 
+from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 from datetime import date
@@ -35,6 +36,7 @@ from core.workflow.spectra import grid_of, processed_batch, reproducibly_rounded
 
 MAX_NAME_LENGTH = 60
 _TRAINING_AS_POINTS = 50_000
+_SPANS_KEPT = 20
 
 
 def _with_spectra(rows: Iterable[Row]) -> tuple[list[Row], list[SpectrumRecord]]:
@@ -183,7 +185,9 @@ def train_study(
     lasers = [*(r.laser_nm for r in records), *(m.record.laser_nm for m in teaching if m.outlines)]
     lasers_nm = tuple(sorted({float(round(nm)) for nm in lasers if nm}))
     done = training.train(cohort, settings, lasers_nm, stage(progress, 0.3 * end, end))
-    model = replace(done.model, name=name, simulated=results.simulated)
+    spans = Counter(record.span_cm for record in records).most_common(_SPANS_KEPT)
+    spans_cm = tuple(span for span, _ in spans)
+    model = replace(done.model, name=name, simulated=results.simulated, spans_cm=spans_cm)
     if splits:
         taught = done.labels != UNLABELED
         halves = sensitivity.reproducibility(

@@ -8,7 +8,7 @@ from core.errors import UserError
 from core.models.model import Model
 from core.study.records import COMMAND_LINE_READER
 from core.study.store import Study
-from core.workflow.cases.answer import headline
+from core.workflow.cases.answer import headline, not_probed
 from core.workflow.cases.case import cases_of
 from core.workflow.importing.entries import Options
 from core.workflow.readers import sign_in
@@ -82,6 +82,5 @@ def _say_case(
 ) -> None:
     """Only if that shows nothing which the reader has not seen."""
     for case in cases_of(results):
-        is_seen = all(reader in row.target.saw_model for row in case.rows)
-        if patient and case.label == patient and is_seen:
-            say(headline(case))
+        if patient and reader and case.label == patient and case.is_open_to(reader):
+            say(f"{headline(case)} {not_probed(case)}".strip())

@@ -1,7 +1,6 @@
 """Whose the files are that lie in the folder when watching starts. In doubt, they are left."""
 
 import hashlib
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -26,7 +25,6 @@ from core.workflow.importing.walk import Listed
 from core.workflow.watching.folder import Listing
 
 _SAME_SITTING_S = 12 * 3600
-_JUST_BEGUN_S = 15 * 60
 _MOST_READ = 100
 
 
@@ -76,6 +74,9 @@ class Earlier:
         self.left: list[WatchedFile] = []
         self.imported: list[WatchedFile] = []
         self.taken: list[str] = []
+        last = self._last_watch()
+        if last and (keys := [file.target for file in last.files if file.target]):
+            self._note_owner(max(keys))  # its patient may have been renamed or corrected since
         unknown = self._unknown(present)
         may_be_own = self._may_be_own(unknown)
         for file in unknown:
@@ -125,12 +126,10 @@ class Earlier:
             return set()
         if not patient:
             return set(files)
-        if last:
-            until_s = datetime.fromisoformat(last.utc).timestamp() + _SAME_SITTING_S
-            return {file for file in files if file.modified_ns / 1e9 < until_s}
-        # A folder with older files serves one patient after another.
-        is_fresh = all(time.time() - file.modified_ns / 1e9 < _JUST_BEGUN_S for file in files)
-        return set(files) if is_fresh else set()
+        if last is None:  # however new they are, the patient before may have just left
+            return set()
+        until_s = datetime.fromisoformat(last.utc).timestamp() + _SAME_SITTING_S
+        return {file for file in files if file.modified_ns / 1e9 < until_s}
 
     def _is_named_for_patient(self, name: str) -> bool:
         names = _names_in(self._folder, name, self._options)

@@ -242,9 +242,11 @@ class Watcher:
         )
 
     def _spans_cm(self) -> list[Range]:
-        """Of the study's spectra, the latest first."""
+        """Of the study's spectra, the latest first, and then of the model's own study."""
         records = [t.spectrum for t in self.results.study.targets.values() if t.spectrum]
-        return list(dict.fromkeys(r.span_cm for r in sorted(records, key=lambda r: -r.seq)))
+        own = (record.span_cm for record in sorted(records, key=lambda record: -record.seq))
+        model = self.results.model
+        return list(dict.fromkeys([*own, *(model.spans_cm if model else ())]))
 
     def _shortfall(self, found: Gathered) -> str:
         spans_cm = self._spans_cm()

@@ -1,6 +1,6 @@
 import os
 import sys
-import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,12 +10,14 @@ from core.errors import UserError
 from core.models.model_file import save_model
 from core.spectra.spectrum import Spectrum
 from core.study.store import Study
+from core.workflow import patients
 from core.workflow.importing.entries import Options
 from core.workflow.results import Results
 from core.workflow.watching.folder import list_folder
 from core.workflow.watching.news import Verdict
 from core.workflow.watching.starting import start_watching
 from core.workflow.watching.watcher import Watcher
+from tests.simulated_maps import map_table
 
 TUMOR, FAT = (0, 0.8), (0.8, 0)
 
@@ -93,10 +95,24 @@ def test_text_cut_anywhere_with_long_pauses_is_kept_only_whole(bench, order):
     assert list(bench.targets()) == ["a"] and bench.points("a") == len(SHIFT_CM)
 
 
-def test_a_first_file_that_goes_on_completes_its_own_target(trained, folder, tmp_path):
+def test_a_first_file_is_measured_against_the_models_own_spectra(trained, folder, tmp_path):
     whole = text_of(TUMOR, 1)
     with Study.create(tmp_path / "new.study") as study:
         bench = Bench(study, folder, model=Results.of(trained).model)
+        assert "incomplete" in bench.write("a.txt", rows_of(whole, 1499), 60).detail
+        assert bench.targets() == {}
+        assert bench.write("a.txt", whole).verdict is Verdict.TUMOR
+
+
+@pytest.fixture
+def of_unknown_range(trained):
+    return replace(Results.of(trained).model, spans_cm=())
+
+
+def test_a_first_file_that_goes_on_completes_its_own_target(of_unknown_range, folder, tmp_path):
+    whole = text_of(TUMOR, 1)
+    with Study.create(tmp_path / "new.study") as study:
+        bench = Bench(study, folder, model=of_unknown_range)
         assert "the model needs" in bench.write("a.txt", rows_of(whole, 700), 9).detail
         assert bench.write("a.txt", rows_of(whole, 1460), 5).verdict is Verdict.ARRIVING
         bench.wait(100)
@@ -105,9 +121,9 @@ def test_a_first_file_that_goes_on_completes_its_own_target(trained, folder, tmp
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="it does not tell who has a file open")
-def test_a_first_file_is_not_read_while_its_writer_has_it_open(trained, folder, tmp_path):
+def test_a_first_file_is_not_read_while_its_writer_has_it_open(of_unknown_range, folder, tmp_path):
     with Study.create(tmp_path / "new.study") as study:
-        bench = Bench(study, folder, model=Results.of(trained).model)
+        bench = Bench(study, folder, model=of_unknown_range)
         with (folder / "a.txt").open("wb", buffering=0) as file:
             file.write(rows_of(text_of(TUMOR, 1), 1460))
             assert bench.wait(60).verdict is Verdict.ARRIVING
@@ -178,10 +194,16 @@ def test_a_restart_takes_what_came_meanwhile_but_not_for_another_patient(bench, 
     assert again.wait().target == "c"
 
 
-def test_a_first_watch_leaves_a_folder_with_older_files_alone(trained, folder):
-    for seed, name in enumerate(["old.txt", "recent.txt", "P7_own.txt"]):
+def test_a_restart_takes_nothing_for_an_id_that_has_since_been_corrected(bench, trained, folder):
+    bench.write("a.txt", text_of(TUMOR, 1))
+    (folder / "b.txt").write_bytes(text_of(FAT, 2))
+    patients.rename_patient(trained, "AB", bench.targets()["a"].patient, "N2")
+    assert Bench(trained, folder, "N1").start.left == ["b.txt"]
+
+
+def test_a_first_watch_takes_only_earlier_files_that_name_the_patient(trained, folder):
+    for seed, name in enumerate(["a.txt", "b.txt", "P7_own.txt"]):
         (folder / name).write_bytes(text_of(FAT, seed))
-    os.utime(folder / "old.txt", (time.time() - 7200,) * 2)
     bench = Bench(trained, folder, "P7")
     bench.wait()
     assert list(bench.targets("P7")) == ["P7_own"] and "2 files" in bench.start.note
@@ -198,7 +220,6 @@ def test_the_command_prints_each_call_until_interrupted(cli, trained, folder, mo
     model, path = folder.parent / "model.json", folder.parent / "new.study"
     save_model(Results.of(trained).model, model)
     assert "--model" in cli("watch", path, folder, status=1) and not path.exists()
-    (folder / "a.txt").write_bytes(text_of(TUMOR, 1))
     run = Watcher.run
 
     def until_called(watcher, tell):
@@ -207,8 +228,18 @@ def test_the_command_prints_each_call_until_interrupted(cli, trained, folder, mo
             if news and news.target:
                 raise KeyboardInterrupt
 
+        (folder / "medial.txt").write_bytes(text_of(TUMOR, 1))
         run(watcher, told)
 
     monkeypatch.setattr(Watcher, "run", until_called)
     said = cli("watch", path, folder, "--patient", "N1", "--model", model)
-    assert "a: Tumor called" in said and said.splitlines()[-1].startswith("N1: ")
+    assert "medial: Tumor called" in said and said.splitlines()[-1].startswith("N1: ")
+    assert "Not probed: anterior" in said
+
+
+def test_the_command_does_not_end_with_a_map_that_the_reader_has_not_seen(
+    cli, trained_path, folder, monkeypatch
+):
+    cli("import", trained_path, map_table(folder.parent / "m.csv", "N1"), "--map")
+    monkeypatch.setattr(Watcher, "run", lambda watcher, tell: None)
+    assert "tumor" not in cli("watch", trained_path, folder, "--patient", "N1", "--reader", "AB")
