@@ -1,16 +1,14 @@
 """Which existing files an export or a report may replace without being told to."""
 
 import csv
-import hashlib
 import json
-import os
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 
+from core import receipts
 from core.errors import UserError
 from core.files import reading
-from core.home import home
 from core.report.columns import MAP_COLUMNS, is_export_header
 
 
@@ -63,29 +61,17 @@ def _is_our_kind(path: Path) -> bool:
         return False
 
 
-def _digest(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
-
-
-def _receipt(path: Path) -> Path:
-    """Holds the digest of what this login last wrote there. A path may name a patient."""
-    return home() / "written" / hashlib.sha256(os.fsencode(path.resolve())).hexdigest()
-
-
 def _check(path: Path) -> None:
     with reading(path):
         if not path.is_file() or not path.stat().st_size:
             return
-        receipt = _receipt(path)
-        if os.access(receipt, os.R_OK):
-            if receipt.read_bytes() == _digest(path):
-                return
-            why = "has changed since you last saved to it from Raman Review"
-        elif _is_our_kind(path):
+        receipt = receipts.of(path)
+        if receipt == receipts.digest(path) or (receipt is None and _is_our_kind(path)):
             return
-        else:
-            why = "exists, and is not an export or a report as Raman Review wrote it"
+    why = {
+        None: "exists, and is not an export or a report as Raman Review wrote it",
+        receipts.IMPORTED: "is a file that you have imported",
+    }.get(receipt, "has changed since you last saved to it from Raman Review")
     raise UserError(
         f"{path} {why}, so it is kept. Choose another name, or add --replace to the command."
     )
@@ -97,6 +83,4 @@ def guarding(path: Path, replace: bool = False) -> Iterator[None]:
     if not replace:
         _check(path)
     yield
-    with suppress(OSError):  # without a receipt, the file is still known by its kind
-        _receipt(path).parent.mkdir(parents=True, exist_ok=True)
-        _receipt(path).write_bytes(_digest(path))
+    receipts.note_written(path)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from core import receipts
 from core.errors import UserError
 from core.progress import Progress, silent, stage
 from core.slides.fingerprint import recognizes
@@ -14,7 +15,7 @@ from core.study.store import Study
 from core.words import count
 from core.workflow import annotations, grading, maps, patients, removal, specimens, targets
 from core.workflow.importing.changes import ADD, RESTORE, Change, MapChange, Plan
-from core.workflow.importing.entries import Gathered, Options
+from core.workflow.importing.entries import Gathered, Options, Role
 from core.workflow.importing.gather import gather
 from core.workflow.importing.merge import folder_patient
 from core.workflow.importing.plan import plan
@@ -45,6 +46,9 @@ def import_found(
         planned = plan(found, options, edit.before, study.photo)
         refuse_problems(planned)
         _Writer(study, edit, planned, options).write(progress)
+    for use in found.files:
+        if use.role in (Role.TABLE, Role.POINTS):
+            receipts.note_imported(use.path)
     return planned
 
 

@@ -133,6 +133,8 @@ class FileUse:
     assumed: str = ""
     """Why it has this role, where that does not go without saying."""
     problem: str = ""
+    names: set[str] = field(default_factory=set)
+    """The patients that the file's own content names."""
 
     @property
     def is_in_doubt(self) -> bool:

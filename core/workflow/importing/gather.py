@@ -222,6 +222,7 @@ class _Gatherer:
         for table in tables:
             with self.found.noting_problems():
                 table.read(use.place, lambda: self.progress(self.done, f"Reading {name}"))
+            use.names |= table.named_patients
 
     def _passes_over_export(self, file: Listed) -> bool:
         """One that lies in a folder with the files that it came from would only repeat them."""
@@ -274,6 +275,7 @@ class _Gatherer:
         if objects.passed_over:
             what = f"{objects.passed_over:,} in {path.name}"
             self.found.notes.append(f"Passed over as detections or shapes of no size: {what}.")
+        use.names |= {clean_label(point.patient) for point in objects.points} - {""}
         for index, point in enumerate(objects.points, 1):
             self.found.entries.append(
                 Entry(

@@ -42,6 +42,12 @@ def take_maps(use: FileUse, maps: list[FileMap], found: Gathered) -> None:
     use.role, use.choices = Role.MAP, (Role.MAP, Role.TARGET, Role.SKIP)
     if place.doubt and not all(one.patient for one in maps):
         raise UserError(f"{use.path}: {place.doubt}")
+    use.names = {one.patient for one in maps} - {""}
+    if len(use.names) == 1 and place.patient and is_another(min(use.names), place.patient):
+        raise UserError(
+            f"{use.path}: the patient is in doubt: its patient column says {min(use.names)}, not "
+            f"{place.patient}. Correct the one or the other."
+        )
     for one in maps:
         if (
             not one.patient

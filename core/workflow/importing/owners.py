@@ -17,6 +17,10 @@ Ids = tuple[str, str]
 _SAY_WHICH = 'Say which patient is meant (--patient), or give a table a "patient" column.'
 
 
+def overruled(hint: str, patient: str) -> str:
+    return f"Files whose path names {hint} go to patient {patient}, as told."
+
+
 class Owners:
     def __init__(
         self, entries: Sequence[Entry], existing: Mapping[Ids, Target], patients: Sequence[str]
@@ -131,8 +135,7 @@ class Owners:
         for doubt, entries in self._refused.items():
             ids = listing(dict.fromkeys(entry.target for entry in entries), 5)
             remarks.refuse_all([entry.where for entry in entries], doubt.replace("<ids>", ids))
-        for hint, patient in sorted(self._overruled):
-            remarks.notes.append(f"Files whose path names {hint} go to patient {patient}, as told.")
+        remarks.notes += [overruled(*pair) for pair in sorted(self._overruled)]
         if joined := {patient: number for patient, number in self._joined.items() if number}:
             what = count(sum(joined.values()), "row or file", "rows or files")
             remarks.notes.append(

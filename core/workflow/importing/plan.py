@@ -14,7 +14,7 @@ from core.review.blinding import imported_blindness
 from core.review.standing import latest_grade
 from core.study.records import Blindness, Details, Snapshot
 from core.tables.size import too_many_targets
-from core.words import listing
+from core.words import count, listing
 from core.workflow.importing.changes import ADD, REPLACE, RESTORE, Change, Plan
 from core.workflow.importing.drawn import plan_drawn
 from core.workflow.importing.entries import Gathered, Options
@@ -63,10 +63,12 @@ class _Planner:
         self._photos(photo_of)
         plan_maps(self.found, self.options, self.study, planned)
         self._new_patients()
+        self._returning_patients(targets)
         self._tissue_types(targets)
         self._twins(targets)
         planned.notes += [*self.slides.notes(), *planned.blindness_notes]
         planned.problems = list(dict.fromkeys(planned.problems))
+        planned.notes = list(dict.fromkeys(planned.notes))
         return planned
 
     def _claim_slides(self, targets: list[Merged]) -> None:
@@ -199,6 +201,24 @@ class _Planner:
                     f"{listing(labels)} count as different patients. If they are one, give them "
                     "one id, or the accuracy will be overstated."
                 )
+
+    def _returning_patients(self, targets: list[Merged]) -> None:
+        """Their case could otherwise lack a tumor, or show an old photo, without a word."""
+        removed = self.study.removed
+        restored = {one.existing.key for one in targets if one.existing}
+        restored_maps = {change.record.key for change in self.plan.maps if change.record}
+        for key, label in removed.patients.items():
+            if label not in self.plan.new_patients:
+                continue
+            left = {
+                "target": {k for k, t in removed.targets.items() if t.patient == key} - restored,
+                "map": {k for k, m in removed.maps.items() if m.patient == key} - restored_maps,
+            }
+            still = listing(count(len(keys), what) for what, keys in left.items() if keys)
+            self.plan.notes.append(
+                f"Patient {label} had been removed, and comes back with any photo and comment."
+                + (f" Still removed: {still} (Study > Restore)." if still else "")
+            )
 
     def _tissue_types(self, targets: list[Merged]) -> None:
         known = self.study.settings.tissue_types

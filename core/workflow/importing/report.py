@@ -4,9 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from core.ids import target_likeness
+from core.ids import patient_likeness, target_likeness
 from core.words import count, listing, natural
 from core.workflow.importing.entries import Entry, FileUse, Gathered, Options, Role
+from core.workflow.importing.names import is_another, is_telling_id
+from core.workflow.importing.owners import overruled
 from core.workflow.importing.remarks import Cure
 from core.workflow.importing.walk import matches
 
@@ -20,6 +22,7 @@ def report_on_files(found: Gathered, options: Options, given: Sequence[Path]) ->
     _keep_one_photo_each(found)
     _refuse_one_file_for_two(found)
     _propose_patients(found)
+    _note_other_patients(found, options)
     if bad := [use for use in found.files if use.problem]:
         _refuse_by_cause(bad, found)
         if len(bad) < sum(use.role is not Role.SKIP for use in found.files):
@@ -80,6 +83,25 @@ def _refuse_one_file_for_two(found: Gathered) -> None:
             f"the patient is in doubt: a link puts the same file in the folders of {listing(pair)}."
             " Remove the link, or import the folders that are meant.",
         )
+
+
+def _note_other_patients(found: Gathered, options: Options) -> None:
+    """What a file says counts over what the user does, and that over the file's path."""
+    for use in found.files:
+        patient = use.place.patient
+        if not patient or use.problem:
+            continue
+        is_told = bool(options.patient) or (use.path, "patient") in options.file_details
+        own = patient_likeness(patient)
+        others = sorted((name for name in use.names if patient_likeness(name) != own), key=natural)
+        if others and (is_told or is_telling_id(patient)):
+            found.notes.append(
+                f"Where {use.name} itself names patient {listing(others, 4)}, that counts instead "
+                f"of {patient}."
+            )
+        hints = use.place.hints if use.role in (Role.MAP, Role.SLIDE, Role.PHOTO) else ()
+        if is_told and not use.names and own not in map(patient_likeness, hints):
+            found.notes += [overruled(hint, patient) for hint in hints if is_another(hint, patient)]
 
 
 def _propose_patients(found: Gathered) -> None:

@@ -68,3 +68,10 @@ def test_a_report_replaces_only_a_report(cli, tmp_path, at_another_login):
     cli("report", study, out, "--replace")
     at_another_login()
     assert "Wrote" in cli("report", study, out)
+
+
+def test_a_colleagues_export_that_was_imported_is_kept(cli, trained_path, at_another_login):
+    cli("export", trained_path, theirs := trained_path.with_name("a.csv"))
+    at_another_login()
+    cli("import", ours := trained_path.with_name("ours.study"), theirs)
+    assert "you have imported" in cli("export", ours, theirs, status=1)

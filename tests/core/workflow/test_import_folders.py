@@ -384,3 +384,11 @@ def test_files_in_nm_are_one_problem_until_the_laser_is_given(lab, run):
     run("x", "--laser-nm", "785")
     lowest_cm = lab.rows()["", "c"].target.spectrum.span_cm[0]
     assert lowest_cm == pytest.approx(1e7 / 785 - 1e7 / 850)
+
+
+def test_a_patient_who_is_overruled_is_named(lab, run):
+    lab.write("t.csv", "patient,target,quintile\nP1,T1,0\n")
+    assert "names patient P1, that counts instead of P2" in run("t.csv", "--patient", "P2")
+    assert "instead" not in run("t.csv", "--patient", "P1")
+    write_slide(lab.write("P3/he.tif", ""))
+    assert "path names P3 go to patient P1" in run("P3", "--patient", "P1")
