@@ -87,10 +87,12 @@ def _audit_trail(study: Study, results: Results, progress: Progress) -> Iterator
     for event in study.audit_trail():
         progress(1, "Exporting the audit trail")
         # Limited results also leave out removed targets, which may yet be restored and graded.
-        if not results.left_out or event.target is None or event.target in results.rows:
+        if not results.whole or event.target is None or event.target in results.rows:
             stamp, about = event.stamp, ids.get(event.target or 0, ("", ""))
             reader = study.snapshot.readers[stamp.reader]
-            yield [stamp.seq, stamp.utc, reader, event.action, *about, event.detail]
+            # What is about no one target can tell of any, as the class of an outline does.
+            detail = "" if results.whole and event.target is None else event.detail
+            yield [stamp.seq, stamp.utc, reader, event.action, *about, detail]
 
 
 def _geojson_paths(results: Results, path: Path) -> dict[int, Path]:

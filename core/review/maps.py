@@ -5,7 +5,15 @@ from dataclasses import dataclass
 from core.errors import UserError
 from core.maps.alignment import Alignment, align
 from core.slides.shapes import TUMOR_CATEGORIES, Category, Form
-from core.study.records import Annotation, MapPlacing, MapRecord, SlideRecord, Snapshot, Target
+from core.study.records import (
+    Annotation,
+    MapPlacing,
+    MapRecord,
+    Position,
+    SlideRecord,
+    Snapshot,
+    Target,
+)
 
 _LABELING = (*TUMOR_CATEGORIES, Category.HEALTHY, Category.NECROSIS)
 
@@ -74,15 +82,15 @@ def maps_about(study: Snapshot, slide: SlideRecord, patients: set[int | None]) -
     ]
 
 
+def gives_away(record: MapRecord, patient: int | None, position: Position | None) -> bool:
+    """Whether a map's calls are the model's output for the tissue of such a target."""
+    if patient is not None and patient == record.patient:
+        return True
+    return position is not None and any(one.slide == position.slide for one in record.placings)
+
+
 def targets_given_away(study: Snapshot, record: MapRecord) -> list[Target]:
-    """Whoever sees a map's calls has seen the model's output for the tissue of these targets."""
-    slides = {placing.slide for placing in record.placings}
-    return [
-        target
-        for target in study.targets.values()
-        if (record.patient is not None and target.patient == record.patient)
-        or (target.position and target.position.slide in slides)
-    ]
+    return [t for t in study.targets.values() if gives_away(record, t.patient, t.position)]
 
 
 def may_see_map(study: Snapshot, record: MapRecord, reader: int) -> bool:

@@ -42,6 +42,14 @@ def _checked(edit: Edit, details: MapDetails, digest: str, key: int | None) -> M
     return details
 
 
+def _unblind_its_viewers(edit: Edit, key: int) -> None:
+    """A map that was seen may only now turn out to be of some targets' tissue."""
+    record = edit.maps()[key]
+    for viewer in record.seen:
+        given_away = [target.key for target in rules.targets_given_away(edit.snapshot(), record)]
+        edit.unblind(given_away, f"having seen map {record.label}", True, viewer)
+
+
 def add_map(
     study: Study,
     reader: int | str,
@@ -79,6 +87,7 @@ def add_map(
                 for who, when in old.seen.items():
                     if who not in edit.maps()[key].seen:
                         edit.insert("maps_seen", map=key, reader=who, seq=when)
+        _unblind_its_viewers(edit, key)
         return key
 
 
@@ -97,6 +106,7 @@ def edit_map(study: Study, reader: int | str, key: int, details: MapDetails) -> 
                 f"{n} {old[n] or 'none'} to {new[n] or 'none'}" for n in new if old[n] != new[n]
             )
             edit.log("edited map", f"{was.label}: {'; '.join(changes)}")
+            _unblind_its_viewers(edit, key)
 
 
 def remove_map(study: Study, reader: int | str, key: int) -> None:
@@ -141,6 +151,7 @@ def _place(
     text = map_rows.landmarks_text(landmarks)
     where = {"slide": slide.key if slide else None, "landmarks": text}
     edit.insert("map_placings", seq=seq, map=record.key, blind=blind, **where)
+    _unblind_its_viewers(edit, record.key)
 
 
 def align_map(

@@ -10,6 +10,7 @@ from core.workflow.targets import (
     check_patient,
     check_room,
     details_of,
+    inherit_from_maps,
     keep_on_own_slide,
 )
 
@@ -58,6 +59,7 @@ def restore_target(study: Study, reader: int | str, key: int) -> None:
         check_room(edit)
         edit.set_removed("target", key, target.label, removed=False)
         keep_on_own_slide(edit, target)
+        inherit_from_maps(edit, key)
 
 
 def restore_slide(study: Study, reader: int | str, key: int) -> None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from core.errors import UserError
 from core.ids import check_target_id
 from core.limits import MAX_TARGETS
+from core.review.maps import gives_away
 from core.spectra.spectrum import Spectrum
 from core.study.edit import Edit, checked_label
 from core.study.records import Details, Move, Position, SlideRecord, Target
@@ -84,10 +85,13 @@ def _inherit_unblinding(edit: Edit, key: int, others: Iterable[int]) -> None:
             edit.unblind([key], "having seen it before", reader in saw_model, reader)
 
 
-def _inherit_from_maps(edit: Edit, key: int, patient: int | None) -> None:
-    """Whoever has seen a patient's map has seen the model's output for that tissue."""
+def inherit_from_maps(edit: Edit, key: int) -> None:
+    """Whoever has seen a map has seen the model's output for its patient's and slide's tissue."""
     for record in (*edit.before.maps.values(), *edit.before.removed.maps.values()):
-        for reader in record.seen if patient is not None and record.patient == patient else ():
+        if not record.seen:
+            continue
+        is_given_away = gives_away(record, details_of(edit, key).patient, edit.position(key))
+        for reader in record.seen if is_given_away else ():
             edit.unblind([key], f"having seen map {record.label}", True, reader)
 
 
@@ -115,7 +119,7 @@ def add_target(study: Study, reader: int | str, details: Details, folder_patient
             (edit.patient_label(details.patient), details.label), []
         )
         _inherit_unblinding(edit, key, (target.key for target in namesakes))
-        _inherit_from_maps(edit, key, details.patient)
+        inherit_from_maps(edit, key)
         return key
 
 
@@ -129,7 +133,7 @@ def edit_target(study: Study, reader: int | str, key: int, details: Details) -> 
             return
         _list_tissue_type(edit, details.tissue)
         edit.set_details(key, was, details)
-        _inherit_from_maps(edit, key, details.patient)
+        inherit_from_maps(edit, key)
         if details.patient != was.patient and (target := edit.before.targets.get(key)):
             keep_on_own_slide(edit, target)
 
@@ -201,6 +205,7 @@ def move(
             if not is_inside(slide, to.x_px, to.y_px):
                 raise UserError(f"That position lies outside {slide.name}.")
             edit.move(key, to, _moves_blind(edit, key, imported), fitted)
+            inherit_from_maps(edit, key)
 
 
 def move_back(study: Study, reader: int | str, to: Mapping[int, Move | None]) -> None:
