@@ -8,12 +8,12 @@ from core.study.records import Annotation, MapRecord, SlideRecord, Snapshot, Tar
 
 
 def _patients_on(study: Snapshot, slide: SlideRecord) -> set[int | None]:
-    """A slide that was given to nobody goes with the targets that lie on it."""
+    """A slide that was given to nobody goes with the targets and maps that lie on it."""
     if slide.patient is not None:
         return {slide.patient}
-    return {
-        t.patient for t in study.targets.values() if t.position and t.position.slide == slide.key
-    }
+    placed = (t for t in study.targets.values() if t.position and t.position.slide == slide.key)
+    aligned = (m for m in study.maps.values() if m.placings and m.placings[-1].slide == slide.key)
+    return {target.patient for target in placed} | {one.patient for one in aligned if one.patient}
 
 
 def slides_of(study: Snapshot, patient: int | None) -> list[SlideRecord]:

@@ -18,7 +18,7 @@ class InkDistance:
     category: Category
     """Invasive, in situ, or tumor where the outline does not say which."""
     distance_um: float | None
-    """0 is ink on tumor. None where the slide has no scale, so that it cannot be known."""
+    """0 is ink on tumor. None where the slide has no scale to measure a gap by."""
     slide: int
     tumor_px: Point
     ink_px: Point
@@ -50,20 +50,25 @@ def distances_on(slide: SlideRecord, annotations: Iterable[Annotation]) -> list[
     for margin, lines in inks.items():
         for category, outlines in tumors.items():
             ends = nearest_px(outlines, lines, slide.mpp or (1, 1))
-            distance_um = length_um(*ends, slide.mpp) if slide.mpp else None
+            length = length_um(*ends, slide.mpp or (1, 1))
+            distance_um = length if slide.mpp or length == 0 else None
             found.append(InkDistance(margin, category, distance_um, slide.key, *ends))
     return found
 
 
-def tumor_to_ink(
-    study: Snapshot, patient: int | None, annotations: Iterable[Annotation] | None = None
-) -> list[InkDistance]:
-    """The shortest on any of the patient's slides, by margin and then kind of tumor.
+def _nearness(one: InkDistance) -> tuple[bool, float]:
+    """An unknown distance could be the shortest, unless there is ink on tumor."""
+    return one.distance_um != 0, one.distance_um or 0
 
-    An unknown distance could be the shortest, so it is the one given.
-    """
-    drawn = list(study.annotations.values() if annotations is None else annotations)
-    every = [one for slide in slides_of(study, patient) for one in distances_on(slide, drawn)]
-    every.sort(key=lambda one: -1 if one.distance_um is None else one.distance_um, reverse=True)
-    shortest = {(one.margin, TUMOR_CATEGORIES.index(one.category)): one for one in every}
-    return [shortest[key] for key in sorted(shortest)]
+
+def shortest(distances: Iterable[InkDistance]) -> list[InkDistance]:
+    """One for each margin and kind of tumor, in that order."""
+    nearest_last = sorted(distances, key=_nearness, reverse=True)
+    found = {(one.margin, TUMOR_CATEGORIES.index(one.category)): one for one in nearest_last}
+    return [found[key] for key in sorted(found)]
+
+
+def tumor_to_ink(study: Snapshot, patient: int | None) -> list[InkDistance]:
+    """Of each of the patient's slides."""
+    drawn = study.annotations.values()
+    return [one for slide in slides_of(study, patient) for one in distances_on(slide, drawn)]

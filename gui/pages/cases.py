@@ -93,6 +93,8 @@ class CasesPage(QWidget):
                 seen = (n for n, case in enumerate(self._cases) if self._is_open(case))
                 index = patients.index(wanted) if wanted in patients else next(seen, 0)
                 self.list.setCurrentItem(items[index])
+                if self._is_open(self._cases[index]):  # or new results could turn to another
+                    self._session.place.cases = patients[index]
         for column in range(self.list.columnCount()):
             self.list.resizeColumnToContents(column)
         self._show()

@@ -42,7 +42,7 @@ _SLIDES_A_PAGE = 6
 
 class _Report:
     def __init__(self, study: Study, results: Results, options: ReportOptions) -> None:
-        runs = all_runs(study)
+        runs = [run for run in all_runs(study) if run.record in results.study.runs]
         self.study, self.options, self.uncoded = study, options, results
         self.results = coding.coded(results) if options.coded else results
         self.material = Material(

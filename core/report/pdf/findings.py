@@ -120,6 +120,9 @@ def _patients(results: Results, status: dict[int | None, str], width: float) -> 
             for case in cases
         ]
         story += tables(["Patient", "Finding", "Case report"], rows, width)
+    if drifted := [case.label for case in cases if case.has_drifted]:
+        warning = f"The instrument had drifted for {listing(drifted, 40)}: see the case report."
+        story.append(say(warning, "warning"))
     if partial:
         story.append(say(f"No finding is given for {listing(partial, 40)}: parts are left out."))
     return [*story, say(answer.SPOTS_ONLY, "caption")]

@@ -14,8 +14,10 @@ from core.workflow.cases.case import (
     Call,
     Case,
     Margin,
+    Urgency,
     call_of,
     histology_in_words,
+    is_set_aside,
     shows_tumor,
     why_no_call,
 )
@@ -87,12 +89,13 @@ def _findings(case: Case) -> list[str]:
         said.append(f"no call at {which}, {why}")
     elif none:
         said.append(f"no call at {_of_all(case, none)}, where tumor is not ruled out")
+    if excluded := list(filter(is_set_aside, case.rows)):
+        said.append(f"excluded: {_of_all(case, excluded)}, where tumor is not ruled out")
     said += mapped.no_call_findings(case.maps)
-    if not tumor and (rest := len(case.called(Call.NO_TUMOR))):
+    if not tumor and (rest := len(case.called(Call.NO_TUMOR)) - len(excluded)):
         other = f"other {count(rest, 'target')}" if case.maps else f"other {rest:,}"
-        said.append(
-            f"no tumor called at the {other if none else count(rest, 'target') + ' probed'}"
-        )
+        which = other if none or excluded else f"{count(rest, 'target')} probed"
+        said.append(f"no tumor called at the {which}")
     said += mapped.no_tumor_findings(case.maps)
     return said or ["no target was probed"]
 
@@ -130,7 +133,7 @@ def no_calls(case: Case) -> list[str]:
 def still_open(case: Case) -> str:
     """What a signer should know is unfinished."""
     waiting = sum(row.waiting and call_of(row) != Call.NONE for row in case.rows)
-    ungraded = sum(row.standing.stands is None and not row.standing.excluded for row in case.rows)
+    ungraded = sum(row.standing.settled is None and not row.standing.excluded for row in case.rows)
     said = [f"{count(ungraded, 'target')} without a settled grade"] if ungraded else []
     said += [f"{count(waiting, 'flagged target')} not yet reviewed"] if waiting else []
     return f"Still open: {listing(said)}." if said else ""
@@ -152,11 +155,21 @@ def in_short(case: Case) -> str:
         on_maps.append(f"{max(1, 100 * unknown // points)}% no call")
     if on_maps:
         parts.insert(1 if tumor else 0, f"map: {', '.join(on_maps)}")
-    if not is_called and (
-        any(map(shows_tumor, case.rows)) or any(map(mapped.has_tumor_outline, case.maps))
-    ):
+    if not is_called and any(margin.urgency == Urgency.TUMOR for margin in case.margins):
         parts.insert(0, "tumor on slide")
-    return ", ".join(filter(None, parts)) or f"0 of {len(case.rows) + points:,} tumor"
+    nothing = f"0 of {len(case.rows) + points:,} tumor"
+    return ", ".join(filter(None, parts)) or _doubt(case) or nothing
+
+
+def _doubt(case: Case) -> str:
+    """Why a case without a tumor call or a no-call is open all the same."""
+    if excluded := sum(map(is_set_aside, case.rows)):
+        return f"{excluded:,} excluded"
+    if case.has_drifted:
+        return "instrument drifted"
+    if unprobed := sum(bool(margin.name) and not margin.is_probed for margin in case.margins):
+        return f"{count(unprobed, 'margin')} not probed"
+    return "see tumor to ink" if case.ink else ""
 
 
 def _distance_in_words(one: InkDistance) -> str:

@@ -8,13 +8,15 @@ from functools import cached_property
 from core.models.model import Model
 from core.review.annotations import slides_of
 from core.review.blinding import Obstacle, may_see, obstacle
-from core.review.ink import InkDistance, tumor_to_ink
+from core.review.ink import InkDistance, shortest, tumor_to_ink
 from core.review.maps import may_see_map
 from core.review.opinion import Source
 from core.review.worklist import Row
+from core.slides.shapes import TUMOR_CATEGORIES
 from core.study.records import MARGINS, Annotation, SlideRecord, Snapshot, grade_in_words
 from core.words import count, natural
 from core.workflow.cases import mapped
+from core.workflow.instrument import drift_cautions
 from core.workflow.map_results import MapResult
 from core.workflow.results import Results
 
@@ -63,7 +65,13 @@ def shows_tumor(row: Row) -> bool:
     """By histology. Where readers differ and nothing is settled, one who saw tumor is enough."""
     state = row.standing
     grades = state.blind.values() if state.stands is None else [state.stands]
-    return not state.excluded and any(grade > 0 for grade in grades)
+    is_typed = row.target.details.tissue in TUMOR_CATEGORIES and state.stands != 0
+    return not state.excluded and (is_typed or any(grade > 0 for grade in grades))
+
+
+def is_set_aside(row: Row) -> bool:
+    """The pathologist excluded it, so its call of no tumor rules nothing out."""
+    return row.standing.excluded and call_of(row) == Call.NO_TUMOR
 
 
 def histology_in_words(row: Row, study: Snapshot) -> str:
@@ -71,7 +79,7 @@ def histology_in_words(row: Row, study: Snapshot) -> str:
     if state.excluded:
         return "excluded"
     if state.stands is not None:
-        return grade_in_words(state.stands)
+        return grade_in_words(state.stands) + (" before a move" if state.settled is None else "")
     if state.readers_differ:
         return f"readers differ: {row.blind_in_short}"
     has_slide = study.slides and obstacle(row.target, study) != Obstacle.NO_SLIDE
@@ -117,7 +125,7 @@ class Margin:
         if self.map and (mapped.tumor_points(self.map) or mapped.has_tumor_outline(self.map)):
             return Urgency.TUMOR
         no_calls = mapped.no_call_points(self.map) if self.map else len(self.called(Call.NONE))
-        is_open = no_calls or self.ink or not self.is_probed
+        is_open = no_calls or self.ink or not self.is_probed or any(map(is_set_aside, self.rows))
         return Urgency.OPEN if is_open else Urgency.NONE_CALLED
 
 
@@ -144,8 +152,9 @@ class Case:
         slides |= {one.on_slide.slide.key: one.on_slide.slide for one in maps if one.on_slide}
         drawn = [one for one in study.annotations.values() if one.slide in slides]
         slides |= {row.slide.key: row.slide for row in rows if row.slide}
-        ink = tumor_to_ink(study, patient)
-        margins = sorted(_margins(rows, maps, ink), key=lambda margin: margin.urgency)
+        margins = _margins(rows, maps, tumor_to_ink(study, patient))
+        margins.sort(key=lambda margin: margin.urgency)
+        ink = [distance for margin in margins for distance in margin.ink]
         return cls(results, patient, rows, maps, margins, list(slides.values()), drawn, ink)
 
     @property
@@ -158,7 +167,15 @@ class Case:
 
     @property
     def urgency(self) -> Urgency:
-        return min((margin.urgency for margin in self.margins), default=Urgency.OPEN)
+        worst = min((margin.urgency for margin in self.margins), default=Urgency.OPEN)
+        return min(worst, Urgency.OPEN) if self.cautions else worst
+
+    @cached_property
+    def has_drifted(self) -> bool:
+        """Quick, unlike `cautions`. Among a whole study's spectra one patient's drift is lost."""
+        run = self.results.run
+        on_maps = any(one.cautions for one in self.maps)
+        return on_maps or bool(run and drift_cautions(self.rows, run, is_whole_study=False))
 
     @cached_property
     def cautions(self) -> list[str]:
@@ -233,6 +250,7 @@ def _margins(rows: list[Row], maps: list[MapResult], ink: list[InkDistance]) -> 
     inks: dict[tuple[str, str], list[InkDistance]] = {}
     for distance in ink:
         inks.setdefault(_line_of(distance, groups), []).append(distance)
+    inks = {line: shortest(distances) for line, distances in inks.items()}
     of_maps = [
         Margin(*place, [], inks.pop(place, []) if place in only_mapped else [], one)
         for place, one in zip(places, maps, strict=True)

@@ -8,7 +8,7 @@ import shapely
 
 from core.errors import UserError
 from core.review.annotations import visible_annotations
-from core.review.ink import tumor_to_ink
+from core.review.ink import shortest, tumor_to_ink
 from core.slides.shapes import Category, Drawing, Form, Shape
 from core.study.records import Details, Position
 from core.study.store import Study
@@ -44,7 +44,7 @@ def study(tmp_path):
 def distances(study, *drawings, slide=1):
     for drawing in drawings:
         annotations.draw(study, "AB", slide, drawing)
-    return {(one.margin, one.category): one for one in tumor_to_ink(study.snapshot, 1)}
+    return {(one.margin, one.category): one for one in shortest(tumor_to_ink(study.snapshot, 1))}
 
 
 def test_the_nearest_ink_is_nearest_on_the_tissue_and_not_in_pixels(study):
@@ -94,6 +94,13 @@ def test_a_slide_without_a_scale_makes_the_distance_unknown_and_none_rounds_up(s
     (known,) = distances(study, outline(), ink((10_990, 9000), (10_990, 20_000))).values()
     (found,) = distances(study, outline(), ink((7010, 9000), (7010, 20_000)), slide=3).values()
     assert (known.in_words, found.in_words, found.slide) == ("1.9 mm", "no scale", 3)
+
+
+@pytest.mark.parametrize(("touching", "apart"), [(1, 3), (3, 1)])
+def test_a_slide_without_a_scale_does_not_hide_ink_on_tumor(study, touching, apart):
+    distances(study, outline(), ink((6500, 9000), (6500, 20_000)), slide=touching)
+    (found,) = distances(study, outline(), ink((9000, 9000), (9000, 20_000)), slide=apart).values()
+    assert found.in_words == "ink on tumor"
 
 
 def test_changes_only_add_rows_and_survive_reopening(study):

@@ -4,16 +4,18 @@ import io
 import shutil
 
 import numpy as np
+import openpyxl
 import pytest
 from pypdf import PdfReader
 
 from core.errors import UserError
+from core.report.export import export
 from core.report.pdf.document import report_bytes
 from core.report.pdf.options import Patient, ReportOptions
 from core.slides.shapes import Category, Drawing, Form, Shape
-from core.study.records import MapDetails, now_utc
+from core.study.records import Details, MapDetails, Position, now_utc
 from core.study.store import Study
-from core.workflow import annotations, maps, patients, removal
+from core.workflow import annotations, grading, maps, patients, removal, targets
 from core.workflow.cases import answer, signing
 from core.workflow.cases.case import Case, Urgency, cases_of
 from core.workflow.map_scoring import score_new_maps
@@ -106,3 +108,33 @@ def test_the_case_report_has_the_regions_and_the_picture(mapped, coded):
     assert "Region Area To ink" in text and "from the deep ink" in text
     assert ("M1" in text, "on Slide 1" in text) == (not coded, not coded)
     assert sum(len(page.images) for page in pages) == (1 if coded else 2)
+
+
+def test_whoever_saw_a_map_is_not_blind_for_targets_that_join_it_later(mapped):
+    def is_blind(key):
+        grading.grade(mapped, "CD", key, 0)
+        return mapped.snapshot.targets[key].grades[-1].blind
+
+    maps.see_maps(mapped, "CD", [1], "a look")
+    removal.restore_target(mapped, "AB", 1)
+    placed = targets.add_target(mapped, "AB", Details("no patient"))
+    targets.move(mapped, "AB", {placed: Position(1, 900, 700)})
+    loose = maps.add_map(mapped, "AB", MapDetails("M2"), simulated.measured_map(2))
+    maps.see_maps(mapped, "CD", [loose], "a look")
+    maps.align_map(mapped, "AB", loose, 2, simulated.landmarks())
+    maps.edit_map(mapped, "AB", loose, MapDetails("M2", 3))
+    assert [is_blind(key) for key in (1, placed, 13, 25, 37)] == [False] * 4 + [True]
+
+
+def test_ink_counts_on_a_slide_that_is_the_patients_only_by_their_map(mapped):
+    patients.assign_slide(mapped, "AB", 1, None)
+    annotations.draw(mapped, "AB", 1, simulated.disc(radius_px=600))
+    assert "ink on tumor" in answer.headline(case_of(mapped))
+
+
+def test_a_limited_audit_trail_tells_nothing_of_hidden_outlines(mapped, tmp_path):
+    annotations.draw(mapped, "CD", 1, simulated.disc(Category.INVASIVE))
+    results = Results.of(mapped)
+    export(mapped, results.only(results.rows), tmp_path / "a.xlsx")
+    trail = openpyxl.load_workbook(tmp_path / "a.xlsx")["Audit trail"]
+    assert "invasive" not in str(list(trail.values)).lower()

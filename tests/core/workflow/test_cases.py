@@ -2,20 +2,31 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
+from core.demo.spectra import Patient
 from core.errors import UserError
 from core.models.settings import Settings
 from core.slides.shapes import Category, Drawing, Form, Shape
 from core.spectra.spectrum import Spectrum
-from core.study.records import Details, now_utc
+from core.study.records import NOT_ASSESSABLE, Details, Position, now_utc
 from core.study.store import Study
-from core.workflow import annotations, evaluation, grading, patients, readers, specimens, targets
+from core.workflow import (
+    annotations,
+    evaluation,
+    grading,
+    patients,
+    readers,
+    removal,
+    specimens,
+    targets,
+)
 from core.workflow.cases import answer, signing
-from core.workflow.cases.case import Case
+from core.workflow.cases.case import Case, Urgency
 from core.workflow.results import Results
-from core.workflow.training import score_study, train_study
-from tests.acts import decide, unblind
+from core.workflow.training import score_new_targets, score_study, train_study
+from tests.acts import decide, move, unblind
 from tests.simulated import SHIFT_CM, tissue
 
 FACES = ("anterior", "deep", "superior", "inferior", "medial", "lateral")
@@ -79,11 +90,12 @@ def test_a_margin_that_nobody_probed_is_named_and_listed_first(new_patient):
     assert answer.headline(case) == "007: no tumor called at the 4 targets probed."
     assert answer.not_probed(case) == "Not probed: lateral and medial."
     assert answer.cells(case, case.margins[0])[:2] == ["lateral", "not probed"]
+    assert answer.in_short(case) == "2 margins not probed"
 
 
-def draw(study, form, category, points, margin=""):
+def draw(study, form, category, points, margin="", slide=1):
     drawing = Drawing(Shape.through(form, points), category, margin=margin)
-    return annotations.draw(study, "AB", 1, drawing)
+    return annotations.draw(study, "AB", slide, drawing)
 
 
 def outline(study):
@@ -107,6 +119,61 @@ def test_histology_and_ink_stand_beside_the_calls(trained):
     assert answer.headline(Case.of(Results.of(trained), 1)).endswith(
         "on the deep margin; ink on invasive tumor (medial)."
     )
+
+
+@pytest.fixture
+def healthy(trained):
+    """P1 keeps T1 and T3, on slide 1, with no tumor called."""
+    for key in {*range(1, 13)} - {1, 3}:
+        removal.remove_target(trained, "AB", key)
+    assert first_case(trained).urgency == Urgency.NONE_CALLED
+    return trained
+
+
+def first_case(study):
+    return Case.of(Results.of(study), 1)
+
+
+def test_an_excluded_target_rules_nothing_out(healthy):
+    decide(healthy, "AB", 3, None)
+    case = first_case(healthy)
+    assert answer.finding(case) == (
+        "excluded: 1 of 2 targets, at T3, where tumor is not ruled out; no tumor called at the "
+        "other 1."
+    )
+    assert (answer.in_short(case), case.urgency) == ("1 excluded", Urgency.OPEN)
+
+
+def test_a_tumors_tissue_type_counts_without_a_grade_and_a_moved_grade_says_so(healthy):
+    grading.grade(healthy, "AB", 1, NOT_ASSESSABLE)
+    grading.set_tissue(healthy, "AB", 1, "invasive")
+    unblind(healthy, "AB", [3])
+    move(healthy, "AB", 3, Position(1, 1900, 1400))
+    case = first_case(healthy)
+    assert answer.finding(case).startswith("histology shows tumor at 1 target, at T1")
+    assert answer.cells(case, case.margins[1])[5] == "0% before a move"
+
+
+def test_each_specimen_has_its_own_distance_to_the_same_margins_ink(healthy):
+    patients.assign_slide(healthy, "AB", 2, 1)
+    move(healthy, "AB", 3, Position(2, 900, 900))
+    for slide, key, specimen in ((1, 1, "left"), (2, 3, "right")):
+        specimens.set_margin(healthy, "AB", [key], specimen, "deep")
+        draw(healthy, Form.OUTLINE, Category.INVASIVE, [(9, 9), (300, 9), (300, 300)], slide=slide)
+        draw(healthy, Form.LINE, Category.INK, [(200, 0), (200, 900)], "deep", slide)
+    case = first_case(healthy)
+    assert answer.finding(case).startswith("ink on invasive tumor (deep (left) and deep (right))")
+    assert answer.in_short(case).startswith("tumor on slide")
+
+
+def test_a_case_on_a_drifted_instrument_is_not_calm(trained):
+    patient, rng = patients.add_patient(trained, "AB", "P9"), np.random.default_rng(1)
+    key = targets.add_target(trained, "AB", Details("T1", patient))
+    targets.set_spectrum(trained, "AB", key, Patient(9, 1, 1, 1).spectrum(rng, 0.8, 0))
+    score_new_targets(trained, "AB")
+    case = Case.of(Results.of(trained), patient)
+    assert answer.finding(case) == "no tumor called at the 1 target probed."
+    assert (answer.in_short(case), case.urgency) == ("instrument drifted", Urgency.OPEN)
 
 
 def test_a_model_from_mixed_fields_leads_with_its_accuracy_for_any_tumor(trained):

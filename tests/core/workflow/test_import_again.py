@@ -84,6 +84,14 @@ def test_importing_a_removed_patient_again_restores_the_very_targets(cli, lab):
     assert sorted(row.standing.own.values()) == [50, 75]
 
 
+def test_a_removed_patient_who_comes_back_in_part_is_said_to(cli, lab):
+    with Study(lab / "a.study") as study:
+        removal.remove_patient(study, "AB", 1)
+    table = write_table(lab / "more.csv", [["target", "patient"], ["T2", "P1"]])
+    said = cli("import", lab / "a.study", table)
+    assert "P1 had been removed" in said and "Still removed: 1 target" in said
+
+
 def test_grades_for_scored_targets_are_blind_only_on_the_importers_word(cli, trained_path):
     rows = [["target", "patient", "quintile", "reader"], ["T1", "P1", 25, "CD"], ["N", "P1", 0, ""]]
     table = write_table(trained_path.with_name("late.csv"), rows)

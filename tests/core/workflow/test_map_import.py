@@ -58,6 +58,8 @@ def test_a_map_is_never_put_on_a_doubtful_patient(cli, path, tmp_path):
     assert "row 2: no patient" in cli("import", path, other, "--map", status=1)
     other.write_text("Patient: P2\n" + map_table(other, seed=1).read_text())
     assert "says P2" in cli("import", path, other, "--map", "--patient", "P1", status=1)
+    map_table(other, "P3", seed=1)
+    assert "says P3, not P1" in cli("import", path, other, "--map", "--patient", "P1", status=1)
     assert maps_in(path) == [("P1", "m", 56)]
 
 
