@@ -1,33 +1,53 @@
 """python -m tests.benchmarks [NAME...] prints each figure beside its baseline."""
 
+import compileall
 import importlib
-import subprocess
+import os
 import sys
 import tempfile
 from pathlib import Path
+from subprocess import call
+from time import perf_counter
+
+from tests.benchmarks.studies import SHARED
+from tests.benchmarks.timing import ROOT
 
 NAMES = (
-    "readers",
-    "panel",
-    "training",
-    "accuracy",
-    "preprocessing",
-    "maps",
     "commands",
-    "report",
-    "slide",
-    "map_view",
     "window",
     "watching",
-    "scaling",
+    "maps",
+    "preprocessing",
+    "map_view",
+    "training",
+    "slide",
+    "readers",
     "store",
+    "panel",
+    "scaling",
+    "report",
 )
+"""`accuracy` takes long and times nothing, so it runs only when it is named."""
+
+
+def run_apart(name):
+    """In a process of its own, so that one's memory is not another's."""
+    start = perf_counter()
+    status = call([sys.executable, "-m", "tests.benchmarks", name])
+    print(
+        f"({name} {'FAILED after' if status else 'took'} {perf_counter() - start:.0f} s)",
+        flush=True,
+    )
+    return status
+
 
 if __name__ == "__main__":
-    chosen = sys.argv[1:] or NAMES
-    if len(chosen) > 1:  # each in its own process, so that one's memory is not another's
-        sys.exit(
-            max(subprocess.call([sys.executable, "-m", "tests.benchmarks", n]) for n in chosen)
-        )
+    for package in ("core", "gui"):  # as installing does, so that no command is timed compiling
+        compileall.compile_dir(ROOT / package, quiet=1)
+    # `commands` goes first, since it times the building of the demo that others use.
+    chosen = sorted(sys.argv[1:] or NAMES, key=lambda name: name != "commands")
     with tempfile.TemporaryDirectory() as folder:
+        os.environ.setdefault(SHARED, tempfile.mkdtemp(dir=folder))
+        if len(chosen) > 1:
+            sys.exit(any(list(map(run_apart, chosen))))
         importlib.import_module(f"tests.benchmarks.{chosen[0]}").run(Path(folder))

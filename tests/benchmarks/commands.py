@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 from statistics import median
 
+from tests.benchmarks import studies
 from tests.benchmarks.timing import command, python, say
 
 # The real start-up, stopped once the slide is sharp and the spectrum is drawn.
@@ -31,10 +32,11 @@ canvas.show(); app.processEvents()
 def run(folder):
     os.environ["RAMAN_REVIEW_HOME"] = str(folder)
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-    demo, pdf = folder / "demo.study", folder / "demo.pdf"
     libraries = python("-c", "import sklearn.linear_model")
     baseline = f"{libraries:.1f} s to import scikit-learn"
-    say("Building the demo", f"{command('demo', demo, '--no-window'):.1f} s", baseline)
+    building = command("demo", studies.original("demo"), "--no-window")
+    say("Building the demo", f"{building:.1f} s", baseline)
+    demo, pdf = studies.demo(folder), folder / "demo.pdf"
 
     launch = median(python("-c", LAUNCH, "demo", demo) for _ in range(5))
     bare = median(python("-c", BARE_WINDOW) for _ in range(5))

@@ -17,6 +17,8 @@ from tests.benchmarks.timing import say
 from tests.simulated import GRID, RECIPE, tissue
 
 SIZE = 203
+EVERY = 4
+"""The loop is slow, so it does only every fourth fold."""
 BANDS = bands_per_network(DEFAULT_BANDS_CM, GRID)
 
 
@@ -37,7 +39,7 @@ def theirs(values, labels):
     means = np.zeros((SIZE, len(BANDS)))
     for index, bands in enumerate(BANDS.values()):
         inputs = band_values(values, GRID, bands)
-        for row in range(SIZE):
+        for row in range(0, SIZE, EVERY):
             kept = np.arange(SIZE) != row
             x = 2 * (inputs - inputs[kept].min(axis=0)) / np.ptp(inputs[kept], axis=0) - 1
             for repeat in range(REPEATS):
@@ -57,8 +59,11 @@ def run(folder):
     for method in (ours, theirs):
         start = time.perf_counter()
         means = np.array(method(values, labels))
-        right = (means > 0.5) == labels[:, None]
+        right = ((means > 0.5) == labels[:, None])[::EVERY]
         found.append((time.perf_counter() - start, 100 * right.mean()))
     (fast, ours_right), (slow, theirs_right) = found
+    folds = len(labels[::EVERY])
+    slow *= SIZE / folds
     figure = f"{fast:.2f} s ({slow / fast:.0f}× faster), {ours_right:.1f}% right"
-    say("6,090 networks", figure, f"{slow:.1f} s, {theirs_right:.1f}% right")
+    baseline = f"{slow:.0f} s at the loop's pace on those, {theirs_right:.1f}% right"
+    say("6,090 networks", f"{figure} on {folds} of the folds", baseline)

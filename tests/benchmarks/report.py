@@ -4,6 +4,7 @@ import numpy as np
 
 from core.study.store import Study
 from core.workflow.results import Results
+from tests.benchmarks import studies
 from tests.benchmarks.maps import measured
 from tests.benchmarks.timing import command, say
 from tests.simulated import SHIFT_CM, tissue, write_table
@@ -32,8 +33,7 @@ def add_flagged(path):
 
 
 def run(folder):
-    study, pdf = folder / "demo.study", folder / "full.pdf"
-    command("demo", study, "--no-window")
+    study, pdf = studies.demo(folder), folder / "full.pdf"
     add_flagged(study)
     full_s, full_gb = measured("report", study, pdf, "--full")
     brief_s, brief_gb = measured("report", study, folder / "brief.pdf")

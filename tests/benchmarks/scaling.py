@@ -1,4 +1,4 @@
-"""20,000 targets against 2,000."""
+"""20,000 targets against 2,000. How training grows is in the benchmark of training."""
 
 import os
 
@@ -6,6 +6,7 @@ import numpy as np
 from PyQt6.QtWidgets import QApplication
 
 from core.demo.spectra import SHIFT_CM
+from tests.benchmarks.maps import write_model
 from tests.benchmarks.timing import command, say, seconds
 from tests.gui.driver import Driver
 from tests.simulated import tissue, write_table
@@ -14,7 +15,7 @@ from tests.simulated import tissue, write_table
 def run(folder):
     os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     os.environ["RAMAN_REVIEW_HOME"] = str(folder)
-    app, found = QApplication([]), []
+    app, found, model = QApplication([]), [], write_model(folder, SHIFT_CM.round(2))
     for size in (2_000, 20_000):
         spectra, patients, labels = tissue(patients=size // 50, each=50)
         labels ^= np.random.default_rng(0).random(size) < 0.03
@@ -28,7 +29,7 @@ def run(folder):
         study = folder / f"{size}.study"
         times = {
             "import": command("import", study, table),
-            "train": command("train", study),
+            "score": command("score", study, "--model", model),
             "export": command("export", study, folder / "out.csv"),
         }
         user = Driver()

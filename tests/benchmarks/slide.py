@@ -45,6 +45,8 @@ def write_large_slide(path):
                 photometric="ycbcr",
                 subfiletype=int(step > 1),
                 metadata=None,
+                resolution=(1e4 / MPP / step,) * 2,
+                resolutionunit="CENTIMETER",
             )
     return path
 

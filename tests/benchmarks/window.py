@@ -6,18 +6,17 @@ import numpy as np
 from PyQt6.QtCore import QEventLoop
 from PyQt6.QtWidgets import QApplication
 
+from tests.benchmarks import studies
 from tests.benchmarks.slide import resident_mb
-from tests.benchmarks.timing import command, say, seconds
+from tests.benchmarks.timing import say, seconds
 from tests.gui.driver import Driver, pause
 
+FIELDS = 120
 
-def run(folder):
-    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-    demo, app = folder / "demo.study", QApplication([])
-    command("demo", demo, "--no-window")
-    os.environ["RAMAN_REVIEW_HOME"] = str(folder)
+
+def grade_fields(app, study, name):
     user = Driver()
-    user.open(demo, "Benchmark")
+    user.open(study, "Benchmark")
     view, canvas, times = user.see_slide(), user.page.spectrum.canvas, []
 
     def grade():
@@ -26,17 +25,26 @@ def run(folder):
             app.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
         app.processEvents()
 
-    for _ in range(150):
+    for _ in range(FIELDS):
         pause(250)  # a very quick reader
         times.append(seconds(grade))
+    assert user.page.progress.text().startswith(f"{FIELDS} of")
     full = np.median([seconds(canvas.draw) for _ in range(9)])
     figure = "{:.0f} ms at the median, {:.0f} ms at the 95th percentile".format(
         *np.percentile(times, [50, 95]) * 1000
     )
     say(
-        "Key press to next field and spectrum",
+        f"Key press to next field and spectrum, {name}",
         figure,
         f"{full * 1000:.0f} ms for one full redraw of the spectrum",
     )
-    say("The whole window's memory after 150 fields", f"{resident_mb():.0f} MB", "none")
+    say(f"The whole window's memory after those {FIELDS}", f"{resident_mb():.0f} MB", "none")
     user.leave()
+
+
+def run(folder):
+    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    os.environ["RAMAN_REVIEW_HOME"] = str(folder)
+    demo, crowded, app = studies.demo(folder), studies.crowded(folder), QApplication([])
+    grade_fields(app, demo, "in the demo")
+    grade_fields(app, crowded, f"with {studies.CROWD:,} targets on one slide")
