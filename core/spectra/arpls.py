@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 
 from core.arrays import FloatArray
-from core.spectra.lanes import LANES, Kernel, Lanes
+from core.spectra.lanes import LANES, Kernel, Lanes, zero_arrays
 from core.spectra.recipe import Arpls
 
 _ARRAYS = 8
@@ -26,7 +26,7 @@ def arpls(intensities: FloatArray, rule: Arpls) -> FloatArray:
     spectra, points = intensities.shape
     with _compiling:
         fit = _compiled(points, rule)
-    work = np.zeros((_ARRAYS, points + 2 * _PAD, LANES))
+    work = zero_arrays(_ARRAYS, points + 2 * _PAD)
     intensity, weight, baseline, diagonal, beside, *_ = work[:, _PAD:-_PAD]
     differences = np.ones(points - 2)
     diagonal[:] = rule.stiffness * np.convolve(differences, [1, 4, 1])[:, None]

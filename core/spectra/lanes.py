@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from llvmlite import binding, ir  # type: ignore[import-untyped]
 
 from core.arrays import FloatArray
@@ -19,6 +20,15 @@ from core.arrays import FloatArray
 LANES = 16
 _DOUBLE, _INTEGER = ir.DoubleType(), ir.IntType(64)
 _VECTOR = ir.VectorType(_DOUBLE, LANES)
+_CACHE_LINE_BYTES = 64
+
+
+def zero_arrays(arrays: int, points: int) -> FloatArray:
+    """They start on a cache line, since a vector that lies across two is slower to load."""
+    size_bytes = arrays * points * LANES * 8
+    room = np.zeros(size_bytes + _CACHE_LINE_BYTES, np.uint8)
+    start = -room.ctypes.data % _CACHE_LINE_BYTES
+    return room[start : start + size_bytes].view(np.float64).reshape(arrays, points, LANES)
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,11 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
+import msgspec
 import numpy as np
 
 from core.arrays import FloatArray
@@ -47,6 +49,15 @@ def _mark_shown(cell: str) -> str:
     return "?" if len(marks) > 1 else "".join(marks)
 
 
+def _plain_numbers(lines: str) -> FloatArray:
+    """One to a line. Most can be read as a JSON list, which is several times faster."""
+    if lines.strip() and "," not in lines:
+        with suppress(msgspec.DecodeError):
+            listed = "[" + lines.replace("\n", ",") + "]"
+            return np.fromiter(msgspec.json.decode(listed, type=list[float]), np.float64)
+    return np.array(lines.split("\n"), np.float64)
+
+
 @dataclass(frozen=True)
 class Numbers:
     """`mark` is empty where the file does not show which decimal mark it uses."""
@@ -85,8 +96,6 @@ class Numbers:
         else:
             plain = joined if self.mark == "." or "." not in joined else "_"
         if "_" not in plain and plain.count("\n") == len(cells) - 1:
-            try:
-                return np.array(plain.split("\n"), np.float64)
-            except ValueError:
-                pass  # a blank, a grouped number or a mistake: take the cells one by one
+            with suppress(ValueError):  # after a blank, a grouped number or a mistake: one by one
+                return _plain_numbers(plain)
         return np.array([self.parse(cell) for cell in cells], np.float64)

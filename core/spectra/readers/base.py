@@ -1,21 +1,22 @@
 """The checks and refusals that the readers share."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from core.arrays import BoolArray, FloatArray
+from core.arrays import BoolArray, FloatArray, IntArray
 from core.errors import UserError
 from core.limits import LASER_RANGE_NM, MAX_MAP_POINTS
 from core.spectra.readers.axes import ascending, check_length, in_known_unit
 from core.spectra.readers.conversion import Conversion
-from core.spectra.readers.scan import Photo, Scan
+from core.spectra.readers.scan import Photo, Scan, Unit
 from core.spectra.spectrum import Spectrum
 from core.tables.size import too_many_spectra
 
-_FULL_SCALES = [2**bits - 1 for bits in (12, 14, 15, 16, 18)]
+_FULL_SCALES = 2 ** np.array([12, 14, 15, 16, 18]) - 1
 _MOST_TRACKS = 16
 
 
@@ -68,14 +69,10 @@ def scan_of(
     check_counts(source, len(rows), len(values))
     if rows.shape[1:] != values.shape:
         raise UserError(f"{source}: its axis and its spectra differ in length. Export it again.")
-    values, unit = in_known_unit(values, title)
-    values, order = ascending(source, values, unit)
+    values, unit, columns = _checked_axis(str(source), values.tobytes(), title)
     rows = rows.astype(np.result_type(rows.dtype, np.float32), copy=False)
     if not any(np.isfinite(row).any() for row in rows):
         raise UserError(f"{source} has an axis but no intensities. Export it again.")
-    # A slice spares a map's matrix from being copied.
-    way = np.sign(np.diff(order))
-    columns = slice(None, None, int(way[0])) if np.ptp(way) == 0 else order
     rows = rows[:, columns]
     saturated = _clipped(rows) if saturated is None else np.atleast_2d(saturated)[:, columns]
     least_nm, most_nm = LASER_RANGE_NM
@@ -93,10 +90,22 @@ def scan_of(
     )
 
 
+@lru_cache(maxsize=1)  # a table's rows all have the same
+def _checked_axis(
+    source: str, axis: bytes, title: str
+) -> tuple[FloatArray, Unit, slice | IntArray]:
+    """It ascends. Also its unit, and the columns that put the intensities in its order."""
+    values, unit = in_known_unit(np.frombuffer(axis), title)
+    values, order = ascending(source, values, unit)
+    # A slice spares a map's matrix from being copied.
+    way = np.sign(np.diff(order))
+    return values, unit, slice(None, None, int(way[0])) if np.ptp(way) == 0 else order
+
+
 def _clipped(rows: FloatArray) -> BoolArray | None:
     """Where a file has no record of saturation: a flat top at a converter's highest count."""
     highest = np.fmax.reduce(rows, axis=1)
-    at_full_scale = np.isin(highest, _FULL_SCALES)
+    at_full_scale = (highest[:, None] == _FULL_SCALES).any(axis=1)
     if not at_full_scale.any():
         return None
     top: BoolArray = rows == highest[:, None]
