@@ -157,9 +157,12 @@ class StudyView(QWidget):
         """
         session = self.session
         rows = session.results.rows.values()
-        is_due = any(session.reader in r.target.unblinded and awaits_consensus(r) for r in rows)
         is_possible = len(people(session.snapshot)) > 1 and not session.study.read_only
-        self._offer("consensus", self.page_name == "consensus" or (is_due and is_possible))
+        reader = session.reader
+        is_due = is_possible and any(
+            reader in row.target.unblinded and awaits_consensus(row) for row in rows
+        )
+        self._offer("consensus", self.page_name == "consensus" or is_due)
         self.page_commands[PAGES.index("consensus")].setVisible(is_possible)
 
     def _offer(self, name: str, is_offered: bool) -> None:

@@ -78,22 +78,14 @@ class Results:
     def of(cls, study: Study, earlier: "Results | None" = None) -> "Results":
         """What is unchanged since `earlier` is not worked out again."""
         now = study.snapshot
-        maps_before = earlier.maps if earlier else {}
         if earlier and earlier.study.runs == now.runs:
             run = earlier.run
         else:
-            earlier, run = None, next(reversed(all_runs(study)), None)
-        maps = _maps(study, now, run, maps_before)
-        if earlier and _same_frame(earlier.study, now):
-            was = earlier.study.targets
-            changed = [t for key, t in now.targets.items() if t is not was[key]]
-            if all(target.details == was[target.key].details for target in changed):
-                rows = earlier.rows | {target.key: _row(target, now, run) for target in changed}
-                return cls(study.path.stem, now, run, rows, maps=maps)
-        ordered = sorted(
-            (_row(t, now, run) for t in now.targets.values()), key=lambda r: r.id_order
-        )
-        return cls(study.path.stem, now, run, {row.key: row for row in ordered}, maps=maps)
+            run = next(reversed(all_runs(study)), None)
+            if run and earlier and earlier.run:
+                run = earlier.run.continued_by(run)
+        maps = _maps(study, now, run, earlier.maps if earlier else {})
+        return cls(study.path.stem, now, run, _rows(now, run, earlier), maps=maps)
 
     def only(self, keys: Container[int], maps: Container[int] = ()) -> "Results":
         """A view that holds nothing of the other targets' grades or results, or of other maps."""
@@ -277,10 +269,30 @@ class Results:
 
 
 def _same_frame(was: Snapshot, now: Snapshot) -> bool:
-    same = (
-        was.settings == now.settings and was.patients == now.patients and was.slides == now.slides
+    """Whether a target that is unchanged has the same row. More patients change no row."""
+    same_patients = was.patients.items() <= now.patients.items()
+    return was.settings == now.settings and was.slides == now.slides and same_patients
+
+
+def _rows(now: Snapshot, run: Run | None, earlier: Results | None) -> dict[int, Row]:
+    kept: dict[int, Row] = {}
+    if earlier and _same_frame(earlier.study, now):
+        kept, was = earlier.rows, earlier.study.targets
+        if run is not earlier.run:
+            kept = {
+                key: row
+                for key, row in kept.items()
+                if run and run.model is earlier.model and row.opinion is run.opinion_of(row.target)
+            }
+        elif was.keys() == now.targets.keys():
+            changed = [t for key, t in now.targets.items() if t is not was[key]]
+            if all(target.details == was[target.key].details for target in changed):
+                return kept | {target.key: _row(target, now, run) for target in changed}
+    rows = (
+        kept[key] if key in kept and kept[key].target is target else _row(target, now, run)
+        for key, target in now.targets.items()
     )
-    return same and was.targets.keys() == now.targets.keys()
+    return {row.key: row for row in sorted(rows, key=lambda row: row.id_order)}
 
 
 def _maps(

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeVar
 
 import msgspec
@@ -67,11 +68,24 @@ class Run:
     def outcomes(self) -> list[Outcome]:
         """The run's own first."""
         records = [self.record, *(r for r in self.extensions if r.kind == RunKind.EXTENDED)]
-        model = self.model
-        return [
-            self._part(r.stamp.seq, run_parts.OUTCOME, lambda d: run_parts.read_outcome(d, model))
-            for r in records
-        ]
+        return [self._outcome(record) for record in records]
+
+    def _outcome(self, record: RunRecord) -> Outcome:
+        read = partial(run_parts.read_outcome, model=self.model)
+        return self._part(record.stamp.seq, run_parts.OUTCOME, read)
+
+    def continued_by(self, later: "Run") -> "Run":
+        """Gives what `later` does. If that only scored more targets, the rest is not read again."""
+        added = later.extensions[len(self.extensions) :]
+        is_same = (self.record, *self.extensions, *added) == (later.record, *later.extensions)
+        if not is_same or any(record.kind != RunKind.EXTENDED for record in added):
+            return later
+        outcomes = [self._outcome(record) for record in added]
+        longer = copy(self)
+        longer.extensions = later.extensions
+        longer.outcomes = [*self.outcomes, *outcomes]
+        longer.opinions = self.opinions | self._opinions_in(outcomes)
+        return longer
 
     @cached_property
     def entries(self) -> dict[int, Entry]:
@@ -81,8 +95,11 @@ class Run:
     @cached_property
     def opinions(self) -> dict[tuple[int, str], Opinion]:
         """By target and the digest of the spectrum that was scored."""
+        return self._opinions_in(self.outcomes)
+
+    def _opinions_in(self, outcomes: list[Outcome]) -> dict[tuple[int, str], Opinion]:
         found: dict[tuple[int, str], Opinion] = {}
-        for outcome in self.outcomes:
+        for outcome in outcomes:
             keys = [(entry.target, entry.digest) for entry in outcome.entries]
             found.update(zip(keys, opinions_in(outcome, self.model), strict=True))
         return found

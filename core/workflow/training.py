@@ -251,9 +251,13 @@ def score_study(study: Study, reader: int | str, model: Model, progress: Progres
         edit.keep_processed(model.recipe, fresh)
 
 
-def score_new_targets(study: Study, reader: int | str, progress: Progress = silent) -> int:
+def score_new_targets(
+    study: Study, reader: int | str, progress: Progress = silent, earlier: Results | None = None
+) -> int:
     """Score what the current model has not. A known patient's fold scores that patient."""
-    results = Results.of(study)
+    if not study.snapshot.runs:
+        return 0
+    results = Results.of(study, earlier)
     rows, records = _with_spectra(row for row in results.rows.values() if row.opinion is None)
     if results.run is None or not rows:
         return 0

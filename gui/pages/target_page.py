@@ -1,5 +1,6 @@
 """What Grade, Consensus and Review share: a list of targets, the slide, the spectrum, and undo."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -156,12 +157,14 @@ class TargetPage(QWidget):
         if not self.active:
             return
         rows, study = self.rows_on_show(), self.session.snapshot
-        self._on_show, self._by_slide = {row.key: row for row in rows}, {}
+        self._on_show = {row.key: row for row in rows}
+        self._by_slide = defaultdict(list)
         for row in rows:
             if row.slide:
-                self._by_slide.setdefault(row.slide.key, []).append(row)
+                self._by_slide[row.slide.key].append(row)
         self.stack.setCurrentIndex(int(self.explain_emptiness(rows)))
-        patients = dict.fromkeys((row.patient, row.target.patient) for row in rows if row.patient)
+        one_of_each = {row.patient: row for row in rows if row.patient}
+        patients = ((name, row.target.patient) for name, row in one_of_each.items())
         set_options(self.patient, [("All patients", None), *patients])
         self.list.set_rows(self.listed(rows), bool(study.patients))
         self._seat_spectrum(bool(study.slides))

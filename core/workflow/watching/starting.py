@@ -77,13 +77,14 @@ def start_watching(
     study.require_writable()
     folder = folder.resolve()
     options = replace(options, patient=checked_patient(options.patient, study.snapshot))
-    current = Results.of(study).model
+    results = Results.of(study)
+    current = results.model
     if model and not (current and current.fingerprint == model.fingerprint):
         score_study(study, reader, model, progress)
     model = model or current
     if model is None:
         raise UserError(NO_MODEL)
-    score_new_targets(study, reader, progress)
+    score_new_targets(study, reader, progress, results)
     _warm_up(model)
 
     progress(1, "Looking in the folder")
@@ -99,7 +100,7 @@ def start_watching(
     return Start(
         folder,
         Intake(study, reader, options, watch, files),
-        Results.of(study),
+        Results.of(study, results),
         model.recipe,
         {name: stamp for name, stamp in present.items() if name not in to_read},
         [file.name for file in earlier.left],

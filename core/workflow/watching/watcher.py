@@ -272,7 +272,7 @@ class Watcher:
             stored = self._intake.store(file, found)
             self._shown += stored.new
             keys = stored.new or [key for key in stored.repeated if self._is_again(name, key)]
-            score_new_targets(study, reader)
+            score_new_targets(study, reader, earlier=self.results)
             self.results = Results.of(study, self.results)
             rows = [self.results.rows[key] for key in keys if key in self.results.rows]
             grading.unblind(study, reader, rows, "watching a folder")
