@@ -7,9 +7,13 @@ import openpyxl
 import pytest
 
 from core.models import model_file
+from core.report.pdf.signed import as_signed
 from core.study import schema
 from core.study.store import Study
 from core.workflow import grading
+from core.workflow.cases.case import Case
+from core.workflow.cases.signing import Status
+from core.workflow.results import Results
 
 ARCHIVES = sorted(Path(__file__).parent.glob("v*.zip"))
 
@@ -32,8 +36,8 @@ def assert_still_shows(then, now, sheet):
         assert {name: new[name] for name in old} == pytest.approx(old, abs=1e-3)
 
 
-def test_every_earlier_version_has_an_archive():
-    assert len(ARCHIVES) >= max(schema.FORMAT_VERSION, model_file.FORMAT_VERSION) - 1
+def test_every_version_has_an_archive():
+    assert len(ARCHIVES) >= max(schema.FORMAT_VERSION, model_file.FORMAT_VERSION)
 
 
 def test_a_saved_study_opens_whole_and_can_be_worked_on(saved, cli):
@@ -53,3 +57,13 @@ def test_a_saved_model_gives_the_numbers_that_it_gave(saved, cli):
     cli("score", saved / "trial.study", "--model", saved / "model.json")
     cli("export", saved / "trial.study", saved / "now.xlsx")
     assert_still_shows(saved / "scored.xlsx", saved / "now.xlsx", "Targets")
+
+
+@pytest.mark.parametrize("saved", ARCHIVES[1:], indirect=True, ids=lambda archive: archive.stem)
+def test_a_saved_case_is_still_signed_and_its_map_still_scored(saved, cli):
+    cli("export", saved / "trial.study", saved / "now.csv", "--maps")
+    assert (saved / "now.csv").read_bytes() == (saved / "points.csv").read_bytes()
+    with Study(saved / "trial.study") as study:
+        case = Case.of(Results.of(study), 1)
+        assert Status.of(case).is_current and as_signed(study, case).startswith(b"%PDF")
+        assert case.comment == "Simulated" and case.ink and study.photo(1)
