@@ -1,5 +1,6 @@
 """Small parts that pages and dialogs are built from. They show users' text as plain text."""
 
+import html
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,11 @@ def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
     made.setWordWrap(wrap)
     made.setProperty("role", role)
     return made
+
+
+def tooltip(*lines: str) -> str:
+    """Qt would otherwise take a user's "<b>" for markup."""
+    return "".join(f"<div>{html.escape(line)}</div>" for line in lines if line)
 
 
 def set_role(widget: QWidget, role: str) -> None:

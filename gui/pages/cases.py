@@ -5,7 +5,7 @@ from functools import partial
 
 from PyQt6.QtCore import QSignalBlocker, pyqtSignal
 from PyQt6.QtGui import QAction
-from PyQt6.QtWidgets import QStackedWidget, QTreeWidget, QTreeWidgetItem, QWidget
+from PyQt6.QtWidgets import QHeaderView, QStackedWidget, QTreeWidget, QTreeWidgetItem, QWidget
 
 from core.review.blinding import Hidden
 from core.words import count
@@ -17,6 +17,7 @@ from gui.panels.case import CasePanel
 from gui.session import Session
 from gui.widgets import EmptyState, Offer, row
 
+_FINDING = 1
 _OCCASION = "The Cases page"
 
 
@@ -37,6 +38,11 @@ class CasesPage(QWidget):
         self.list.setRootIsDecorated(False)
         self.list.setAlternatingRowColors(True)
         self.list.setFixedWidth(300)
+        if titles := self.list.header():
+            titles.setStretchLastSection(False)
+            titles.setMaximumSectionSize(190)
+            titles.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+            titles.setSectionResizeMode(_FINDING, QHeaderView.ResizeMode.Stretch)
         self.list.currentItemChanged.connect(self._chosen)
         self.panel = CasePanel(session)
         self.panel.maps.wants_map.connect(self._open_map)
@@ -95,8 +101,8 @@ class CasesPage(QWidget):
                 self.list.setCurrentItem(items[index])
                 if self._is_open(self._cases[index]):  # or new results could turn to another
                     self._session.place.cases = patients[index]
-        for column in range(self.list.columnCount()):
-            self.list.resizeColumnToContents(column)
+        for item in items:
+            item.setToolTip(_FINDING, item.text(_FINDING))
         self._show()
 
     def _chosen(self) -> None:

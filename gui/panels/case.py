@@ -20,7 +20,7 @@ from gui.panels.slide_tabs import SlideBeside
 from gui.panels.tables import LazyTable, Role
 from gui.session import Session
 from gui.slide_view.overlays import Marker
-from gui.widgets import STRETCH, Banner, boxed, button, column, label, row, set_role
+from gui.widgets import STRETCH, Banner, boxed, button, column, label, row, set_role, tooltip
 
 _P_COLUMN = 4
 _MOST_LINES_IN_VIEW = 7
@@ -38,7 +38,7 @@ class CasePanel(QWidget):
         self._cells: list[list[str]] = []
         self._stored_comment = ""
         self.headline = label(wrap=True)
-        self.not_probed = label(role="strong", wrap=True)
+        self.not_probed = label(wrap=True)
         self.caution = Banner()
         self.table = LazyTable("Margins")
         self.table.activated.connect(self._open_margin)
@@ -92,7 +92,9 @@ class CasePanel(QWidget):
         headline, under_it = answer.at_a_glance(case)
         self.headline.setText(headline)
         set_role(self.headline, _ROLES[case.urgency])
-        self.not_probed.setText(" ".join(under_it))
+        bullet = "▸\N{NO-BREAK SPACE}" if len(under_it) > 1 else ""
+        self.not_probed.setText("   ".join(bullet + words for words in under_it))
+        set_role(self.not_probed, "" if bullet else "strong")
         self.not_probed.setVisible(bool(self.not_probed.text()))
         self.caution.say(" ".join(case.cautions))
         self._show_table(case)
@@ -124,12 +126,14 @@ class CasePanel(QWidget):
             return self._cells[index][column]
         if role == Role.DecorationRole and column == _P_COLUMN and margin.rows:
             return swatch(margin.highest.bin if margin.highest else None)
-        if role == Role.FontRole and margin.urgency != Urgency.NONE_CALLED:
+        is_unknown = margin.called(Call.NONE) or not margin.is_probed
+        if role == Role.FontRole and (margin.urgency == Urgency.TUMOR or is_unknown):
             font = QFont(self.font())
             font.setBold(True)
             return font
         if role == Role.ToolTipRole:
-            return "\n".join(dict.fromkeys(map(why_no_call, margin.called(Call.NONE))))
+            reasons = dict.fromkeys(map(why_no_call, margin.called(Call.NONE)))
+            return tooltip(self._cells[index][column], *reasons)
         return None
 
     def _show_pictures(self, case: Case) -> None:

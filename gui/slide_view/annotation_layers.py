@@ -14,6 +14,7 @@ from core.slides.source import Scale
 from gui.slide_view import overlays
 from gui.slide_view.camera import Camera
 from gui.slide_view.layers import Layer
+from gui.slide_view.tags import Tag
 
 _REACH = 7
 _MOST_TITLES = 40
@@ -80,22 +81,20 @@ class AnnotationsLayer(Layer):
         return f"{drawing.title} {length_in_words(drawing.shape.length_um(self.mpp))}".strip()
 
     def paint(self, painter: QPainter, camera: Camera) -> None:
-        paths, tags = self._in_view(camera), []
+        paths, titles, lengths = self._in_view(camera), [], []
         for key, path in paths.items():
             drawing, box = self.drawings[key], path.controlPointRect()
             form, color = drawing.shape.form, ANNOTATION[drawing.category]
             if len(paths) <= _MOST_TITLES and max(box.width(), box.height()) > _SMALLEST_TITLED:
-                tags.append((_tag_place(path, form), self._words(drawing)))
+                titles.append(Tag(_tag_place(path, form), self._words(drawing)))
             _draw(painter, path, form, color, bold=key == self.selected)
         for start_px, end_px, words in self.distances:
             line = camera.to_screen.map(QLineF(*start_px, *end_px))
             path = QPainterPath(line.p1())
             path.lineTo(line.p2() + QPointF(0.01, 0))  # Qt would drop a line of no length
             _draw(painter, path, Form.RULER, "white")
-            tags.append((line.center() + QPointF(0, 14), words))
-        for at, words in tags:
-            if words:
-                overlays.draw_tag(painter, at, words)
+            lengths.append(Tag(line.center() + QPointF(0, 14), words))
+        self.tags = lengths + titles
 
     def click(self, camera: Camera, at: QPointF) -> bool:
         near = QRectF(at.x() - _REACH, at.y() - _REACH, 2 * _REACH, 2 * _REACH)

@@ -9,7 +9,8 @@ from PyQt6.QtWidgets import QWidget
 
 from gui.slide_view import overlays
 from gui.slide_view.camera import FIELD_FILLS, Camera
-from gui.slide_view.layers import Layer, Scene
+from gui.slide_view.layers import Layer, Scene, Surface
+from gui.slide_view.tags import draw_tags
 
 GROUND = QColor("#7d7d7d")
 _OVERVIEW_SIDES = 64, 190
@@ -82,6 +83,7 @@ class SlideCanvas(QWidget):
                 painter.save()
                 layer.paint(painter, self.camera)
                 painter.restore()
+            self._paint_tags(painter, self.scene.surface)
             self.is_sharp = all(layer.is_complete for layer in self.shown_layers)
             if self.show_overlays:
                 scaled = self.scene.surface.mpp is not None
@@ -90,6 +92,17 @@ class SlideCanvas(QWidget):
                 overlays.draw_scale(painter, self.camera, scaled)
             if overview := self.overview():
                 self._paint_overview(painter, *overview)
+
+    def _paint_tags(self, painter: QPainter, surface: Surface) -> None:
+        from_the_top = self.shown_layers[::-1]
+        left, top, right, bottom = surface.bounds_px
+        on_screen = self.camera.to_screen.mapRect(QRectF(left, top, right - left, bottom - top))
+        draw_tags(
+            painter,
+            (tag for layer in from_the_top for tag in layer.tags),
+            [box for layer in from_the_top for box in layer.kept_clear],
+            on_screen.width(),
+        )
 
     def overview(self) -> tuple[QRectF, QTransform] | None:
         """Where the map is, and how the slide is drawn in it. None while the view is its equal."""

@@ -8,6 +8,7 @@ from PyQt6.QtGui import QImage, QPainter, QTransform
 
 from core.slides.source import Box, Scale
 from gui.slide_view.camera import Camera
+from gui.slide_view.tags import Tag
 
 
 class Layer:
@@ -20,6 +21,10 @@ class Layer:
     """Overlays go away when the reader asks for the bare tissue."""
     is_complete = True
     """False while what was last painted still waited for a file."""
+    tags: Sequence[Tag] = ()
+    """Set by `paint`. The view draws them over every layer, where there is room."""
+    kept_clear: Sequence[QRectF] = ()
+    """Set by `paint`: what no tag may cover."""
 
     def paint(self, painter: QPainter, camera: Camera) -> None:
         raise NotImplementedError

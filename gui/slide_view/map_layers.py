@@ -12,6 +12,7 @@ from gui.slide_view.camera import Camera
 from gui.slide_view.layers import Layer
 from gui.slide_view.map_picture import MapPicture
 from gui.slide_view.overlays import MARKER_RADIUS, Marker
+from gui.slide_view.tags import Tag
 
 _PIN_RISE = QPointF(0, -24)
 
@@ -90,14 +91,16 @@ class RegionsLayer(Layer):
         """From a region to the ink, with its length in words."""
 
     def paint(self, painter: QPainter, camera: Camera) -> None:
+        tags = []
         for line_px, words in self.ways:
             line = camera.to_screen.map(line_px)
             path = QPainterPath(line.p1())
             path.lineTo(line.p2())
             overlays.stroke(painter, path, "white", dashed=True)
-            overlays.draw_tag(painter, line.center() + QPointF(0, 14), words)
+            tags.append(Tag(line.center() + QPointF(0, 14), words))
         for at_px, words in self.names:
-            overlays.draw_tag(painter, camera.to_screen.map(at_px) - QPointF(0, 12), words)
+            tags.append(Tag(camera.to_screen.map(at_px) - QPointF(0, 12), words))
+        self.tags = tags
 
 
 class LandmarksLayer(Layer):
@@ -117,7 +120,7 @@ class LandmarksLayer(Layer):
             path.addEllipse(at, 4, 4)
             overlays.stroke(painter, path, FIELD)
             head = Marker(number, at_px, "", str(number), FIELD)
-            overlays.draw_marker(painter, at + _PIN_RISE, head, labeled=False)
+            overlays.draw_marker(painter, at + _PIN_RISE, head)
 
     def grab(self, camera: Camera, at: QPointF) -> bool:
         for number, at_px in self.pins_px.items():

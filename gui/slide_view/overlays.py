@@ -52,17 +52,23 @@ def draw_field(
     stroke(painter, path, colors.FIELD, approximate)
 
 
-def draw_tag(painter: QPainter, center: QPointF, text: str) -> None:
+def tag_box(painter: QPainter, center: QPointF, text: str) -> QRectF:
     box = QRectF(
         0, 0, painter.fontMetrics().horizontalAdvance(text) + 8, painter.fontMetrics().height()
     )
     box.moveCenter(center)
+    return box
+
+
+def draw_tag(painter: QPainter, center: QPointF, text: str) -> None:
+    box = tag_box(painter, center, text)
     painter.fillRect(box, QColor(255, 255, 255, 225))
     painter.setPen(QColor("black"))
     painter.drawText(box, _CENTERED, text)
 
 
-def draw_marker(painter: QPainter, at: QPointF, marker: Marker, labeled: bool) -> None:
+def draw_marker(painter: QPainter, at: QPointF, marker: Marker) -> QRectF:
+    """Returns what it covers."""
     box = QRectF(0, 0, 2 * MARKER_RADIUS, 2 * MARKER_RADIUS)
     box.moveCenter(at)
     painter.setPen(QPen(QColor("black"), 1.2))
@@ -73,8 +79,7 @@ def draw_marker(painter: QPainter, at: QPointF, marker: Marker, labeled: bool) -
     painter.drawEllipse(box)
     painter.setPen(QColor(marker.ink))
     painter.drawText(box, _CENTERED, marker.text)
-    if labeled:
-        draw_tag(painter, at + QPointF(0, MARKER_RADIUS + 12), marker.label)
+    return box
 
 
 def draw_dot(painter: QPainter, at: QPointF, marker: Marker) -> None:

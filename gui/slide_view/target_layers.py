@@ -12,6 +12,7 @@ from gui.slide_view import overlays
 from gui.slide_view.camera import Camera
 from gui.slide_view.layers import Layer
 from gui.slide_view.overlays import MARKER_RADIUS, Marker
+from gui.slide_view.tags import Tag
 
 _MOST_MARKERS = 200
 _MOST_LABELS = 45
@@ -68,21 +69,24 @@ class TargetsLayer(Layer):
         markers, field, kept_clear = self._in_view(camera), self.field, QPolygonF()
         if field and field.sizes_um and field.sizes_um[0] / camera.um_per_pixel > _READABLE_FIELD:
             kept_clear = field.outline(camera)  # neighbors must not hide what is being graded
+        full = []
         for at, marker in markers:
             if len(markers) > _MOST_MARKERS or kept_clear.containsPoint(
                 at, Qt.FillRule.OddEvenFill
             ):
                 overlays.draw_dot(painter, at, marker)
             else:
-                overlays.draw_marker(painter, at, marker, labeled=len(markers) <= _MOST_LABELS)
-        if field is None:
-            return
-        at_px = field.center_px if self._dragged_px is None else self._dragged_px
-        if field.sizes_um:
-            overlays.draw_field(painter, camera, at_px, field.sizes_um, field.approximate)
-        else:
-            here = Marker(0, at_px, "this target", "+", FIELD)
-            overlays.draw_marker(painter, camera.to_screen.map(at_px), here, labeled=True)
+                full.append((at, marker))
+        if field:
+            at_px = field.center_px if self._dragged_px is None else self._dragged_px
+            if field.sizes_um:
+                overlays.draw_field(painter, camera, at_px, field.sizes_um, field.approximate)
+            else:
+                here = Marker(0, at_px, "this target", "+", FIELD)
+                full.append((camera.to_screen.map(at_px), here))
+        self.kept_clear = [overlays.draw_marker(painter, at, marker) for at, marker in full]
+        labeled = reversed(full) if len(markers) <= _MOST_LABELS else ()
+        self.tags = [Tag(at + QPointF(0, MARKER_RADIUS + 11), one.label) for at, one in labeled]
 
     def click(self, camera: Camera, at: QPointF) -> bool:
         for center, marker in reversed(self._in_view(camera)):

@@ -66,7 +66,9 @@ def ink_in_words(one: MapResult) -> str:
 def tumor_findings(maps: list[MapResult]) -> list[str]:
     said = []
     for one in filter(tumor_points, maps):
-        facts = ", ".join(filter(None, [regions_in_words(one), ink_in_words(one)]))
+        ways = nearest_to_ink(one.regions)
+        nearest = [way for way in ways if way.distance_um == ways[0].distance_um]
+        facts = ", ".join([regions_in_words(one), *map(to_ink_in_words, nearest)])
         said.append(f"tumor called on {_named(one)}: {facts}")
     return said
 

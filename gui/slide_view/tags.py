@@ -1,0 +1,33 @@
+"""Labels over a picture. One that would cover another, or a marker, waits for a closer look."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from PyQt6.QtCore import QPointF, QRectF
+from PyQt6.QtGui import QPainter
+
+from gui.slide_view import overlays
+
+_WIDEST_SHARE = 0.5
+"""Of the picture's width on screen."""
+
+
+@dataclass(frozen=True)
+class Tag:
+    """In the screen's frame."""
+
+    center: QPointF
+    text: str
+
+
+def draw_tags(
+    painter: QPainter, tags: Iterable[Tag], kept_clear: Sequence[QRectF], picture_width: float
+) -> None:
+    """The first have the first pick."""
+    taken = list(kept_clear)
+    for tag in tags:
+        box = overlays.tag_box(painter, tag.center, tag.text)
+        fits = tag.text and box.width() <= _WIDEST_SHARE * picture_width
+        if fits and not any(box.intersects(other) for other in taken):
+            overlays.draw_tag(painter, tag.center, tag.text)
+            taken.append(box)
