@@ -69,9 +69,8 @@ def _cost(session: Session, hidden: Hidden, occasion: str, maps: Collection[int]
             f"grade{waiting}."
         )
         said.append(
-            f"{occasion} shows the model's output and other readers' grades. Once you have seen "
-            "that for a target, your grade for it is no longer blind, and does not count toward "
-            "the reference."
+            "Once you have seen the model's output or others' grades for a target, your grade "
+            "for it is no longer blind, and does not count toward the reference."
         )
     if hidden.for_consensus:
         said.append(
@@ -86,7 +85,7 @@ def _cost(session: Session, hidden: Hidden, occasion: str, maps: Collection[int]
             "results, what you outline or align for its patient is no longer blind, and does not "
             "count toward the reference."
         )
-    return "\n\n".join(said) + " This cannot be undone."
+    return "\n\n".join([*said, "Seeing results cannot be undone."])
 
 
 def _gives_up_all(
@@ -96,9 +95,10 @@ def _gives_up_all(
     occasion: str,
     lesser: str = "",
     maps: Collection[int] = (),
+    is_part: bool = False,
 ) -> bool:
     """False for the `lesser` answer. A consensus that would be spoiled is offered first."""
-    everything = _EVERYTHING if lesser or not maps else "Show the results"
+    everything = _EVERYTHING if lesser or not (maps or is_part) else "Show the results"
     answers = [lesser, _CONSENSUS if hidden.for_consensus else "", everything]
     answers = [answer for answer in answers if answer]
     safe = 0 if len(answers) > 1 else None
@@ -130,7 +130,7 @@ def show_all(
             f"{session.study.read_only}. Use Study > Back up study for a copy of your own."
         )
     if hidden.to_grade or hidden.for_consensus or unseen:
-        _gives_up_all(parent, session, hidden, occasion, maps=unseen)
+        _gives_up_all(parent, session, hidden, occasion, maps=unseen, is_part=among is not None)
     _unblind(session, hidden.rows, occasion, unseen)
 
 

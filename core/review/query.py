@@ -13,6 +13,7 @@ class State(StrEnum):
     TO_DECIDE = auto()
     ALL = auto()
     FLAGGED = auto()
+    CALLED_TUMOR = auto()
     MISSED = auto()
     FALSE_ALARM = auto()
     SAFETY_NET = auto()
@@ -46,6 +47,7 @@ STATES = {
     State.TO_DECIDE: Option("Flagged, to decide", lambda row: row.waiting),
     State.ALL: Option("All targets", lambda row: True),
     State.FLAGGED: Option("All flagged", lambda row: bool(row.flags)),
+    State.CALLED_TUMOR: Option("Called tumor", lambda row: bool(row.opinion and row.opinion.call)),
     State.MISSED: Option("Missed tumor", lambda row: row.missed),
     State.FALSE_ALARM: Option("False alarms", lambda row: row.false_alarm),
     State.SAFETY_NET: Option("Tumor by a band network only", lambda row: row.safety_net),

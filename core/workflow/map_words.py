@@ -50,11 +50,11 @@ def listed_regions(regions: Sequence[Region]) -> list[Region]:
     ]
 
 
-def region_cells(region: Region) -> list[str]:
+def region_cells(region: Region, most_margins: int | None = None) -> list[str]:
     return [
         str(region.number),
         area_in_words(region),
-        "; ".join(map(to_ink_in_words, region.to_ink)) or "not known",
+        "; ".join(map(to_ink_in_words, region.to_ink[:most_margins])) or "not known",
     ]
 
 
@@ -78,7 +78,9 @@ def calls_in_words(one: MapResult) -> str:
             f"{area_in_words(regions[0])}"
         )
         if ways := nearest_to_ink(regions):
-            said += f"; nearest: {to_ink_in_words(ways[0])}"
+            verb = "is " if round(ways[0].distance_um, 6) else ""
+            said += f". The nearest {verb}{to_ink_in_words(ways[0])}"
     if no_call:
-        return f"{said}; no call at {no_call:,}. Most often: {_commonest_problem(scores)}"
+        why = _commonest_problem(scores)
+        return f"{said}. No call at {count(no_call, 'point')}; the commonest cause: {why}"
     return f"{said}."

@@ -16,6 +16,8 @@ class TradeOff:
 
     scores: FloatArray
     tumor: BoolArray
+    mixed: FloatArray
+    """Held-out scores of the fields that are only partly tumor, which teach nothing."""
 
     @classmethod
     def of(cls, study: Study) -> "TradeOff | None":
@@ -24,11 +26,16 @@ class TradeOff:
             return None
         outcome = trained[-1].outcomes[0]
         taught = [entry.taught_as_tumor for entry in outcome.entries]
-        counted = np.isfinite(outcome.scores.headline) & [label is not None for label in taught]
-        return cls(outcome.scores.headline[counted], np.array(taught, bool)[counted])
+        scores = outcome.scores.headline
+        counted = np.isfinite(scores) & [label is not None for label in taught]
+        mixed = np.isfinite(scores) & [0 < (one.reference or 0) < 100 for one in outcome.entries]
+        return cls(scores[counted], np.array(taught, bool)[counted], scores[mixed & ~counted])
 
     def sensitivity(self, threshold: float) -> float:
         return float((self.scores[self.tumor] > threshold).mean())
+
+    def found_in_mixed(self, threshold: float) -> float | None:
+        return float((self.mixed > threshold).mean()) if self.mixed.size else None
 
     def specificity(self, threshold: float) -> float:
         return float((self.scores[~self.tumor] <= threshold).mean())

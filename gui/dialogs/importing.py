@@ -312,8 +312,12 @@ class ImportDialog(QDialog):
             done = import_found(session.study, session.reader, found, options, progress)
             return done, Results.of(session.study)
 
+        known = session.results.rows
         done, results = wait_for(self, "Importing", store)
         self.outcome = for_window(" ".join([done.summary(done=True), *done.blindness_notes]))
+        # Or the Cases page would go on showing the last patient's answer as if it were the new one.
+        if new := [row for row in results.rows.values() if row.key not in known]:
+            session.place.cases = new[0].target.patient
         session.refresh(results)
         self.accept()
 

@@ -167,7 +167,8 @@ class ReportDialog(QDialog):
         self.pdf = made
         self.view.show_pdf(made)
         self._stack.setCurrentWidget(self.view)
-        self.pages.setText(f"{count(self.view.page_count, 'page')}, {len(made) / 1e6:.1f} MB")
+        size = QLocale.c().formattedDataSize(len(made), 1, QLocale.DataSizeFormat.DataSizeSIFormat)
+        self.pages.setText(f"{count(self.view.page_count, 'page')}, {size}")
         self.save.setEnabled(True)
         self.save.setFocus()
 

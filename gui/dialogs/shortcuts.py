@@ -40,7 +40,7 @@ class ShortcutSheet(QDialog):
         self.setLayout(
             column(
                 row(*lists, spacing=30),
-                row((label(_MOUSE, "faint", wrap=True), 1), close),
+                row((label(_MOUSE if groups.get("Slide") else "", "faint", wrap=True), 1), close),
                 margin=16,
                 spacing=14,
             )

@@ -26,7 +26,7 @@ class ThresholdField(QWidget):
         self.above = number_field(None)
         self.percent = number_field(None)
         self.cost = label(role="faint", wrap=True)
-        self.cost.setMinimumHeight(2 * self.cost.fontMetrics().lineSpacing())
+        self.cost.setMinimumHeight(3 * self.cost.fontMetrics().lineSpacing())
         for field in (self.above, self.percent):
             field.setFixedWidth(70)
             field.textChanged.connect(self._update)
@@ -73,4 +73,6 @@ class ThresholdField(QWidget):
 
 def _outcome(last: TradeOff, threshold: float) -> str:
     found, spared = last.sensitivity(threshold), last.specificity(threshold)
-    return f"{found:.0%} of tumors at {spared:.0%} specificity"
+    if (mixed := last.found_in_mixed(threshold)) is None:
+        return f"{found:.0%} of tumors at {spared:.0%} specificity"
+    return f"{found:.0%} of pure tumor and {mixed:.0%} of mixed fields at {spared:.0%} specificity"

@@ -202,8 +202,9 @@ class MapsPage(QWidget):
             self._regions = regions
 
             def cell(line: int, column: int, role: int) -> str | None:
-                is_text = role in (Role.DisplayRole, Role.ToolTipRole)
-                return region_cells(regions[line])[column] if is_text else None
+                if role == Role.DisplayRole:
+                    return region_cells(regions[line], most_margins=1)[column]
+                return region_cells(regions[line])[column] if role == Role.ToolTipRole else None
 
             self.regions.fill(REGION_HEADER, len(regions), cell)
             self.regions.fit_columns(200)

@@ -10,7 +10,7 @@ from PyQt6.QtWidgets import QAbstractItemView, QTabWidget
 
 from core.errors import UserError
 from core.review.opinion import BIN_RANGES
-from core.review.query import ORDERS, STATES, Query, State
+from core.review.query import ORDERS, STATES, Order, Query, State
 from core.review.worklist import FLAG_WORDS, Row
 from core.study.records import Stage
 from core.words import count, decimal
@@ -27,6 +27,14 @@ from gui.slide_view.overlays import Marker
 from gui.widgets import Banner, Offer, action, choice, column, row, select, set_options
 
 _P_COLUMN = 3
+
+
+def _unlisted_tumor_calls(rows: list[Row]) -> int:
+    """No flag marks a call without a grade, so an idle worklist could be read as all clear."""
+    if any(row.waiting for row in rows) and any(row.standing.blind for row in rows):
+        return 0
+    calls = Query(State.CALLED_TUMOR, Order.ID).select(rows)
+    return sum(not row.decided for row in Query(State.UNGRADED, Order.ID).select(calls))
 
 
 class ReviewPage(TargetPage):
@@ -120,15 +128,17 @@ class ReviewPage(TargetPage):
             f"{decided:,} of {decided + waiting:,} decided · {len(chosen):,} listed"
         )
         everything = ("List all", self.list_all)
+        is_worklist = query == Query(order=query.order)
         if self._only is not None:
             self.list_notice.say(f"{count(len(self._only), 'chosen target')}", everything)
-        elif not chosen:
+        elif is_worklist and (unchecked := _unlisted_tumor_calls(rows)):
+            called = ("List tumor calls", partial(self.list_all, state=State.CALLED_TUMOR))
             self.list_notice.say(
-                "None waits for a decision."
-                if query == Query(order=query.order)
-                else "None matches.",
-                everything,
+                f"Tumor is called at {count(unchecked, 'target')} without a grade.", called
             )
+        elif not chosen:
+            words = "None waits for a decision." if is_worklist else "None matches."
+            self.list_notice.say(words, everything)
         elif not waiting and decided:
             self.list_notice.say("All are decided.", ("Report…", self.asking_for("report")))
         else:
@@ -144,9 +154,9 @@ class ReviewPage(TargetPage):
         self.session.place.review_order = self.order.currentData()
         super().filter_changed()
 
-    def list_all(self, only: Collection[int] | None = None) -> None:
+    def list_all(self, only: Collection[int] | None = None, state: State = State.ALL) -> None:
         self._only = None if only is None else frozenset(only)
-        select(self.state, State.ALL)
+        select(self.state, state)
         for box in (self.patient, self.flag, self.bin, self.tissue_filter):
             box.setCurrentIndex(0)
         self.search.clear()

@@ -64,7 +64,7 @@ class Annotator(QWidget):
         self._usual = {Form.OUTLINE: Category.TUMOR, Form.LINE: Category.INK}
         self.layer = AnnotationsLayer(self._pick)
         self.sketch = SketchLayer(self._draw)
-        self.toggle = action(owner, "Annotate", "Ctrl+D", self._toggled, checkable=True)
+        self.toggle = action(owner, "Draw annotations", "Ctrl+D", self._toggled, checkable=True)
         self.delete = action(owner, "Delete the annotation", ["Del", "Backspace"], self._delete)
         self._tools = {
             form: action(self, form.capitalize(), "", partial(self._take_up, form), checkable=True)

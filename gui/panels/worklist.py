@@ -4,11 +4,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from PyQt6.QtCore import QItemSelectionModel, QModelIndex, Qt, pyqtSignal
+from PyQt6.QtGui import QResizeEvent
 
 from core.review.worklist import Row
 from gui.panels.tables import LazyTable
 
 _SELECT = QItemSelectionModel.SelectionFlag
+_USUAL_ID_PX = 80
+_LAST_COLUMN_PX = 105
 
 
 class Worklist(LazyTable):
@@ -21,6 +24,8 @@ class Worklist(LazyTable):
         self._header, self._cell, self._quiet = header, cell, False
         self.rows: list[Row] = []
         self._index: dict[int, int] = {}
+        self._id_px = 0, 0
+        """The width that would show every id whole, and the least that the ids get."""
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
 
@@ -33,10 +38,24 @@ class Worklist(LazyTable):
             self._index = {row.key: index for index, row in enumerate(rows)}
             self.setColumnHidden(1, False)  # or it would be measured as nothing
             self.fill(self._header, len(rows), lambda r, c, role: self._cell(self.rows[r], c, role))
-            self.fit_columns(80)
+            self.fit_columns(_USUAL_ID_PX)
+            self._id_px = self.sizeHintForColumn(0) + 8, self.columnWidth(0)
         self.setColumnHidden(1, not with_patients)
+        self._widen_ids()
         if viewport := self.viewport():
             viewport.update()
+
+    def _widen_ids(self) -> None:
+        """Long ids get whatever room the other columns can spare."""
+        wanted, least = self._id_px
+        if wanted > least and (viewport := self.viewport()):
+            between = sum(map(self.columnWidth, range(1, len(self._header) - 1)))
+            spare = viewport.width() - between - _LAST_COLUMN_PX
+            self.setColumnWidth(0, max(least, min(wanted, spare)))
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        super().resizeEvent(event)
+        self._widen_ids()
 
     def has(self, key: int | None) -> bool:
         return key in self._index

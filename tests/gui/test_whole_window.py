@@ -1,6 +1,19 @@
 """What holds across the pages."""
 
+from collections import Counter
+
+import pytest
+from PyQt6.QtGui import QAction
+from PyQt6.QtWidgets import QWidget
+
+from core.models.model_file import save_model
 from core.report import colors
+from core.study.records import MARGINS
+from core.study.store import Study
+from core.workflow.results import Results
+from gui.dialogs.importing import ImportDialog
+from tests.gui.driver import click_button, wait_until
+from tests.simulated import tissue, write_spectrum
 
 
 def review_everything(user, path):
@@ -22,3 +35,64 @@ def test_the_selected_row_keeps_the_color_of_its_probability(user, trained_path)
     image = worklist.viewport().grab(cell).toImage()
     across = {image.pixelColor(x, image.height() // 2).name() for x in range(image.width())}
     assert colors.BIN_FILL[user.page.current.bin] in across
+
+
+def test_no_key_is_bound_twice_on_a_page(user, trained_path):
+    review_everything(user, trained_path)
+    for page_key in ("Ctrl+1", "Ctrl+2", "Ctrl+3", "Ctrl+4"):
+        user.press(page_key)
+        user.settle()
+        keys = Counter(
+            key.toString()
+            for command in user.window.findChildren(QAction)
+            if any(isinstance(o, QWidget) and o.isVisible() for o in command.associatedObjects())
+            for key in command.shortcuts()
+        )
+        assert keys["Ctrl+I"] == 1 and [key for key, uses in keys.items() if uses > 1] == []
+
+
+def import_patient(user, folder, spectra):
+    folder.mkdir()
+    for margin, spectrum in zip(MARGINS, spectra, strict=False):
+        write_spectrum(folder / f"{margin} margin.txt", spectrum)
+
+    def accept(dialog):
+        wait_until(dialog.go.isEnabled)
+        click_button(dialog, "Import")
+
+    user.expect(ImportDialog, accept)
+    if user.session.results.run:
+        user.expect_message("still to grade", "Show everything")
+    user.window.view.commands.import_files([folder])
+    user.settle()
+
+
+@pytest.fixture
+def scored(user, trained, tmp_path):
+    """A study without grades, in which two of P007's five targets are called tumor."""
+    save_model(Results.of(trained).model, tmp_path / "model.json")
+    Study.create(tmp_path / "new.study").close()
+    user.open(tmp_path / "new.study")
+    import_patient(user, tmp_path / "P007", tissue(1, 5, seed=5)[0])
+    user.expect_file(tmp_path / "model.json")
+    user.expect_message("5 targets still to grade", "Show everything")
+    user.choose("Load a model…")
+
+
+def test_after_an_import_the_case_on_show_is_the_new_patient(user, scored, tmp_path):
+    assert user.page.panel.headline.text().startswith("P007: ")
+    import_patient(user, tmp_path / "P008", tissue(1, 3, seed=6)[0])
+    assert user.page.panel.isVisible() and user.page.panel.headline.text().startswith("P008: ")
+
+
+def test_an_empty_worklist_tells_of_tumor_calls_that_nobody_has_graded(user, scored):
+    user.press("Ctrl+2")
+    assert user.page.list_notice.words.text() == "Tumor is called at 2 targets without a grade."
+    click_button(user.page, "List tumor calls")
+    assert [row.opinion.call for row in user.page.list.rows] == [True, True]
+
+
+def test_long_ids_are_shown_whole_where_there_is_room(user, scored):
+    user.press("Ctrl+1")
+    user.settle()
+    assert user.page.list.columnWidth(0) >= user.page.list.sizeHintForColumn(0) > 80

@@ -16,6 +16,7 @@ from core.report import colors, fonts
 _PADDING = 3.5
 CELL_SIZE = 7.8
 _ROWS_PER_PIECE = 400
+_TALLEST_WHOLE_BOX = 500
 _STYLES: dict[str, dict[str, Any]] = {
     "title": {"fontSize": 19, "leading": 23, "spaceAfter": 4},
     "section": {"fontSize": 13.5, "leading": 17, "spaceBefore": 10, "spaceAfter": 5},
@@ -88,7 +89,10 @@ def answer_box(first: str, lines: Sequence[str], edge: str, ground: str, width: 
         ("LEFTPADDING", (0, 0), (-1, -1), 11),
         *((f"{side}PADDING", (0, 0), (-1, -1), 7) for side in ("TOP", "BOTTOM")),
     ]
-    return Table([[words]], [width], style=style, spaceAfter=6, splitInRow=1)
+    box = Table([[words]], [width], style=style, spaceAfter=6)
+    # Only its first line names the patient: a broken-off end would be read with the next box.
+    box.splitInRow = int(box.wrap(width, _TALLEST_WHOLE_BOX)[1] > _TALLEST_WHOLE_BOX)
+    return box
 
 
 def width_of(text: str, size: float = CELL_SIZE, bold: bool = False) -> float:
