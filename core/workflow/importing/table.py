@@ -261,7 +261,7 @@ class TableReader:
         shifts = self.columns.shifts
         if not shifts:
             return None
-        padded = list(chain(cells, [""] * (shifts[-1] + 1 - len(cells))))
+        padded = cells + [""] * (shifts[-1] + 1 - len(cells))
         try:
             intensity = self.numbers.parse_all([padded[column] for column in shifts])
         except ValueError as error:

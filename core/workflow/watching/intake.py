@@ -114,7 +114,9 @@ def _with_free_ids(entries: list[Entry], study: Snapshot) -> list[Entry]:
         return study.ids_of(target)[0], target_likeness(target.label)
 
     everyone = study.removed.targets | study.targets
-    taken = {ids(target) for target in everyone.values() if target.spectrum}
+    patients = {entry.patient for entry in entries}
+    own = (target for target in everyone.values() if study.ids_of(target)[0] in patients)
+    taken = {ids(target) for target in own if target.spectrum}
     named = []
     for entry in entries:
         labels = (entry.target if n == 1 else f"{entry.target} ({n})" for n in count(1))
