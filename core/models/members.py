@@ -98,8 +98,10 @@ class Logistic:
     def fit(cls, examples: Examples) -> "Logistic":
         from sklearn.linear_model import LogisticRegression
 
-        fitted = LogisticRegression(C=1 / LOGISTIC_PENALTY, solver="newton-cholesky", tol=1e-3)
-        fitted.fit(examples.scores.astype(np.float64), examples.tumor, examples.weights)
+        # Lighter examples make a heavier penalty, whose own name differs between releases.
+        weights = examples.weights / LOGISTIC_PENALTY
+        fitted = LogisticRegression(solver="newton-cholesky", tol=1e-3)
+        fitted.fit(examples.scores.astype(np.float64), examples.tumor, weights)
         return cls(fitted.coef_[0], float(fitted.intercept_[0]))
 
     def log_odds(self, scores: FloatArray) -> FloatArray:
