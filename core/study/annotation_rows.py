@@ -6,6 +6,9 @@ from dataclasses import replace
 from core.slides.shapes import Category, Drawing, Form, Shape
 from core.study.records import Annotation, AnnotationHistory, Stamp
 
+STATED_BLIND = 2
+"""In the column `blind`, beside false and true: blind only on its importer's word."""
+
 
 def columns(drawing: Drawing) -> dict[str, object]:
     return {
@@ -27,6 +30,7 @@ def _annotation(row: sqlite3.Row) -> Annotation:
         blind=bool(row["blind"]),
         uid=row["uid"],
         stamp=Stamp(row["seq"], row["reader"], row["utc"]),
+        stated=row["blind"] == STATED_BLIND,
     )
 
 

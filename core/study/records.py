@@ -264,6 +264,8 @@ class Annotation:
     """Its id in QuPath."""
     stamp: Stamp
     """Of its last change."""
+    stated: bool = False
+    """It is blind only by its importer's word."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,7 +8,7 @@ from core.errors import UserError
 from core.limits import MAX_ANNOTATIONS
 from core.review.annotations import has_results, has_seen_results, visible_annotations
 from core.slides.shapes import Category, Drawing
-from core.study.annotation_rows import columns
+from core.study.annotation_rows import STATED_BLIND, columns
 from core.study.edit import Edit, checked_label
 from core.study.records import Annotation, SlideRecord, Snapshot
 from core.study.store import Study
@@ -47,12 +47,10 @@ def _check_room(study: Snapshot, slide: SlideRecord, more: int) -> None:
         raise UserError(f"{slide.name} would have more than {MAX_ANNOTATIONS:,} annotations.")
 
 
-def _is_blind(
-    edit: Edit, study: Snapshot, slide: SlideRecord, imported: bool = False, stated: bool = False
-) -> bool:
+def _is_blind(edit: Edit, study: Snapshot, slide: SlideRecord, imported: bool = False) -> bool:
     is_unseen = not has_seen_results(study, slide, edit.reader)
     if imported or edit.reader_is_unknown:
-        return stated or (is_unseen and not has_results(study, slide))
+        return is_unseen and not has_results(study, slide)
     return is_unseen
 
 
@@ -67,6 +65,7 @@ def _store(
     uid: str = "",
     author: int | None = None,
     deleted: bool = False,
+    stated: bool = False,
 ) -> int:
     drawing = checked(drawing, slide.bounds_px)
     what = " ".join(filter(None, [drawing.shape.form, drawing.title and f"({drawing.title})"]))
@@ -79,7 +78,7 @@ def _store(
         slide=slide.key,
         uid=was.uid if was else uid or str(uuid.uuid4()),
         author=author or edit.reader,
-        blind=blind,
+        blind=STATED_BLIND if blind and stated else blind,
         deleted=deleted,
         **columns(drawing),
     )
@@ -127,7 +126,8 @@ def restore(study: Study, reader: int | str, was: Annotation) -> None:
         now = edit.snapshot()
         on = _slide(now, was.slide)
         blind = was.blind and _is_blind(edit, now, on)
-        _store(edit, "restored annotation", on, was.drawing, blind, was, author=was.reader)
+        action = "restored annotation"
+        _store(edit, action, on, was.drawing, blind, was, author=was.reader, stated=was.stated)
 
 
 def take_in(
@@ -138,9 +138,12 @@ def take_in(
         now = edit.snapshot()
         on = _slide(now, slide)
         _check_room(now, on, sum(one.replaces is None for one in found))
-        blind = _is_blind(edit, now, on, imported=True, stated=stated_blind)
-        action = "imported annotation, stated blind" if stated_blind else "imported annotation"
+        stated = stated_blind and not _is_blind(edit, now, on, imported=True)
+        blind = stated or _is_blind(edit, now, on, imported=True)
+        action = "imported annotation, stated blind" if stated else "imported annotation"
         for one in found:
             was = now.annotations.get(one.replaces or 0)
             author = edit.reader_named(one.reader) if one.reader else None
-            _store(edit, action, on, one.drawing, blind, was, uid=one.uid, author=author)
+            _store(
+                edit, action, on, one.drawing, blind, was, uid=one.uid, author=author, stated=stated
+            )

@@ -245,6 +245,11 @@ class Results:
                 f"{count(stated, 'grade')} imported after scoring "
                 f"{'counts' if stated == 1 else 'count'} as blind on the importer's word."
             )
+        if stated := len({o.key for one in self.maps.values() for o in one.outlines if o.stated}):
+            said.append(
+                f"{count(stated, 'outline')} imported after scoring "
+                f"{'counts' if stated == 1 else 'count'} as blind on the importer's word."
+            )
         if self.decisions_since_training:
             said.append(f"{count(self.decisions_since_training, 'decision')} since training.")
         opinions = (row.opinion for row in self.rows.values())

@@ -138,3 +138,8 @@ def test_a_limited_audit_trail_tells_nothing_of_hidden_outlines(mapped, tmp_path
     export(mapped, results.only(results.rows), tmp_path / "a.xlsx")
     trail = openpyxl.load_workbook(tmp_path / "a.xlsx")["Audit trail"]
     assert "invasive" not in str(list(trail.values)).lower()
+
+
+def test_outlines_that_are_blind_on_the_importers_word_are_counted(mapped):
+    annotations.take_in(mapped, "CD", 1, [annotations.Imported(simulated.disc())], True)
+    assert "1 outline imported after scoring counts as blind" in str(Results.of(mapped).remarks)
