@@ -23,3 +23,10 @@ def natural(label: str) -> str:
 
 def decimal(value: float | None, places: int = 3) -> str:
     return "" if value is None else f"{value:.{places}f}"
+
+
+def probability(p_tumor: float | None) -> str:
+    """Never 0.00 or 1.00, which would claim certainty."""
+    if p_tumor is None:
+        return "no call"
+    return "<0.01" if p_tumor < 0.005 else ">0.99" if p_tumor >= 0.995 else decimal(p_tumor, 2)

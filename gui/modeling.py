@@ -83,7 +83,8 @@ class Modeling(QObject):
             self._start(doing, done, anyway)
             return
         self._session.refresh(results)
-        self.said.emit(done)
+        if done:  # or it would wipe out what the import before it said
+            self.said.emit(done)
         self.scored.emit()
 
     def _train(self) -> None:
@@ -126,7 +127,7 @@ class Modeling(QObject):
             self.said.emit(f"Saved {path.name}.")
 
     def catch_up(self) -> None:
-        """Score what an interrupted import left unscored."""
+        """Score what an import left unscored."""
         results = self._session.results
         unscored = any(row.target.spectrum and not row.opinion for row in results.rows.values())
         unscored |= any(one.scores is None for one in results.maps.values())

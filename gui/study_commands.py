@@ -29,7 +29,6 @@ class StudyCommands(QObject):
     """The larger dialogs are imported on first use, to keep the start quick."""
 
     said = pyqtSignal(str)
-    scored = pyqtSignal()
     targets_changed = pyqtSignal()
 
     def __init__(
@@ -76,14 +75,11 @@ class StudyCommands(QObject):
         from gui.dialogs.importing import ImportDialog
 
         self._session.study.require_writable()
-        run = self._session.results.run
         dialog = ImportDialog(self._view, self._session, paths)
         if run_dialog(dialog):
             self._session.tiles.try_again()
             self.said.emit(dialog.outcome)
             self.targets_changed.emit()
-            if self._session.results.run is not run:
-                self.scored.emit()
 
     def _restore(self) -> None:
         restore(self._view, self._session)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from html import escape
 from typing import TYPE_CHECKING
 
 from PyQt6.QtCore import QSignalBlocker, Qt, QTimer, pyqtSignal
@@ -63,7 +64,7 @@ class StudyView(QWidget):
         self.tabs.setObjectName("pages")
         self.tabs.setDrawBase(False)
         self.tabs.setExpanding(False)
-        self.tabs.setUsesScrollButtons(False)
+        self.tabs.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.page_commands = []
         for name in PAGES:
@@ -77,8 +78,8 @@ class StudyView(QWidget):
             self, "Watch a simulated instrument…", "", partial(self._watch, True)
         )
         self.reader, self.saved = button("", self.switch_reader.trigger), label()
-        self.message, self._fading = label(), QTimer(self)
-        self.message.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.message, self._fading = label(wrap=True), QTimer(self)
+        self.message.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._fading.timeout.connect(self.message.clear)
         badge, read_only = label("Simulated data", "badge"), Banner()
@@ -99,7 +100,7 @@ class StudyView(QWidget):
             read_only.say(f"This window is read-only, because {session.study.read_only}.")
         for source in (self.modeling, self.commands):
             source.said.connect(self.say)
-            source.scored.connect(self._lead_to_cases)
+        self.modeling.scored.connect(self._lead_to_cases)
         self.commands.targets_changed.connect(self.modeling.catch_up)
         self.commands.targets_changed.connect(self.page_changed)  # a first slide brings its menu
         self.commands.targets_changed.connect(self._lead_to_maps)
@@ -128,7 +129,11 @@ class StudyView(QWidget):
         self.modeling.catch_up()
 
     def say(self, text: str) -> None:
-        self.message.setText(text)
+        """Two lines fit beside the tabs. The tooltip has all of a longer text."""
+        room_px = int(1.8 * self.message.width())
+        metrics = self.message.fontMetrics()
+        self.message.setText(metrics.elidedText(text, Qt.TextElideMode.ElideRight, room_px))
+        self.message.setToolTip(f"<p>{escape(text)}</p>")
         self._fading.start(12_000)
 
     def _show_saved(self, is_saved: bool) -> None:
@@ -171,6 +176,7 @@ class StudyView(QWidget):
         if self.tabs.isTabVisible(PAGES.index(name)) != is_offered:
             with QSignalBlocker(self.tabs):
                 self.tabs.setTabVisible(PAGES.index(name), is_offered)
+            self.tabs.updateGeometry()  # or the bar would keep the room of its hidden tabs
         self.page_commands[PAGES.index(name)].setVisible(is_offered)
 
     def _lead_to_cases(self) -> None:
@@ -227,6 +233,7 @@ class StudyView(QWidget):
         if name == "cases":
             cases = CasesPage(self.session)
             cases.panel.wants_targets.connect(self.review_targets)
+            cases.wants_to_grade.connect(self._grade_target)
             cases.wants.connect(self._do)
             return cases
         page = GradePage(self.session) if name == "grade" else ReviewPage(self.session)
@@ -265,6 +272,11 @@ class StudyView(QWidget):
         self.go("review")
         if isinstance(self.page, ReviewPage):
             self.page.list_all(only=keys)
+
+    def _grade_target(self, key: int) -> None:
+        self.go("grade")
+        if isinstance(self.page, GradePage):
+            self.page.go_to(key)
 
     def _do(self, name: str) -> None:
         commands: dict[str, Callable[[], object]] = {

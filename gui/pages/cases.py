@@ -25,6 +25,7 @@ class CasesPage(QWidget):
     """A case is shown whole or not at all, since part of one could read as all clear."""
 
     wants = pyqtSignal(str)
+    wants_to_grade = pyqtSignal(int)
     name = "cases"
 
     def __init__(self, session: Session) -> None:
@@ -134,7 +135,9 @@ class CasesPage(QWidget):
         if hidden.to_grade:
             left = count(len(hidden.to_grade), "target")
             words = f"You have {left} of this patient still to grade, and stay blind until then."
-            offers.append(("Go to Grade", partial(self.wants.emit, "grade")))
+            offers.append(
+                ("Go to Grade", partial(self.wants_to_grade.emit, hidden.to_grade[0].key))
+            )
         elif hidden.for_consensus:
             words = (
                 f"Readers differ on {count(len(hidden.for_consensus), 'field')} of this patient."

@@ -13,7 +13,7 @@ from core.review.opinion import BIN_RANGES
 from core.review.query import ORDERS, STATES, Order, Query, State
 from core.review.worklist import FLAG_WORDS, Row
 from core.study.records import Stage
-from core.words import count, decimal
+from core.words import count, probability
 from core.workflow import grading
 from gui.pages.target_page import TargetPage
 from gui.panels.context import HistoryPanel, SimilarPanel
@@ -93,7 +93,7 @@ class ReviewPage(TargetPage):
     def cell(self, row: Row, column: int, role: int) -> Any:
         if role == Role.DisplayRole:
             why = "✓ decided" if row.decided else row.why
-            p = decimal(row.p_tumor, 2)
+            p = "" if row.p_tumor is None else probability(row.p_tumor)
             return (row.target.label, row.patient, row.grades_in_short, p, why)[column]
         if role == Role.DecorationRole and column == _P_COLUMN and row.opinion:
             return swatch(row.bin)

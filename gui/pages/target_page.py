@@ -241,4 +241,5 @@ class TargetPage(QWidget):
 
 def _title(row: Row) -> str:
     details = row.target.details
-    return " · ".join(filter(None, [details.label, row.patient, details.specimen, details.margin]))
+    margin = "" if details.margin == details.label else details.margin
+    return " · ".join(filter(None, [details.label, row.patient, details.specimen, margin]))

@@ -23,9 +23,13 @@ from gui.slide_view.overlays import Marker
 from gui.widgets import STRETCH, Banner, boxed, button, column, label, row, set_role, tooltip
 
 _P_COLUMN = 4
-_MOST_LINES_IN_VIEW = 7
+_MOST_LINES_BY_PICTURES = 7
 _SAVE_AFTER_MS = 3_000
 _ROLES = {Urgency.TUMOR: "alarm", Urgency.OPEN: "doubt", Urgency.NONE_CALLED: "calm"}
+
+
+def _has_pictures(case: Case) -> bool:
+    return case.has_photo or bool(case.slides or case.maps)
 
 
 class CasePanel(QWidget):
@@ -69,14 +73,14 @@ class CasePanel(QWidget):
                 spacing=3,
             )
         )
-        hint = label("Double-click a line to see its targets or its map.", "small")
+        self._hint = label(role="small")
         self.setLayout(
             column(
                 self.headline,
                 self.not_probed,
                 self.caution,
-                self.table,
-                row(hint, STRETCH, self._add_photo, self._set_margins),
+                (self.table, 100),
+                row(self._hint, STRETCH, self._add_photo, self._set_margins),
                 (self._pictures, 100),
                 STRETCH,
                 self.model,
@@ -115,9 +119,17 @@ class CasePanel(QWidget):
         self._cells = [answer.cells(case, margin) for margin in case.margins]
         self.table.fill(answer.header(case), len(self._cells), self._cell)
         self.table.fit_columns(260)
-        lines = min(len(self._cells), _MOST_LINES_IN_VIEW)
-        height = self.table.titles.sizeHint().height() + lines * self.table.rowHeight(0)
-        self.table.setFixedHeight(height + 2 * self.table.frameWidth())
+        least = self._table_height(min(len(self._cells), _MOST_LINES_BY_PICTURES))
+        self.table.setMinimumHeight(least)
+        self.table.setMaximumHeight(
+            least if _has_pictures(case) else self._table_height(len(self._cells))
+        )
+        opens = "its targets or its map" if case.maps else "its targets"
+        self._hint.setText(f"Double-click a line to see {opens}.")
+
+    def _table_height(self, lines: int) -> int:
+        around = self.table.titles.sizeHint().height() + 2 * self.table.frameWidth()
+        return around + lines * self.table.rowHeight(0)
 
     def _cell(self, index: int, column: int, role: int) -> Any:
         assert self.case
@@ -143,7 +155,7 @@ class CasePanel(QWidget):
         under_maps = [one.on_slide.slide for one in case.maps if one.on_slide]
         self.slides.offer([slide for slide in case.slides if slide not in under_maps], None)
         self.legend.setVisible(bool(case.rows))
-        self._pictures.setVisible(case.has_photo or bool(case.slides or case.maps))
+        self._pictures.setVisible(_has_pictures(case))
 
     def _markers_on(self, slide: SlideRecord) -> list[Marker]:
         rows = self.case.rows if self.case else []

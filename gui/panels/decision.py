@@ -8,7 +8,7 @@ from PyQt6.QtWidgets import QLineEdit, QSizePolicy, QWidget
 from core.review.worklist import Row
 from core.study.records import CONFIRMED, REASONS, Snapshot, grade_in_words
 from core.workflow.grading import MAX_NOTE_LENGTH
-from gui.panels.grade_bar import EXCLUDE, GradeBar
+from gui.panels.grade_bar import EXCLUDE, GradeBar, grade_name
 from gui.widgets import action, button, choice, column, label, row, select, set_role
 
 
@@ -103,7 +103,7 @@ class DecisionPanel(QWidget):
             return ""
         if state.stands is None:
             return f"Choose the final grade of {name}, or exclude it."
-        stands = grade_in_words(state.stands)
+        stands = grade_name(state.stands, bool(self._study.slides))
         return f"Choose the final grade of {name}, or press C to confirm {stands}."
 
     def _edited(self) -> None:

@@ -9,7 +9,7 @@ from core.report import colors
 from core.review.opinion import BIN_RANGES, BINS, Opinion
 from core.review.worklist import Row
 from core.study.records import grade_in_words
-from core.words import decimal, listing
+from core.words import decimal, listing, probability
 from core.workflow.results import Results
 from gui.panels.spreads import Spreads
 from gui.widgets import STRETCH, boxed, column, label, row
@@ -91,7 +91,7 @@ def headline_of(opinion: Opinion | None, results: Results) -> tuple[str, str]:
         titles = listing(classifiers.named(name).title.lower() for name in opinion.dissenters)
         origin += f" Called tumor by the {titles}."
     call = "Called tumor" if opinion.call else "Not called tumor"
-    return f"{call}, P {opinion.p_tumor:.2f}", origin
+    return f"{call}, P {probability(opinion.p_tumor)}", origin
 
 
 def _numbers(target: Row, results: Results) -> str:
@@ -100,7 +100,7 @@ def _numbers(target: Row, results: Results) -> str:
         limit = results.model.thresholds.v_er_sigma
         parts.append(f"Disagreement (V_ER) {target.v_er:.3f}, limit {limit:.3f}")
     if target.p_outlier is not None:
-        parts.append(f"Wrong grade: P {target.p_outlier:.2f}")
+        parts.append(f"Doubt of the grade {probability(target.p_outlier)}")
     return " · ".join(parts)
 
 

@@ -8,7 +8,6 @@ from PyQt6.QtWidgets import QWidget
 
 from core.models.model_file import save_model
 from core.report import colors
-from core.study.records import MARGINS
 from core.study.store import Study
 from core.workflow.results import Results
 from gui.dialogs.importing import ImportDialog
@@ -51,10 +50,10 @@ def test_no_key_is_bound_twice_on_a_page(user, trained_path):
         assert keys["Ctrl+I"] == 1 and [key for key, uses in keys.items() if uses > 1] == []
 
 
-def import_patient(user, folder, spectra):
+def import_patient(user, folder, spectra, answer="Show everything"):
     folder.mkdir()
-    for margin, spectrum in zip(MARGINS, spectra, strict=False):
-        write_spectrum(folder / f"{margin} margin.txt", spectrum)
+    for number, spectrum in enumerate(spectra):
+        write_spectrum(folder / f"probed spot {number}.txt", spectrum)
 
     def accept(dialog):
         wait_until(dialog.go.isEnabled)
@@ -62,7 +61,7 @@ def import_patient(user, folder, spectra):
 
     user.expect(ImportDialog, accept)
     if user.session.results.run:
-        user.expect_message("still to grade", "Show everything")
+        user.expect_message("still to grade", answer)
     user.window.view.commands.import_files([folder])
     user.settle()
 
@@ -96,3 +95,24 @@ def test_long_ids_are_shown_whole_where_there_is_room(user, scored):
     user.press("Ctrl+1")
     user.settle()
     assert user.page.list.columnWidth(0) >= user.page.list.sizeHintForColumn(0) > 80
+
+
+def test_an_import_asks_once_and_a_blind_case_leads_to_its_own_targets(user, scored, tmp_path):
+    import_patient(user, tmp_path / "P008", tissue(1, 3, seed=6)[0], "Cancel")
+    click_button(user.page, "Go to Grade")
+    assert user.page.name == "grade" and user.page.current.patient == "P008"
+
+
+def test_a_case_without_pictures_gives_its_room_to_the_table(user, scored, tmp_path):
+    import_patient(user, tmp_path / "P009", tissue(1, 12, seed=8)[0])
+    table = user.page.panel.table
+    assert table.cells.size == 12 and table.verticalScrollBar().maximum() == 0
+
+
+def test_a_long_message_fits_beside_the_tabs(user, trained_path):
+    user.open(trained_path)
+    view, words = user.window.view, "Added 111 targets, 111 spectra and 1 slide. " * 3
+    view.say(words)
+    user.settle()
+    assert view.message.text() == words
+    assert view.message.heightForWidth(view.message.width()) <= view.message.height()

@@ -48,11 +48,8 @@ def _who(results: Results) -> list[Any]:
         said.append(f"Tissue: {listing(f'{kind} {n:,}' for kind, n in types.most_common())}.")
     grades = [row.standing.blind for row in rows]
     if total := sum(map(len, grades)):
-        stated = sum(row.standing.stated for row in rows)
-        said.append(
-            f"{count(total, 'blind grade')} by {count(len(set().union(*grades)), 'reader')}; "
-            f"grades that are blind only on their importer's word: {stated:,}."
-        )
+        graders = count(len(set().union(*grades)), "reader")
+        said.append(f"{count(total, 'blind grade')} by {graders}.")
     return [*heading("Who was studied"), say(" ".join(said))]
 
 
@@ -111,10 +108,10 @@ def _patients(results: Results, status: dict[int | None, str], width: float) -> 
             cases.append(case)
         elif any(case.parts_in(results)):
             partial.append(case.label)
-    story = heading("Each patient's finding", bookmark=0)
-    if len(cases) <= _MOST_IN_BOXES:
-        story += [first_line(case, width) for case in cases]
-    else:
+    boxes = [first_line(case, width) for case in cases] if len(cases) <= _MOST_IN_BOXES else []
+    height = boxes[0].wrap(width, 0)[1] if boxes else 0
+    story = [*heading("Each patient's finding", bookmark=0, above=height), *boxes]
+    if cases and not boxes:
         rows = [
             [case.label, f"{answer.finding(case)} {answer.not_probed(case)}", status[case.patient]]
             for case in cases

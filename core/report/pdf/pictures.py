@@ -19,7 +19,7 @@ from core.slides.identity import open_slide
 from core.slides.scale_bar import scale_bar
 from core.slides.slide import Slide
 from core.study.records import SlideRecord, StudySettings
-from core.workflow.cases.answer import probability
+from core.words import probability
 from core.workflow.slides import field_picture
 
 _SURROUNDINGS = 1.3

@@ -71,9 +71,9 @@ def section(title: str, room: float = 120) -> list[Any]:
     return [CondPageBreak(room), say(title, "section", bookmark=0)]
 
 
-def heading(title: str, bookmark: int | None = None) -> list[Any]:
-    """Never the last line of a page."""
-    return [CondPageBreak(62), say(title, "heading", bookmark)]
+def heading(title: str, bookmark: int | None = None, above: float = 0) -> list[Any]:
+    """Never the last line of a page. `above` is the height of what must follow in one piece."""
+    return [CondPageBreak(62 + min(above, _TALLEST_WHOLE_BOX)), say(title, "heading", bookmark)]
 
 
 def made_now() -> str:

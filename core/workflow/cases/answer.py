@@ -8,7 +8,7 @@ from core.models.model import Model
 from core.review.ink import InkDistance
 from core.review.worklist import Row
 from core.slides.shapes import TUMOR_CATEGORIES, Category
-from core.words import count, decimal, listing
+from core.words import count, listing, probability
 from core.workflow.cases import mapped
 from core.workflow.cases.case import (
     Call,
@@ -182,13 +182,6 @@ def _distance_in_words(one: InkDistance) -> str:
 
 def ink_in_words(distances: list[InkDistance]) -> str:
     return "; ".join(map(_distance_in_words, distances))
-
-
-def probability(p_tumor: float | None) -> str:
-    """Never 0.00 or 1.00, which would claim certainty."""
-    if p_tumor is None:
-        return "no call"
-    return "<0.01" if p_tumor < 0.005 else ">0.99" if p_tumor >= 0.995 else decimal(p_tumor, 2)
 
 
 def _has_ink(case: Case) -> bool:

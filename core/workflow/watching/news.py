@@ -6,7 +6,7 @@ from enum import Enum
 
 from core.review.flags import Flag
 from core.review.worklist import Row
-from core.words import count
+from core.words import count, probability
 
 
 class Verdict(Enum):
@@ -59,7 +59,7 @@ def _call(row: Row) -> tuple[Verdict, str]:
     if opinion is None or opinion.call is None:
         return Verdict.NO_CALL, "This model gives no calls."
     verdict = Verdict.TUMOR if opinion.call else Verdict.NO_TUMOR
-    return verdict, f"P(tumor) {opinion.p_tumor:.2f}. {_panel_in_words(row)}".strip()
+    return verdict, f"P(tumor) {probability(opinion.p_tumor)}. {_panel_in_words(row)}".strip()
 
 
 def news_of(turn: int, file: str, rows: Collection[Row]) -> News:
