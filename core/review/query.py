@@ -81,16 +81,20 @@ class Query:
 
     def select(self, rows: Iterable[Row], staying: Container[int] = ()) -> list[Row]:
         """Takes rows in order of id, which breaks ties. Those `staying` pass any state."""
-        in_state, text = STATES[self.state].of, self.search.strip().casefold()
-        chosen = [
-            row
-            for row in rows
-            if (in_state(row) or row.key in staying)
-            and (self.patient is None or row.target.patient == self.patient)
-            and (self.flag is None or self.flag in row.flags)
-            and (self.bin is None or row.bin == self.bin)
-            and (not text or text in row.search_text)
-            and (self.only is None or row.key in self.only)
-            and (self.tissue is None or row.target.details.tissue == self.tissue)
-        ]
+        chosen = list(rows)
+        if self.state != State.ALL:
+            in_state = STATES[self.state].of
+            chosen = [row for row in chosen if in_state(row) or row.key in staying]
+        if self.patient is not None:
+            chosen = [row for row in chosen if row.target.patient == self.patient]
+        if self.flag is not None:
+            chosen = [row for row in chosen if self.flag in row.flags]
+        if self.bin is not None:
+            chosen = [row for row in chosen if row.bin == self.bin]
+        if text := self.search.strip().casefold():
+            chosen = [row for row in chosen if text in row.search_text]
+        if self.only is not None:
+            chosen = [row for row in chosen if row.key in self.only]
+        if self.tissue is not None:
+            chosen = [row for row in chosen if row.target.details.tissue == self.tissue]
         return chosen if self.order == Order.ID else sorted(chosen, key=ORDERS[self.order].of)

@@ -30,9 +30,7 @@ class Worklist(LazyTable):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
 
     def set_rows(self, rows: list[Row], with_patients: bool) -> None:
-        same = len(rows) == len(self.rows) and all(
-            a.key == b.key for a, b in zip(rows, self.rows, strict=True)
-        )
+        same = [row.key for row in rows] == list(self._index)
         self.rows = rows
         if not same or not rows:
             self._index = {row.key: index for index, row in enumerate(rows)}

@@ -25,9 +25,8 @@ NAMES = (
     "store",
     "panel",
     "scaling",
-    "report",
 )
-"""`accuracy` takes long and times nothing, so it runs only when it is named."""
+"""`accuracy` and `report` (its memory) take long and need no quiet machine. Name them to run."""
 
 
 def run_apart(name):
