@@ -229,21 +229,20 @@ def _unprobed(margins: Iterable[str]) -> list[str]:
 
 
 def _margins(rows: list[Row], maps: list[MapResult], ink: list[InkDistance]) -> list[Margin]:
-    specimens = {row.target.details.specimen for row in rows}
-    has_several = len(specimens | {one.record.details.specimen for one in maps}) > 1
+    typed = [row.target.details.specimen for row in rows]
+    typed += [one.record.details.specimen for one in maps]
+    spellings = {name.casefold(): name for name in reversed(typed)}
+    shown = {name: spellings[name.casefold()] if len(spellings) > 1 else "" for name in typed}
     groups: dict[tuple[str, str], list[Row]] = {}
     alone = []
     for row in rows:
         details = row.target.details
-        specimen = details.specimen if has_several else ""
+        specimen = shown[details.specimen]
         if details.margin:
             groups.setdefault((specimen, details.margin), []).append(row)
         else:
             alone.append(Margin(specimen, "", [row], []))
-    places = [
-        (one.record.details.specimen if has_several else "", one.record.details.margin)
-        for one in maps
-    ]
+    places = [(shown[one.record.details.specimen], one.record.details.margin) for one in maps]
     only_mapped = {place for place in places if place[1]} - groups.keys()
     groups |= {place: [] for place in sorted(only_mapped)}
     groups |= {key: [] for key in _missing(groups)}

@@ -14,6 +14,7 @@ from core.errors import UserError
 from core.ids import check_not_mangled
 from core.limits import MAX_MAP_POINTS
 from core.maps.measured import MeasuredMap
+from core.maps.raster import MIN_POINTS
 from core.spectra.readers.across import shift_in
 from core.spectra.readers.base import scan_of
 from core.spectra.readers.detect import library_reader, read_scans, scans_in_sheets
@@ -121,6 +122,11 @@ def _in_table(sheet: Sheet, columns: Columns, options: Options) -> Iterator[File
     titled = _patient_in_titles(sheet, first)
     groups = _groups(sheet, numbers, text)
     for (name, patient, specimen, margin), rows in groups.items():
+        if len(groups) > 1 and len(rows) < MIN_POINTS:
+            raise UserError(
+                f"{sheet.path}, row {listing(str(numbers[row]) for row in rows)}: too few points "
+                "for a map of their own. Check their patient, specimen, margin and map."
+            )
         own = slice(None) if len(groups) == 1 else rows
         scan = scan_of(sheet.path, shift_cm, "", intensity[own], stage_mm=stage_mm[own])
         measured = MeasuredMap.of(options.conversion.to_shift(scan))

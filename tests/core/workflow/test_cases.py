@@ -166,6 +166,12 @@ def test_each_specimen_has_its_own_distance_to_the_same_margins_ink(healthy):
     assert answer.in_short(case).startswith("tumor on slide")
 
 
+def test_a_specimen_is_one_however_it_is_capitalized(healthy):
+    specimens.set_margin(healthy, "AB", [1], "Left", "skin")
+    specimens.set_margin(healthy, "AB", [3], "left", "skin")
+    assert [margin.title for margin in first_case(healthy).margins] == ["skin"]
+
+
 def test_a_case_on_a_drifted_instrument_is_not_calm(trained):
     patient, rng = patients.add_patient(trained, "AB", "P9"), np.random.default_rng(1)
     key = targets.add_target(trained, "AB", Details("T1", patient))

@@ -60,6 +60,8 @@ def test_a_map_is_never_put_on_a_doubtful_patient(cli, path, tmp_path):
     assert "says P2" in cli("import", path, other, "--map", "--patient", "P1", status=1)
     map_table(other, "P3", seed=1)
     assert "says P3, not P1" in cli("import", path, other, "--map", "--patient", "P1", status=1)
+    other.write_text(other.read_text().replace("P3", "P4", 1))
+    assert "row 2: too few points" in cli("import", path, other, "--map", status=1)
     assert maps_in(path) == [("P1", "m", 56)]
 
 
