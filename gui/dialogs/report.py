@@ -44,9 +44,10 @@ def _usual_paper() -> str:
 
 
 def sign_case(parent: QWidget, session: Session, case: Case) -> None:
+    headline, under_it = answer.at_a_glance(case)
     said = [
         f"Sign this report as {session.reader_name}?",
-        f"{answer.headline(case)} {answer.not_probed(case)}".strip(),
+        "\n".join([headline, *under_it]),
         answer.still_open(case),
         "The study keeps the signed PDF for good. A later change marks it superseded.",
     ]

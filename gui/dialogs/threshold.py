@@ -26,7 +26,7 @@ class ThresholdField(QWidget):
         self.above = number_field(None)
         self.percent = number_field(None)
         self.cost = label(role="faint", wrap=True)
-        self.cost.setMinimumHeight(3 * self.cost.fontMetrics().lineSpacing())
+        self.cost.setMinimumHeight(2 * self.cost.fontMetrics().lineSpacing())
         for field in (self.above, self.percent):
             field.setFixedWidth(70)
             field.textChanged.connect(self._update)
@@ -67,7 +67,7 @@ class ThresholdField(QWidget):
             return f"In the last training this would find {_outcome(last, threshold)}."
         return (
             f"In the last training this would find {_outcome(last, last.threshold(wanted))}; "
-            f"a probability of {threshold:g} would find {_outcome(last, threshold)}."
+            f"a probability of {threshold:g} would find {_briefly(last, threshold)}."
         )
 
 
@@ -76,3 +76,10 @@ def _outcome(last: TradeOff, threshold: float) -> str:
     if (mixed := last.found_in_mixed(threshold)) is None:
         return f"{found:.0%} of tumors at {spared:.0%} specificity"
     return f"{found:.0%} of pure tumor and {mixed:.0%} of mixed fields at {spared:.0%} specificity"
+
+
+def _briefly(last: TradeOff, threshold: float) -> str:
+    """The same figures, to follow an `_outcome`."""
+    found = last.sensitivity(threshold), last.found_in_mixed(threshold)
+    shares = " and ".join(f"{share:.0%}" for share in found if share is not None)
+    return f"{shares} at {last.specificity(threshold):.0%}"

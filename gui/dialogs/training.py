@@ -90,7 +90,7 @@ class _TrainingForm(Form):
             "from it. Decisions and earlier models are kept."
         )
         super().__init__(parent, "Train", intro, fields, self._read)
-        self.setMinimumWidth(620)
+        self.setMinimumWidth(740)
         self.buttons.addButton(
             button("Defaults", lambda: self._fill(Settings())), self.buttons.ButtonRole.ResetRole
         )

@@ -100,7 +100,7 @@ def _numbers(target: Row, results: Results) -> str:
         limit = results.model.thresholds.v_er_sigma
         parts.append(f"Disagreement (V_ER) {target.v_er:.3f}, limit {limit:.3f}")
     if target.p_outlier is not None:
-        parts.append(f"Doubt of the grade {probability(target.p_outlier)}")
+        parts.append(f"Wrong grade: P {probability(target.p_outlier)}")
     return " · ".join(parts)
 
 

@@ -33,6 +33,15 @@ class Field:
         return overlays.field_outline(camera, self.center_px, self.sizes_um[0])
 
 
+def _is_crowded(places: Sequence[QPointF]) -> bool:
+    """Whether full markers here would mostly hide one another."""
+    if not _MOST_LABELS < len(places) <= _MOST_MARKERS:
+        return len(places) > _MOST_MARKERS
+    at = np.array([complex(place.x(), place.y()) for place in places])
+    neighbors = (abs(at[:, None] - at) < 1.5 * MARKER_RADIUS).sum(axis=1) - 1
+    return bool(np.median(neighbors) >= 1)
+
+
 class TargetsLayer(Layer):
     """Set `markers` and `field`, then update the view."""
 
@@ -69,11 +78,9 @@ class TargetsLayer(Layer):
         markers, field, kept_clear = self._in_view(camera), self.field, QPolygonF()
         if field and field.sizes_um and field.sizes_um[0] / camera.um_per_pixel > _READABLE_FIELD:
             kept_clear = field.outline(camera)  # neighbors must not hide what is being graded
-        full = []
+        full, is_crowded = [], _is_crowded([at for at, _ in markers])
         for at, marker in markers:
-            if len(markers) > _MOST_MARKERS or kept_clear.containsPoint(
-                at, Qt.FillRule.OddEvenFill
-            ):
+            if is_crowded or kept_clear.containsPoint(at, Qt.FillRule.OddEvenFill):
                 overlays.draw_dot(painter, at, marker)
             else:
                 full.append((at, marker))

@@ -3,6 +3,7 @@
 from collections import Counter
 
 import pytest
+from PyQt6.QtCore import QPointF
 from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QWidget
 
@@ -11,6 +12,10 @@ from core.report import colors
 from core.study.store import Study
 from core.workflow.results import Results
 from gui.dialogs.importing import ImportDialog
+from gui.slide_view.canvas import SlideCanvas
+from gui.slide_view.layers import Scene, Surface
+from gui.slide_view.overlays import Marker
+from gui.slide_view.target_layers import TargetsLayer
 from tests.gui.driver import click_button, wait_until
 from tests.simulated import tissue, write_spectrum
 
@@ -116,3 +121,14 @@ def test_a_long_message_fits_beside_the_tabs(user, trained_path):
     user.settle()
     assert view.message.text() == words
     assert view.message.heightForWidth(view.message.width()) <= view.message.height()
+
+
+@pytest.mark.parametrize(("step_px", "full_markers"), [(100, 64), (15, 0)])
+def test_markers_that_would_pile_up_are_dots(qapp, step_px, full_markers):
+    layer, canvas = TargetsLayer(), SlideCanvas()
+    places = (QPointF(100 + n % 8 * step_px, 100 + n // 8 * step_px) for n in range(64))
+    layer.markers = [Marker(n, at_px, "") for n, at_px in enumerate(places)]
+    canvas.resize(400, 400)
+    canvas.set_scene(Scene(Surface(1, (0, 0, 1000, 1000)), [layer]))
+    canvas.grab()
+    assert len(layer.kept_clear) == full_markers
