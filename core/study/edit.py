@@ -2,41 +2,32 @@
 
 import json
 import os
-import sqlite3
 import unicodedata
 import zlib
 from collections.abc import Collection, Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from core import codec
-from core.errors import UserError
 from core.slides.source import Box, Scale
 from core.spectra.calibration.record import Calibration
 from core.spectra.preprocess import Processed, subtract_background
 from core.spectra.recipe import Recipe
 from core.spectra.spectrum import Spectrum
-from core.study import loading, map_rows
 from core.study.records import (
-    COMMAND_LINE_READER,
-    IMPORT_READER,
     Blindness,
     Details,
-    MapRecord,
     Position,
     RunKind,
     SlideRecord,
-    Snapshot,
     Stage,
     StudySettings,
     grade_in_words,
-    now_utc,
 )
+from core.study.transaction import Removable, Transaction
 from core.words import count, listing
 
-MAX_LABEL_LENGTH = 200
-Removable = Literal["patient", "slide", "target", "map"]
 _BLINDNESS_IN_WORDS = {
     Blindness.BLIND: "blind",
     Blindness.STATED: "stated by the importer to have been given blind",
@@ -61,19 +52,6 @@ def stored_path(path: Path, folder: Path) -> str | bytes:
     return os.fsencode(text) if any(unicodedata.category(c) == "Cs" for c in text) else text
 
 
-def clean_label(text: str) -> str:
-    """One line, with accents in one form, so that ids that look the same are the same."""
-    visible = (c for c in text if c.isspace() or unicodedata.category(c) not in ("Cc", "Cs"))
-    return " ".join(unicodedata.normalize("NFC", "".join(visible)).split())
-
-
-def checked_label(text: str, what: str) -> str:
-    label = clean_label(text)
-    if not 0 < len(label) <= MAX_LABEL_LENGTH:
-        raise UserError(f"A {what} needs a name of 1 to {MAX_LABEL_LENGTH} characters.")
-    return label
-
-
 def _position_columns(position: Position | None) -> dict[str, Any]:
     if position is None:
         return {}
@@ -87,136 +65,10 @@ def _detail_columns(details: Details) -> dict[str, Any]:
     return columns
 
 
-class Edit:
-    """One transaction, made by Study.edit. Each change leaves a row in the audit trail.
-
-    `before` is the study as the transaction found it. Everything else answers for the study as it
-    is now, with the changes made so far.
-    """
-
-    def __init__(
-        self, db: sqlite3.Connection, folder: Path, before: Snapshot, reader: int | str
-    ) -> None:
-        self._db = db
-        self._folder = folder
-        self.before = before
-        self.touched: set[int] = set()
-        self.target_count = len(before.targets)
-        self.settings = before.settings
-        self._changes_at_start = db.total_changes
-        self.reader = self.reader_named(reader) if isinstance(reader, str) else reader
-
-    def insert(self, table: str, **values: Any) -> int:
-        query = f"INSERT INTO {table} ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})"
-        return self._db.execute(query, tuple(values.values())).lastrowid or 0
-
-    def update(self, table: str, key: int, **values: Any) -> None:
-        query = f"UPDATE {table} SET {', '.join(f'{name} = ?' for name in values)} WHERE key = ?"
-        self._db.execute(query, (*values.values(), key))
-
-    def _row(self, query: str, *values: object) -> sqlite3.Row | None:
-        row: sqlite3.Row | None = self._db.execute(query, values).fetchone()
-        return row
-
-    def _keys(self, query: str, *values: object) -> list[int]:
-        return [key for (key,) in self._db.execute(query, values)]
-
-    def log(
-        self,
-        action: str,
-        detail: str = "",
-        target: int | None = None,
-        reader: int | None = None,
-        utc: str = "",
-    ) -> int:
-        """The words are for people. No rule reads them."""
-        if target is not None:
-            self.touched.add(target)
-        return self.insert(
-            "events",
-            reader=reader or self.reader,
-            utc=utc or now_utc(),
-            action=action,
-            target=target,
-            detail=detail,
-        )
-
-    # The study as it is now
-
-    def snapshot(self) -> Snapshot:
-        """After a change it costs as much as a commit, so not for each row of an import."""
-        if self._db.total_changes == self._changes_at_start:
-            return self.before
-        return loading.load(self._db, self._folder, self.before, self.touched)
-
-    def patients(self, removed: bool = False) -> dict[int, str]:
-        return loading.patients(self._db, removed)
-
-    def maps(self, removed: bool = False) -> dict[int, MapRecord]:
-        return map_rows.load(self._db, removed)
-
-    def patient_label(self, key: int | None) -> str:
-        """Empty for a patient who is unknown or removed."""
-        row = self._row("SELECT label FROM patients WHERE key = ? AND NOT removed", key)
-        return row["label"] if row else ""
-
-    def slide(self, key: int) -> SlideRecord | None:
-        row = self._row("SELECT * FROM slides WHERE key = ? AND NOT removed", key)
-        return loading.slide(row, self._folder) if row else None
-
-    def details(self, target: int) -> Details | None:
-        row = self._row("SELECT * FROM targets WHERE key = ? AND NOT removed", target)
-        return loading.details(row) if row else None
-
-    def target_named(self, label: str, patient: int | None) -> int | None:
-        query = "SELECT key FROM targets WHERE label = ? AND ifnull(patient, 0) = ? AND NOT removed"
-        return next(iter(self._keys(query, label, patient or 0)), None)
-
-    def position(self, target: int) -> Position | None:
-        row = self._row("SELECT * FROM moves WHERE target = ? ORDER BY seq DESC LIMIT 1", target)
-        return loading.position(row, bool(row["approximate"])) if row else None
-
-    def digest(self, target: int) -> str:
-        row = self._row("SELECT digest FROM spectra WHERE target = ? ORDER BY seq DESC", target)
-        return row["digest"] if row else ""
-
-    def targets_that_had(self, digest: str) -> list[int]:
-        """Removed ones too, and those whose spectrum was since replaced."""
-        return self._keys("SELECT DISTINCT target FROM spectra WHERE digest = ?", digest)
-
-    def saw_model(self, target: int) -> set[int]:
-        return set(self._keys("SELECT reader FROM unblindings WHERE target = ?", target))
-
-    def unblinded(self, target: int) -> set[int]:
-        saw_grades = self._keys("SELECT reader FROM grades_seen WHERE target = ?", target)
-        return self.saw_model(target).union(saw_grades)
-
-    def removed_with_patient(self, kind: Removable, patient: int) -> list[int]:
-        query = (
-            f"SELECT key FROM {kind}s own WHERE removed AND patient = ? AND (SELECT with_patient "
-            f"FROM removals WHERE {kind} = own.key ORDER BY seq DESC LIMIT 1)"
-        )
-        return self._keys(query, patient)
+class Edit(Transaction):
+    """Each change leaves a row in the audit trail."""
 
     # Readers and settings
-
-    def reader_key(self, name: str) -> int | None:
-        rows = self._db.execute("SELECT key, name FROM readers")
-        return next((key for key, known in rows if known.casefold() == name.casefold()), None)
-
-    @property
-    def reader_is_unknown(self) -> bool:
-        """Whoever runs a command may be anybody."""
-        return self.reader in map(self.reader_key, (IMPORT_READER, COMMAND_LINE_READER))
-
-    def reader_named(self, name: str) -> int:
-        """Adds the reader if the name is new."""
-        name = checked_label(name, "reader")
-        key = self.reader_key(name)
-        if key is None:
-            key = self.insert("readers", name=name)
-            self.log("added reader", name, reader=key)
-        return key
 
     def rename_reader(self, key: int, name: str) -> None:
         self.update("readers", key, name=name)

@@ -9,7 +9,8 @@ from core.limits import MAX_ANNOTATIONS
 from core.review.annotations import has_results, has_seen_results, visible_annotations
 from core.slides.shapes import Category, Drawing
 from core.study.annotation_rows import STATED_BLIND, columns
-from core.study.edit import Edit, checked_label
+from core.study.edit import Edit
+from core.study.labels import checked_label
 from core.study.records import Annotation, SlideRecord, Snapshot
 from core.study.store import Study
 

@@ -5,7 +5,7 @@ from dataclasses import asdict
 import msgspec
 
 from core.errors import UserError
-from core.study.edit import checked_label
+from core.study.labels import checked_label
 from core.study.place import Place
 from core.study.records import COMMAND_LINE_READER, IMPORT_READER, Snapshot
 from core.study.store import Study

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from core.errors import UserError
-from core.study.edit import checked_label
+from core.study.labels import checked_label
 from core.study.records import StudySettings
 from core.study.store import Study
 from core.words import listing

@@ -8,7 +8,8 @@ from core.ids import check_target_id
 from core.limits import MAX_TARGETS
 from core.review.maps import gives_away
 from core.spectra.spectrum import Spectrum
-from core.study.edit import Edit, checked_label
+from core.study.edit import Edit
+from core.study.labels import checked_label
 from core.study.records import Details, Move, Position, SlideRecord, Target
 from core.study.store import Study
 from core.tables.size import too_many_targets

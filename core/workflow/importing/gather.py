@@ -21,7 +21,7 @@ from core.spectra.readers.detect import (
 )
 from core.spectra.readers.text import holds_spectra
 from core.spectra.spectrum import Spectrum
-from core.study.edit import clean_label
+from core.study.labels import clean_label
 from core.tables.sheet import Sheet, read_sheets
 from core.words import listing
 from core.workflow.importing.columns import header_row, lacks_only_target, refuse_without_target

@@ -10,7 +10,7 @@ import numpy as np
 
 from core.spectra.readers.conversion import Reading
 from core.spectra.spectrum import Spectrum
-from core.study.edit import clean_label
+from core.study.labels import clean_label
 from core.workflow.importing.entries import Entry, FileUse, Role
 from core.workflow.importing.names import clear_patient_in, vocabulary, words_of
 from core.workflow.importing.walk import Listed

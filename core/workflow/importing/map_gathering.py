@@ -4,7 +4,7 @@ from pathlib import Path
 
 from core.errors import UserError
 from core.files import reading
-from core.study.edit import clean_label
+from core.study.labels import clean_label
 from core.words import listing
 from core.workflow.importing.entries import FileUse, FoundMap, Gathered, Options, Role
 from core.workflow.importing.map_files import FileMap, NotAMap, read_maps

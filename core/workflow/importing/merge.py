@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from core.errors import UserError
-from core.study.edit import clean_label
+from core.study.labels import clean_label
 from core.study.records import IMPORT_READER, Snapshot, Target
 from core.words import count, listing
 from core.workflow.importing.entries import Entry, Gathered, Options

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from core.ids import patient_likeness
-from core.study.edit import clean_label
+from core.study.labels import clean_label
 from core.words import listing, natural
 from core.workflow.importing.entries import Options, Place
 from core.workflow.importing.layout import Origin, origins

@@ -15,7 +15,7 @@ from core.errors import UserError
 from core.spectra.readers.across import shift_in
 from core.spectra.readers.base import check_axis, checked
 from core.spectra.spectrum import Spectrum
-from core.study.edit import clean_label
+from core.study.labels import clean_label
 from core.tables.numbers import Numbers, is_missing
 from core.tables.sheet import Row, Sheet
 from core.words import listing

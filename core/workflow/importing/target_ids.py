@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from core.errors import UserError
 from core.ids import check_not_mangled, patient_likeness, probably_one, target_likeness
-from core.study.edit import MAX_LABEL_LENGTH
+from core.study.labels import MAX_LABEL_LENGTH
 from core.study.records import Target
 from core.words import listing
 from core.workflow.importing.entries import Entry

@@ -3,7 +3,7 @@
 import re
 
 from core.errors import UserError
-from core.study.edit import clean_label
+from core.study.labels import clean_label
 from core.study.records import NOT_ASSESSABLE, QUINTILES
 from core.tables.numbers import is_missing
 

@@ -1,0 +1,152 @@
+"""An open transaction: its reader, its audit trail, and the study as it has become."""
+
+import sqlite3
+from pathlib import Path
+from typing import Any, Literal
+
+from core.study import loading, map_rows
+from core.study.labels import checked_label
+from core.study.records import (
+    COMMAND_LINE_READER,
+    IMPORT_READER,
+    Details,
+    MapRecord,
+    Position,
+    SlideRecord,
+    Snapshot,
+    now_utc,
+)
+
+Removable = Literal["patient", "slide", "target", "map"]
+
+
+class Transaction:
+    """Made by Study.edit, in one reader's name.
+
+    `before` is the study as the transaction found it. Everything else answers for the study as it
+    is now, with the changes made so far.
+    """
+
+    def __init__(
+        self, db: sqlite3.Connection, folder: Path, before: Snapshot, reader: int | str
+    ) -> None:
+        self._db = db
+        self._folder = folder
+        self.before = before
+        self.touched: set[int] = set()
+        self.target_count = len(before.targets)
+        self.settings = before.settings
+        self._changes_at_start = db.total_changes
+        self.reader = self.reader_named(reader) if isinstance(reader, str) else reader
+
+    def insert(self, table: str, **values: Any) -> int:
+        query = f"INSERT INTO {table} ({', '.join(values)}) VALUES ({', '.join('?' * len(values))})"
+        return self._db.execute(query, tuple(values.values())).lastrowid or 0
+
+    def update(self, table: str, key: int, **values: Any) -> None:
+        query = f"UPDATE {table} SET {', '.join(f'{name} = ?' for name in values)} WHERE key = ?"
+        self._db.execute(query, (*values.values(), key))
+
+    def _row(self, query: str, *values: object) -> sqlite3.Row | None:
+        row: sqlite3.Row | None = self._db.execute(query, values).fetchone()
+        return row
+
+    def _keys(self, query: str, *values: object) -> list[int]:
+        return [key for (key,) in self._db.execute(query, values)]
+
+    def log(
+        self,
+        action: str,
+        detail: str = "",
+        target: int | None = None,
+        reader: int | None = None,
+        utc: str = "",
+    ) -> int:
+        """The words are for people. No rule reads them."""
+        if target is not None:
+            self.touched.add(target)
+        return self.insert(
+            "events",
+            reader=reader or self.reader,
+            utc=utc or now_utc(),
+            action=action,
+            target=target,
+            detail=detail,
+        )
+
+    # The study as it is now
+
+    def snapshot(self) -> Snapshot:
+        """After a change it costs as much as a commit, so not for each row of an import."""
+        if self._db.total_changes == self._changes_at_start:
+            return self.before
+        return loading.load(self._db, self._folder, self.before, self.touched)
+
+    def patients(self, removed: bool = False) -> dict[int, str]:
+        return loading.patients(self._db, removed)
+
+    def maps(self, removed: bool = False) -> dict[int, MapRecord]:
+        return map_rows.load(self._db, removed)
+
+    def patient_label(self, key: int | None) -> str:
+        """Empty for a patient who is unknown or removed."""
+        row = self._row("SELECT label FROM patients WHERE key = ? AND NOT removed", key)
+        return row["label"] if row else ""
+
+    def slide(self, key: int) -> SlideRecord | None:
+        row = self._row("SELECT * FROM slides WHERE key = ? AND NOT removed", key)
+        return loading.slide(row, self._folder) if row else None
+
+    def details(self, target: int) -> Details | None:
+        row = self._row("SELECT * FROM targets WHERE key = ? AND NOT removed", target)
+        return loading.details(row) if row else None
+
+    def target_named(self, label: str, patient: int | None) -> int | None:
+        query = "SELECT key FROM targets WHERE label = ? AND ifnull(patient, 0) = ? AND NOT removed"
+        return next(iter(self._keys(query, label, patient or 0)), None)
+
+    def position(self, target: int) -> Position | None:
+        row = self._row("SELECT * FROM moves WHERE target = ? ORDER BY seq DESC LIMIT 1", target)
+        return loading.position(row, bool(row["approximate"])) if row else None
+
+    def digest(self, target: int) -> str:
+        row = self._row("SELECT digest FROM spectra WHERE target = ? ORDER BY seq DESC", target)
+        return row["digest"] if row else ""
+
+    def targets_that_had(self, digest: str) -> list[int]:
+        """Removed ones too, and those whose spectrum was since replaced."""
+        return self._keys("SELECT DISTINCT target FROM spectra WHERE digest = ?", digest)
+
+    def saw_model(self, target: int) -> set[int]:
+        return set(self._keys("SELECT reader FROM unblindings WHERE target = ?", target))
+
+    def unblinded(self, target: int) -> set[int]:
+        saw_grades = self._keys("SELECT reader FROM grades_seen WHERE target = ?", target)
+        return self.saw_model(target).union(saw_grades)
+
+    def removed_with_patient(self, kind: Removable, patient: int) -> list[int]:
+        query = (
+            f"SELECT key FROM {kind}s own WHERE removed AND patient = ? AND (SELECT with_patient "
+            f"FROM removals WHERE {kind} = own.key ORDER BY seq DESC LIMIT 1)"
+        )
+        return self._keys(query, patient)
+
+    # Readers
+
+    def reader_key(self, name: str) -> int | None:
+        rows = self._db.execute("SELECT key, name FROM readers")
+        return next((key for key, known in rows if known.casefold() == name.casefold()), None)
+
+    @property
+    def reader_is_unknown(self) -> bool:
+        """Whoever runs a command may be anybody."""
+        return self.reader in map(self.reader_key, (IMPORT_READER, COMMAND_LINE_READER))
+
+    def reader_named(self, name: str) -> int:
+        """Adds the reader if the name is new."""
+        name = checked_label(name, "reader")
+        key = self.reader_key(name)
+        if key is None:
+            key = self.insert("readers", name=name)
+            self.log("added reader", name, reader=key)
+        return key
