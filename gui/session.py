@@ -12,7 +12,7 @@ from core.review.annotations import visible_annotations
 from core.review.blinding import Hidden, keeps_a_secret, may_see
 from core.review.maps import may_see_map
 from core.review.worklist import Row
-from core.study.records import Snapshot
+from core.study.snapshot import Snapshot
 from core.study.store import Study
 from core.workflow import readers
 from core.workflow.evidence import Evidence

@@ -3,7 +3,8 @@
 from core.review.opinion import Opinion, Source
 from core.review.standing import Standing
 from core.review.worklist import Row
-from core.study.records import Details, Snapshot, SpectrumRecord, Target
+from core.study.records import Details, SpectrumRecord, Target
+from core.study.snapshot import Snapshot
 from core.workflow.results import Results
 
 

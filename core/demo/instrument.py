@@ -7,7 +7,8 @@ import numpy as np
 
 from core.demo.spectra import LASER_NM, Patient
 from core.ids import patient_likeness
-from core.study.records import MARGINS, Snapshot
+from core.study.records import MARGINS
+from core.study.snapshot import Snapshot
 
 _OFF_TISSUE = 0.12
 

@@ -17,9 +17,9 @@ from core.study.records import (
     Details,
     MapDetails,
     MapRecord,
-    Snapshot,
     Target,
 )
+from core.study.snapshot import Snapshot
 from core.workflow.cases.case import USUAL_MARGINS
 from core.workflow.cases.signing import Status
 from core.workflow.results import Results

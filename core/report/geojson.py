@@ -10,7 +10,8 @@ from core.slides.fingerprint import slide_code
 from core.slides.frames import qupath_origin_px, square_px
 from core.slides.qupath_classes import class_name
 from core.slides.shapes import Form
-from core.study.records import Annotation, Snapshot
+from core.study.records import Annotation
+from core.study.snapshot import Snapshot
 
 _WARNINGS = {"flags": "Flags", "caution": "Caution", "no_call_reason": "No call"}
 

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from core.review import maps
-from core.study.records import Annotation, MapRecord, SlideRecord, Snapshot, Target
+from core.study.records import Annotation, MapRecord, SlideRecord, Target
+from core.study.snapshot import Snapshot
 
 
 def _patients_on(study: Snapshot, slide: SlideRecord) -> set[int | None]:

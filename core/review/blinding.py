@@ -6,7 +6,8 @@ from enum import Enum
 
 from core.review.standing import Standing
 from core.review.worklist import Row
-from core.study.records import Blindness, Snapshot, Target
+from core.study.records import Blindness, Target
+from core.study.snapshot import Snapshot
 
 
 class Obstacle(Enum):

@@ -8,7 +8,8 @@ from typing import Any
 from core.review.annotations import slides_of
 from core.slides.frames import Point, length_um
 from core.slides.shapes import TUMOR_CATEGORIES, Category, Form, nearest_px
-from core.study.records import Annotation, SlideRecord, Snapshot
+from core.study.records import Annotation, SlideRecord
+from core.study.snapshot import Snapshot
 
 
 @dataclass(frozen=True)

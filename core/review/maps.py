@@ -5,15 +5,8 @@ from dataclasses import dataclass
 from core.errors import UserError
 from core.maps.alignment import Alignment, align
 from core.slides.shapes import TUMOR_CATEGORIES, Category, Form
-from core.study.records import (
-    Annotation,
-    MapPlacing,
-    MapRecord,
-    Position,
-    SlideRecord,
-    Snapshot,
-    Target,
-)
+from core.study.records import Annotation, MapPlacing, MapRecord, Position, SlideRecord, Target
+from core.study.snapshot import Snapshot
 
 _LABELING = (*TUMOR_CATEGORIES, Category.HEALTHY, Category.NECROSIS)
 

@@ -4,17 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from core.study.records import (
-    QUINTILES,
-    Adjudication,
-    Grade,
-    Move,
-    Note,
-    Position,
-    Snapshot,
-    Stage,
-    Target,
-)
+from core.study.records import QUINTILES, Adjudication, Grade, Move, Note, Position, Stage, Target
+from core.study.snapshot import Snapshot
 
 Undoable = TypeVar("Undoable", Grade, Adjudication)
 _SAME_FIELD = 0.1

@@ -21,18 +21,17 @@ from core.study.records import (
     Move,
     Note,
     Position,
-    Removed,
     RunKind,
     RunRecord,
     Signature,
     SlideRecord,
-    Snapshot,
     SpectrumRecord,
     Stage,
     Stamp,
     StudySettings,
     Target,
 )
+from core.study.snapshot import Removed, Snapshot
 
 _REMOVED_AFTER_UNBLINDING = """
 SELECT count(DISTINCT t.key) FROM removals r JOIN events e USING (seq)

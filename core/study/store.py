@@ -32,7 +32,8 @@ from core.study import (
 )
 from core.study.edit import Edit, stored_path
 from core.study.lock import WriterLock
-from core.study.records import Event, Signature, Snapshot, SpectrumRecord
+from core.study.records import Event, Signature, SpectrumRecord
+from core.study.snapshot import Snapshot
 
 _PAGES_A_STEP = 128
 

@@ -13,9 +13,9 @@ from core.study.records import (
     MapRecord,
     Position,
     SlideRecord,
-    Snapshot,
     now_utc,
 )
+from core.study.snapshot import Snapshot
 
 Removable = Literal["patient", "slide", "target", "map"]
 

@@ -11,7 +11,8 @@ from core.slides.shapes import Category, Drawing
 from core.study.annotation_rows import STATED_BLIND, columns
 from core.study.edit import Edit
 from core.study.labels import checked_label
-from core.study.records import Annotation, SlideRecord, Snapshot
+from core.study.records import Annotation, SlideRecord
+from core.study.snapshot import Snapshot
 from core.study.store import Study
 
 

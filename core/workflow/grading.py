@@ -8,16 +8,8 @@ from core.review.blinding import imported_blindness, is_closed_to, obstacle
 from core.review.standing import not_undone, standing
 from core.review.worklist import Row
 from core.study.edit import Edit
-from core.study.records import (
-    CONFIRMED,
-    GRADES,
-    NOT_ASSESSABLE,
-    REASONS,
-    Blindness,
-    Snapshot,
-    Stage,
-    Target,
-)
+from core.study.records import CONFIRMED, GRADES, NOT_ASSESSABLE, REASONS, Blindness, Stage, Target
+from core.study.snapshot import Snapshot
 from core.study.store import Study
 from core.workflow.targets import details_of, edit_target, was_scored
 

@@ -16,7 +16,8 @@ from core.review import maps as rules
 from core.review.maps import OnSlide
 from core.review.opinion import Opinion, Source
 from core.spectra.preprocess import Processed
-from core.study.records import Annotation, MapRecord, Snapshot
+from core.study.records import Annotation, MapRecord
+from core.study.snapshot import Snapshot
 from core.workflow.map_data import MapData
 from core.workflow.run_parts import Entry, Outcome
 from core.workflow.runs import Run, opinions_in

@@ -12,7 +12,8 @@ from core.review.annotations import has_results, has_seen_results
 from core.study import map_rows
 from core.study.edit import Edit
 from core.study.labels import checked_label
-from core.study.records import Details, MapDetails, MapRecord, Position, SlideRecord, Snapshot
+from core.study.records import Details, MapDetails, MapRecord, Position, SlideRecord
+from core.study.snapshot import Snapshot
 from core.study.store import Study
 from core.words import count
 from core.workflow import targets

@@ -8,7 +8,8 @@ from core.ids import check_patient_id, patient_likeness
 from core.slides.source import Box, Scale
 from core.study.edit import Edit
 from core.study.labels import checked_label
-from core.study.records import SlideRecord, Snapshot, Target
+from core.study.records import SlideRecord, Target
+from core.study.snapshot import Snapshot
 from core.study.store import Study
 from core.workflow.targets import check_patient, keep_on_own_slide, may_lie_on
 

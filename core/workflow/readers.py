@@ -7,7 +7,8 @@ import msgspec
 from core.errors import UserError
 from core.study.labels import checked_label
 from core.study.place import Place
-from core.study.records import COMMAND_LINE_READER, IMPORT_READER, Snapshot
+from core.study.records import COMMAND_LINE_READER, IMPORT_READER
+from core.study.snapshot import Snapshot
 from core.study.store import Study
 
 _RESERVED = (IMPORT_READER, COMMAND_LINE_READER)

@@ -1,7 +1,7 @@
 """Removing targets, slides and patients, and restoring them with all that they had."""
 
 from core.errors import UserError
-from core.study.records import Removed
+from core.study.snapshot import Removed
 from core.study.store import Study
 from core.workflow.maps import restore_map
 from core.workflow.patients import checked_patient_id, settle_slide, slide_in

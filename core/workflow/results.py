@@ -12,7 +12,8 @@ from core.review.flags import Flag, flags
 from core.review.opinion import BINS, Opinion, Source
 from core.review.standing import standing
 from core.review.worklist import Row
-from core.study.records import Snapshot, Target
+from core.study.records import Target
+from core.study.snapshot import Snapshot
 from core.study.store import Study
 from core.words import count, listing, natural
 from core.workflow.instrument import drift_cautions

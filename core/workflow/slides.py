@@ -10,7 +10,8 @@ from core.slides.fingerprint import recognizes
 from core.slides.frames import square_px
 from core.slides.registration import Registration, register
 from core.slides.slide import Picture, Slide
-from core.study.records import Position, SlideRecord, Snapshot
+from core.study.records import Position, SlideRecord
+from core.study.snapshot import Snapshot
 from core.study.store import Study
 
 

@@ -10,7 +10,8 @@ from core.spectra.grid import DEFAULT_END_CM, START_CM, Grid, choose_grid
 from core.spectra.preprocess import Batch, Processed, process_each, subtract_background
 from core.spectra.recipe import Recipe
 from core.spectra.spectrum import Spectrum
-from core.study.records import Snapshot, SpectrumRecord
+from core.study.records import SpectrumRecord
+from core.study.snapshot import Snapshot
 from core.study.store import Study
 
 _RAW_AT_ONCE = 1024

@@ -23,7 +23,8 @@ from core.review.worklist import Row
 from core.spectra.preprocess import Batch
 from core.spectra.recipe import Recipe
 from core.spectra.tissue_bands import check_tissue_bands
-from core.study.records import MapRecord, RunKind, Snapshot, SpectrumRecord
+from core.study.records import MapRecord, RunKind, SpectrumRecord
+from core.study.snapshot import Snapshot
 from core.study.store import Study
 from core.words import count
 from core.workflow import map_parts, run_parts

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from PyQt6.QtWidgets import QLineEdit, QSizePolicy, QWidget
 
 from core.review.worklist import Row
-from core.study.records import CONFIRMED, REASONS, Snapshot, grade_in_words
+from core.study.records import CONFIRMED, REASONS, grade_in_words
+from core.study.snapshot import Snapshot
 from core.workflow.grading import MAX_NOTE_LENGTH
 from gui.panels.grade_bar import EXCLUDE, GradeBar, grade_name
 from gui.widgets import action, button, choice, column, label, row, select, set_role

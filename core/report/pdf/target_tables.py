@@ -9,7 +9,8 @@ from core.report.pdf.text import say, section, tables
 from core.report.wording import target_name
 from core.review.flags import Flag
 from core.review.worklist import FLAG_WORDS, Row
-from core.study.records import NOT_ASSESSABLE, Snapshot, grade_in_words
+from core.study.records import NOT_ASSESSABLE, grade_in_words
+from core.study.snapshot import Snapshot
 from core.words import decimal
 from core.workflow.results import Results
 

@@ -13,7 +13,8 @@ from core.review.maps import may_see_map
 from core.review.opinion import Source
 from core.review.worklist import Row
 from core.slides.shapes import TUMOR_CATEGORIES
-from core.study.records import MARGINS, Annotation, SlideRecord, Snapshot, grade_in_words
+from core.study.records import MARGINS, Annotation, SlideRecord, grade_in_words
+from core.study.snapshot import Snapshot
 from core.words import count, natural
 from core.workflow.cases import mapped
 from core.workflow.instrument import drift_cautions

@@ -10,7 +10,8 @@ from core.errors import UserError
 from core.progress import Progress, silent, stage
 from core.slides.fingerprint import recognizes
 from core.study.edit import Edit
-from core.study.records import IMPORT_READER, MapDetails, Position, Snapshot
+from core.study.records import IMPORT_READER, MapDetails, Position
+from core.study.snapshot import Snapshot
 from core.study.store import Study
 from core.words import count
 from core.workflow import annotations, grading, maps, patients, removal, specimens, targets

@@ -10,7 +10,8 @@ from core.review.annotations import has_results
 from core.slides.frames import qupath_origin_px
 from core.slides.qupath import Marking
 from core.slides.shapes import Category
-from core.study.records import Annotation, Snapshot
+from core.study.records import Annotation
+from core.study.snapshot import Snapshot
 from core.words import count, listing
 from core.workflow.annotations import Imported, checked
 from core.workflow.importing.entries import DrawnFile, Options

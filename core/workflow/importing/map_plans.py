@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from core.errors import UserError
 from core.ids import patient_likeness
-from core.study.records import MapRecord, Snapshot
+from core.study.records import MapRecord
+from core.study.snapshot import Snapshot
 from core.words import count, listing
 from core.workflow.importing.changes import ADD, REPLACE, RESTORE, MapChange, Plan
 from core.workflow.importing.entries import FoundMap, Gathered, Options

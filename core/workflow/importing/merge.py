@@ -7,7 +7,8 @@ from pathlib import Path
 
 from core.errors import UserError
 from core.study.labels import clean_label
-from core.study.records import IMPORT_READER, Snapshot, Target
+from core.study.records import IMPORT_READER, Target
+from core.study.snapshot import Snapshot
 from core.words import count, listing
 from core.workflow.importing.entries import Entry, Gathered, Options
 from core.workflow.importing.names import is_another, is_telling_id

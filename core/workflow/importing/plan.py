@@ -12,7 +12,8 @@ from core.errors import UserError
 from core.limits import MAX_TARGETS
 from core.review.blinding import imported_blindness
 from core.review.standing import latest_grade
-from core.study.records import Blindness, Details, Snapshot
+from core.study.records import Blindness, Details
+from core.study.snapshot import Snapshot
 from core.tables.size import too_many_targets
 from core.words import count, listing
 from core.workflow.importing.changes import ADD, REPLACE, RESTORE, Change, Plan

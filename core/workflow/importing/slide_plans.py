@@ -7,7 +7,8 @@ from core.errors import UserError
 from core.slides.fingerprint import slide_code
 from core.slides.identity import SlideFile
 from core.slides.source import Box
-from core.study.records import Position, SlideRecord, Snapshot
+from core.study.records import Position, SlideRecord
+from core.study.snapshot import Snapshot
 from core.words import count, listing
 from core.workflow.importing.entries import Gathered, Options
 from core.workflow.importing.merge import Merged, is_named_after

@@ -9,7 +9,7 @@ from pathlib import Path
 from core.errors import UserError
 from core.ids import patient_likeness
 from core.spectra.readers.detect import read_spectra
-from core.study.records import Snapshot
+from core.study.snapshot import Snapshot
 from core.study.watch_rows import WatchedFile, WatchRecord
 from core.tables.size import check_bytes
 from core.workflow.importing.entries import Options

@@ -8,7 +8,8 @@ from pathlib import Path
 from core.errors import UserError
 from core.ids import target_likeness
 from core.study import watch_rows
-from core.study.records import Snapshot, Target
+from core.study.records import Target
+from core.study.snapshot import Snapshot
 from core.study.store import Study
 from core.study.watch_rows import WatchedFile
 from core.workflow import targets

@@ -14,7 +14,7 @@ from core.spectra.recipe import Recipe
 from core.spectra.spectrum import Spectrum
 from core.study import watch_rows
 from core.study.labels import checked_label
-from core.study.records import Snapshot
+from core.study.snapshot import Snapshot
 from core.study.store import Study
 from core.words import count, listing
 from core.workflow.importing.entries import Options

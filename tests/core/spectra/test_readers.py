@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from core.errors import UserError
 from core.spectra.readers.detect import read_spectra
-from core.study.records import Snapshot
+from core.study.snapshot import Snapshot
 from core.workflow.importing.entries import Options
 from core.workflow.importing.gather import gather
 from core.workflow.importing.plan import plan
