@@ -76,8 +76,9 @@ def check_tissue_types(results):
 def check_cases(user):
     assert user.session.hidden().for_consensus
     user.press("Ctrl+4")
+    wait_until(user.page.panel.isVisible)  # once the map's regions have been found
     finished = user.page.current
-    assert finished.label == "Sim 9" and user.page.panel.isVisible() and finished.has_photo
+    assert finished.label == "Sim 9" and finished.has_photo
     assert min(finished.ink, key=lambda one: one.distance_um).margin == "medial"
     (scored,) = user.session.results.maps.values()
     assert user.session.reader in scored.record.seen
