@@ -71,7 +71,8 @@ def methods(results: Results, with_signatures: bool) -> Any:
             say(
                 f"{model_in_words(results)} It learned from {model.healthy.count} "
                 f"{model.classes[0]} and {model.tumor.count} {model.classes[1]} spectra. "
-                "Intervals are a bootstrap over patients, and never narrower than Wilson's."
+                "Intervals are Wilson's, widened by a bootstrap over patients where the targets "
+                "have patient ids."
             ),
         ]
     story.append(

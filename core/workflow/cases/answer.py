@@ -192,7 +192,7 @@ def header(case: Case) -> list[str]:
     has_margins = any(margin.name for margin in case.margins)
     titles = [
         "Margin" if has_margins else "Where" if case.maps else "Target",
-        "Measured" if case.maps else "Targets",
+        "Targets" if has_margins and not case.maps else "Measured",
         "Called tumor",
         "No call",
     ]
