@@ -63,7 +63,9 @@ def _load_deep(path: Path) -> Image.Image:
     """Pillow would keep only the high byte of each sample."""
     import imagecodecs
 
-    stored = np.atleast_3d(imagecodecs.imread(path.read_bytes(), codec=["png", "jpeg2k"]))
+    data = path.read_bytes()
+    decode = imagecodecs.png_decode if imagecodecs.png_check(data) else imagecodecs.jpeg2k_decode
+    stored = np.atleast_3d(decode(data))
     has_alpha = stored.shape[2] in (2, 4)
     colors = stored[..., :-1] if has_alpha else stored
     image = rgb_image(eight_bit(colors, bits_used(colors)))
