@@ -74,6 +74,7 @@ def load(
             map_rows.load(db, removed=True),
         ),
         removed_after_unblinding=db.execute(_REMOVED_AFTER_UNBLINDING).fetchone()[0],
+        has_tissue=_has_tissue(present, before, touched),
         photos=dict(db.execute(_PHOTOS)),
         comments=dict(db.execute("SELECT patient, text FROM comments ORDER BY seq")),
         signatures={
@@ -82,6 +83,14 @@ def load(
         annotation_history=annotation_rows.load(db, (before or Snapshot()).annotation_history),
         maps=map_rows.load(db),
     )
+
+
+def _has_tissue(
+    targets: dict[int, Target], before: Snapshot | None, touched: Collection[int]
+) -> bool:
+    """Where no target had one, only those that were touched need a look."""
+    keys = touched if before and not before.has_tissue else targets
+    return any(targets[key].details.tissue for key in keys if key in targets)
 
 
 def settings(db: sqlite3.Connection) -> StudySettings:

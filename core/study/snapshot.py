@@ -39,6 +39,8 @@ class Snapshot:
     runs: tuple[RunRecord, ...] = ()
     removed: Removed = field(default_factory=Removed)
     removed_after_unblinding: int = 0
+    has_tissue: bool = False
+    """Whether any target has a tissue type."""
     photos: dict[int, int] = field(default_factory=dict)
     """For each patient with a specimen photo, where in the audit trail it was set."""
     comments: dict[int | None, str] = field(default_factory=dict)
@@ -71,10 +73,6 @@ class Snapshot:
     def reader_named(self, name: str) -> int | None:
         wanted = name.strip().casefold()
         return next((key for key, n in self.readers.items() if n.casefold() == wanted), None)
-
-    @cached_property
-    def has_tissue(self) -> bool:
-        return any(target.details.tissue for target in self.targets.values())
 
     @property
     def uses_tissue(self) -> bool:

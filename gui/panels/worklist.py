@@ -31,17 +31,26 @@ class Worklist(LazyTable):
 
     def set_rows(self, rows: list[Row], with_patients: bool) -> None:
         same = [row.key for row in rows] == list(self._index)
-        self.rows = rows
+        was, self.rows = self.rows, rows
         if not same or not rows:
             self._index = {row.key: index for index, row in enumerate(rows)}
             self.setColumnHidden(1, False)  # or it would be measured as nothing
             self.fill(self._header, len(rows), lambda r, c, role: self._cell(self.rows[r], c, role))
             self.fit_columns(_USUAL_ID_PX)
             self._id_px = self.sizeHintForColumn(0) + 8, self.columnWidth(0)
+        else:
+            self._redraw_changed(was)
         self.setColumnHidden(1, not with_patients)
         self._widen_ids()
-        if viewport := self.viewport():
-            viewport.update()
+
+    def _redraw_changed(self, was: list[Row]) -> None:
+        """Of those in view. A row that did not change is the same object."""
+        first = max(0, self.rowAt(0))
+        last = min(len(was), first + self.height() // max(1, self.rowHeight(0)) + 2)
+        for index in range(first, last):
+            if self.rows[index] is not was[index]:
+                for column in range(len(self._header)):
+                    self.update(self.cells.index(index, column))
 
     def _widen_ids(self) -> None:
         """Long ids get whatever room the other columns can spare."""

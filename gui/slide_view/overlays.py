@@ -1,7 +1,9 @@
 """What is drawn over the tissue."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from PyQt6.QtCore import QLineF, QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QFont, QPainter, QPainterPath, QPen, QPolygonF
@@ -23,6 +25,11 @@ class Marker:
     fill: str = "#ffffff"
     ink: str = "#000000"
     flagged: bool = False
+
+    @cached_property
+    def xy_px(self) -> complex:
+        """As x + yj, of which NumPy takes in thousands far quicker than of points."""
+        return complex(self.at_px.x(), self.at_px.y())
 
 
 def field_outline(camera: Camera, at_px: QPointF, side_um: float) -> QPolygonF:
@@ -82,9 +89,19 @@ def draw_marker(painter: QPainter, at: QPointF, marker: Marker) -> QRectF:
     return box
 
 
-def draw_dot(painter: QPainter, at: QPointF, marker: Marker) -> None:
-    painter.fillRect(QRectF(at.x() - 3, at.y() - 3, 6, 6), Qt.GlobalColor.black)
-    painter.fillRect(QRectF(at.x() - 2, at.y() - 2, 4, 4), QColor(marker.fill))
+def draw_dots(painter: QPainter, dots: Sequence[tuple[QPointF, Marker]]) -> None:
+    """A call for each color, since there may be thousands."""
+    by_fill: dict[str, list[QPointF]] = {}
+    for at, marker in dots:
+        by_fill.setdefault(marker.fill, []).append(at)
+    painter.save()
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+    for fill, places in by_fill.items():
+        points = QPolygonF(places)
+        for color, side in (("black", 6), (fill, 4)):
+            painter.setPen(QPen(QColor(color), side))
+            painter.drawPoints(points)
+    painter.restore()
 
 
 def small_font(base: QFont) -> QFont:

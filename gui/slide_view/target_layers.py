@@ -63,8 +63,8 @@ class TargetsLayer(Layer):
     @markers.setter
     def markers(self, markers: Sequence[Marker]) -> None:
         self._markers = markers
-        self._x_px = np.array([marker.at_px.x() for marker in markers])
-        self._y_px = np.array([marker.at_px.y() for marker in markers])
+        xy_px = np.array([marker.xy_px for marker in markers], complex)
+        self._x_px, self._y_px = xy_px.real, xy_px.imag
 
     def _in_view(self, camera: Camera) -> list[tuple[QPointF, Marker]]:
         to_screen = camera.to_screen
@@ -78,12 +78,14 @@ class TargetsLayer(Layer):
         markers, field, kept_clear = self._in_view(camera), self.field, QPolygonF()
         if field and field.sizes_um and field.sizes_um[0] / camera.um_per_pixel > _READABLE_FIELD:
             kept_clear = field.outline(camera)  # neighbors must not hide what is being graded
-        full, is_crowded = [], _is_crowded([at for at, _ in markers])
+        full, dots = [], []
+        is_crowded = _is_crowded([at for at, _ in markers])
         for at, marker in markers:
             if is_crowded or kept_clear.containsPoint(at, Qt.FillRule.OddEvenFill):
-                overlays.draw_dot(painter, at, marker)
+                dots.append((at, marker))
             else:
                 full.append((at, marker))
+        overlays.draw_dots(painter, dots)
         if field:
             at_px = field.center_px if self._dragged_px is None else self._dragged_px
             if field.sizes_um:
