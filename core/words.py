@@ -30,3 +30,11 @@ def probability(p_tumor: float | None) -> str:
     if p_tumor is None:
         return "no call"
     return "<0.01" if p_tumor < 0.005 else ">0.99" if p_tumor >= 0.995 else decimal(p_tumor, 2)
+
+
+def millimeters(distance_um: float) -> str:
+    """Rounded down, so that 1.96 mm does not read as the 2 mm of a guideline."""
+    microns = round(distance_um, 6)
+    if microns < 10:
+        return "under 0.01 mm"
+    return f"{microns // 10 / 100:.2f} mm" if microns < 1000 else f"{microns // 100 / 10:.1f} mm"

@@ -10,6 +10,7 @@ from core.slides.frames import Point, length_um
 from core.slides.shapes import TUMOR_CATEGORIES, Category, Form, nearest_px
 from core.study.records import Annotation, SlideRecord
 from core.study.snapshot import Snapshot
+from core.words import millimeters
 
 
 @dataclass(frozen=True)
@@ -26,15 +27,9 @@ class InkDistance:
 
     @property
     def in_words(self) -> str:
-        """Rounded down, so that 1.96 mm does not read as the 2 mm of a guideline."""
         if self.distance_um is None:
             return "no scale"
-        microns = round(self.distance_um, 6)
-        if microns < 10:
-            return "under 0.01 mm" if microns else "ink on tumor"
-        return (
-            f"{microns // 10 / 100:.2f} mm" if microns < 1000 else f"{microns // 100 / 10:.1f} mm"
-        )
+        return millimeters(self.distance_um) if round(self.distance_um, 6) else "ink on tumor"
 
 
 def distances_on(slide: SlideRecord, annotations: Iterable[Annotation]) -> list[InkDistance]:

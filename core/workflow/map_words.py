@@ -6,7 +6,7 @@ import numpy as np
 
 from core.maps.regions import Region, ToInk
 from core.maps.scores import MapScores
-from core.words import count
+from core.words import count, millimeters
 from core.workflow.map_results import MapResult
 
 REGION_HEADER = ("Region", "Area", "To ink")
@@ -32,12 +32,10 @@ def nearest_to_ink(regions: Iterable[Region]) -> list[ToInk]:
 
 
 def to_ink_in_words(way: ToInk) -> str:
-    """Rounded down, so that 1.96 mm does not read as the 2 mm of a guideline."""
-    ink, microns = f"the {way.margin} ink" if way.margin else "the ink", round(way.distance_um, 6)
-    if microns < 10:
-        return f"under 0.01 mm from {ink}" if microns else f"reaches {ink}"
-    mm = f"{microns // 10 / 100:.2f}" if microns < 1000 else f"{microns // 100 / 10:.1f}"
-    return f"{mm} mm from {ink}"
+    ink = f"the {way.margin} ink" if way.margin else "the ink"
+    if round(way.distance_um, 6) == 0:
+        return f"reaches {ink}"
+    return f"{millimeters(way.distance_um)} from {ink}"
 
 
 def listed_regions(regions: Sequence[Region]) -> list[Region]:

@@ -18,7 +18,7 @@ from core.study.store import Study
 from core.words import count
 from core.workflow import targets
 from core.workflow.map_data import MapData
-from core.workflow.patients import slide_in
+from core.workflow.targets import slide_in
 
 
 def _map_in(study: Snapshot, key: int) -> MapRecord:

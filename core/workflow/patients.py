@@ -8,10 +8,10 @@ from core.ids import check_patient_id, patient_likeness
 from core.slides.source import Box, Scale
 from core.study.edit import Edit
 from core.study.labels import checked_label
-from core.study.records import SlideRecord, Target
+from core.study.records import Target
 from core.study.snapshot import Snapshot
 from core.study.store import Study
-from core.workflow.targets import check_patient, keep_on_own_slide, may_lie_on
+from core.workflow.targets import check_patient, keep_on_own_slide, may_lie_on, slide_in
 
 MIN_MPP, MAX_MPP = 0.02, 100
 
@@ -47,13 +47,6 @@ def rename_patient(study: Study, reader: int | str, key: int, label: str) -> Non
     with study.edit(reader) as edit:
         check_patient(edit, key)
         edit.rename_patient(key, checked_patient_id(edit, label, key))
-
-
-def slide_in(edit: Edit, key: int) -> SlideRecord:
-    slide = edit.slide(key)
-    if slide is None:
-        raise UserError("That slide is no longer in the study.")
-    return slide
 
 
 def _check_scale(mpp: Scale) -> None:

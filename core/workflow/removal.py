@@ -4,7 +4,7 @@ from core.errors import UserError
 from core.study.snapshot import Removed
 from core.study.store import Study
 from core.workflow.maps import restore_map
-from core.workflow.patients import checked_patient_id, settle_slide, slide_in
+from core.workflow.patients import checked_patient_id, settle_slide
 from core.workflow.targets import (
     check_is_free,
     check_patient,
@@ -12,6 +12,7 @@ from core.workflow.targets import (
     details_of,
     inherit_from_maps,
     keep_on_own_slide,
+    slide_in,
 )
 
 _NOT_REMOVED = "That is in the study already."

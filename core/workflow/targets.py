@@ -25,6 +25,13 @@ def details_of(edit: Edit, key: int) -> Details:
     return details
 
 
+def slide_in(edit: Edit, key: int) -> SlideRecord:
+    slide = edit.slide(key)
+    if slide is None:
+        raise UserError("That slide is no longer in the study.")
+    return slide
+
+
 def check_patient(edit: Edit, patient: int | None) -> None:
     if patient is not None and not edit.patient_label(patient):
         raise UserError("That patient is no longer in the study.")
@@ -195,9 +202,7 @@ def move(
     """Place targets, or move them. `fitted` ones were placed by their stage positions."""
     with study.edit(reader) as edit:
         for key, to in positions.items():
-            details, slide = details_of(edit, key), edit.slide(to.slide)
-            if slide is None:
-                raise UserError("That slide is no longer in the study.")
+            details, slide = details_of(edit, key), slide_in(edit, to.slide)
             if not may_lie_on(slide, details.patient):
                 raise UserError(
                     f"{slide.name} is patient {edit.patient_label(slide.patient)}'s, and target "

@@ -166,10 +166,6 @@ class SlidePane(QWidget):
         if self.isVisible() and self._field_is_unreadable():
             self._refresh()
 
-    @property
-    def is_placing(self) -> bool:
-        return self.view.mode in (Mode.PLACE, Mode.MOVE)
-
     def _offer_slides(self, go_to_own: bool) -> None:
         target, study = self._row, self._session.snapshot
         offered = study.slides_for(target.target) if target else []

@@ -79,14 +79,6 @@ class LazyTable(QTableView):
         self.cells.cell_at = cell_at
         self.cells.endResetModel()
 
-    def fill_with_text(
-        self, header: Sequence[str], rows: Sequence[Sequence[object]], widest: int = 300
-    ) -> None:
-        self.fill(
-            header, len(rows), lambda r, c, role: rows[r][c] if role == Role.DisplayRole else None
-        )
-        self.fit_columns(widest)
-
     def fit_columns(self, widest: int) -> None:
         for index in range(len(self.cells.header)):
             wanted = max(self.sizeHintForColumn(index), self.titles.sectionSizeHint(index))

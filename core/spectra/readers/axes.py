@@ -52,11 +52,6 @@ def counts_rows(values: FloatArray) -> bool:
     return values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
 
-def is_sorted(values: FloatArray) -> bool:
-    """Strictly, in either direction."""
-    return bool(abs(np.sign(np.diff(values)).sum()) == len(values) - 1)
-
-
 def runs_one_way(values: FloatArray) -> bool:
     """As an axis does, allowing for the seams of a stitched scan."""
     signs = np.sign(np.diff(values))
