@@ -1,0 +1,1 @@
+"""The commands that need no window. Each imports what it needs as it runs, for a quick start."""

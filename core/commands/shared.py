@@ -1,0 +1,43 @@
+"""The arguments, options and progress bar that several commands have."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from core.progress import Progress
+
+PATH = click.Path(path_type=Path, readable=False)
+study_argument = click.argument("path", metavar="STUDY", type=PATH)
+laser_option = click.option(
+    "--laser-nm",
+    type=float,
+    help="The laser's wavelength, for files in nm that do not record it.",
+)
+calibration_option = click.option(
+    "--calibration",
+    type=PATH,
+    metavar="FILE.json",
+    help="Give the spectra the axis, and the response, that calibrate found.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
+replace_option = click.option(
+    "--replace", is_flag=True, help="Overwrite OUT even if it is not as this study wrote it."
+)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """On stderr, and only where that is a terminal."""
+    from tqdm import tqdm
+
+    layout = "{desc:<34.34} {percentage:3.0f}% {bar}"
+    with tqdm(total=1, bar_format=layout, disable=None if sys.stderr else True, leave=False) as bar:
+
+        def report(done: float, doing: str) -> None:
+            bar.set_description_str(doing, refresh=False)
+            bar.update(min(done, 1) - bar.n)
+
+        yield report
