@@ -1,26 +1,24 @@
 """Light and dark looks."""
 
 from importlib.resources import files
+from pathlib import Path
 from string import Template
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QColor, QIcon, QPalette
 from PyQt6.QtWidgets import QApplication
 
+from gui.tokens import COLORS, ICON_GRAY, TYPE_PX
+
 THEMES = ("System", "Light", "Dark")
-_COLORS = {
-    #          light      dark
-    "window": ("#f1f1f1", "#2b2b2d"),
-    "base": ("#ffffff", "#1f1f21"),
-    "stripe": ("#f6f6f6", "#27272a"),
-    "button": ("#f7f7f7", "#3b3b3e"),
-    "text": ("#1a1a1a", "#ececec"),
-    "faint": ("#606060", "#aaaaaa"),
-    "line": ("#c6c6c6", "#55555a"),
-    "accent": ("#0b5cad", "#7cbcff"),
-    "notice": ("#fff0c2", "#54461a"),
-    "good": ("#1a7136", "#7bd694"),
-    "bad": ("#b3261e", "#ff9d94"),
+_Role = QPalette.ColorRole
+_TEXT_ROLES = (_Role.Text, _Role.WindowText, _Role.ButtonText)
+_PALETTE = {
+    "card": [_Role.Base, _Role.AlternateBase, _Role.ToolTipBase],
+    "text": [*_TEXT_ROLES, _Role.ToolTipText, _Role.HighlightedText],
+    "faint": [_Role.PlaceholderText],
+    "accent": [_Role.Link, _Role.Accent],
+    "selected": [_Role.Highlight],
 }
 
 
@@ -28,26 +26,43 @@ def icon() -> QIcon:
     return QIcon(str(files("resources").joinpath("icon.svg")))
 
 
+def is_dark() -> bool:
+    return QApplication.palette().window().color().lightness() < 128
+
+
+def color(token: str) -> QColor:
+    """Return one of `tokens.COLORS` in the present theme. Ask each time that you paint."""
+    return QColor(COLORS[token][is_dark()])
+
+
 def apply_theme(name: str) -> None:
     app, hints = QApplication.instance(), QApplication.styleHints()
     assert isinstance(app, QApplication) and hints
     dark = name == "Dark" or (name == "System" and hints.colorScheme() == Qt.ColorScheme.Dark)
-    chosen = {key: pair[dark] for key, pair in _COLORS.items()}
-    palette, role = QPalette(QColor(chosen["button"]), QColor(chosen["window"])), QPalette.ColorRole
-    for key, roles in {
-        "base": [role.Base, role.ToolTipBase],
-        "stripe": [role.AlternateBase],
-        "text": [role.Text, role.WindowText, role.ButtonText, role.ToolTipText],
-        "faint": [role.PlaceholderText],
-        "accent": [role.Link],
-    }.items():
-        for color_role in roles:
-            palette.setColor(color_role, QColor(chosen[key]))
-    for color_role in (role.Text, role.WindowText, role.ButtonText):
-        palette.setColor(QPalette.ColorGroup.Disabled, color_role, QColor("#8c8c8c"))
-    palette.setColor(role.Highlight, QColor("#0b5cad"))
-    palette.setColor(role.HighlightedText, QColor("white"))
-    app.setStyle("Fusion")
-    app.setPalette(palette)
-    sheet = files("resources").joinpath("style.qss").read_text("utf-8")
-    app.setStyleSheet(Template(sheet).substitute(chosen))
+    colors = {token: pair[dark] for token, pair in COLORS.items()}
+    sizes = {f"{token}_px": f"{size}px" for token, size in TYPE_PX.items()}
+    folder = Path(str(files("resources")))
+    template = Template((folder / "style.qss").read_text("utf-8"))
+    sheet = template.substitute(colors | sizes, gray=ICON_GRAY, folder=folder.as_posix())
+    if sheet != app.styleSheet():
+        app.setStyle("Fusion")
+        _set_font(app)
+        app.setPalette(_palette(colors))
+        app.setStyleSheet(sheet)
+
+
+def _set_font(app: QApplication) -> None:
+    font, screen = app.font(), app.primaryScreen()
+    assert screen
+    font.setPointSizeF(TYPE_PX["body"] * 72 / screen.logicalDotsPerInch())
+    app.setFont(font)
+
+
+def _palette(colors: dict[str, str]) -> QPalette:
+    palette = QPalette(QColor(colors["card"]), QColor(colors["window"]))
+    for token, roles in _PALETTE.items():
+        for role in roles:
+            palette.setColor(role, QColor(colors[token]))
+    for role in _TEXT_ROLES:
+        palette.setColor(QPalette.ColorGroup.Disabled, role, QColor(ICON_GRAY))
+    return palette

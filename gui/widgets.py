@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from PyQt6.QtCore import QEvent, QMimeData, Qt
-from PyQt6.QtGui import QAction, QKeySequence
+from PyQt6.QtCore import QEvent, QMimeData, QSize, Qt
+from PyQt6.QtGui import QAction, QKeySequence, QPainter, QPaintEvent
 from PyQt6.QtWidgets import (
     QApplication,
     QBoxLayout,
@@ -15,11 +15,16 @@ from PyQt6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLayout,
+    QMenu,
     QPushButton,
+    QScrollArea,
     QToolButton,
     QVBoxLayout,
     QWidget,
 )
+
+from gui.icons import named_icon
+from gui.tokens import PAD
 
 Offer = tuple[str, Callable[[], object]]
 """A button's text and what it does."""
@@ -33,6 +38,35 @@ def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
     made.setWordWrap(wrap)
     made.setProperty("role", role)
     return made
+
+
+def section(title: str) -> QLabel:
+    """Make the small heading over a part of a card."""
+    return label(title.upper(), "section")
+
+
+class ElidedLabel(QLabel):
+    """One line of plain text that is cut short where it does not fit. The tooltip has it all."""
+
+    def __init__(self, text: str = "", role: str = "") -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setProperty("role", role)
+        self.setText(text)
+
+    def setText(self, text: str | None) -> None:
+        super().setText(text)
+        self.setToolTip(tooltip(text or ""))
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, super().minimumSizeHint().height())
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        text = self.fontMetrics().elidedText(
+            self.text(), Qt.TextElideMode.ElideRight, self.width() + 1
+        )
+        with QPainter(self) as painter:
+            painter.drawText(self.rect(), self.alignment(), text)
 
 
 def tooltip(*lines: str) -> str:
@@ -53,6 +87,16 @@ def button(text: str, then: Callable[[], object], role: str = "") -> QPushButton
     made.setProperty("role", role)
     made.setAutoDefault(False)
     made.clicked.connect(lambda: then())
+    return made
+
+
+def menu_button(text: str, menu: QMenu, role: str = "") -> QPushButton:
+    made = QPushButton(text)
+    made.setProperty("role", role)
+    made.setProperty("opens", True)
+    made.setAutoDefault(False)
+    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    made.setMenu(menu)
     return made
 
 
@@ -79,7 +123,11 @@ def action(
     return made
 
 
-def tool(of: QAction, text: str) -> QToolButton:
+def tool(of: QAction, text: str = "", icon: str = "") -> QToolButton:
+    """Make a small button for a command, with a short text or an icon's name."""
+    if icon:
+        of.setIcon(named_icon(icon))
+        of.setIconVisibleInMenu(False)
     keys = of.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
     of.setIconText(text)
     of.setToolTip(f"{of.text()} ({keys})" if keys else of.text())
@@ -153,6 +201,26 @@ def boxed(layout: QLayout) -> QWidget:
     return made
 
 
+def card(*parts: Part, margin: int = PAD, spacing: int = 6, role: str = "card") -> QFrame:
+    """Put parts in a column on a ground of their own. A page is a few cards."""
+    made = QFrame()
+    made.setProperty("role", role)
+    made.setLayout(column(*parts, margin=margin, spacing=spacing))
+    return made
+
+
+def scrolling(layout: QLayout) -> QScrollArea:
+    """Let a layout scroll up and down when the window is too low for it."""
+    made, content = QScrollArea(), boxed(layout)
+    made.setWidgetResizable(True)
+    made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    made.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    made.setWidget(content)
+    for part in filter(None, (content, made.viewport())):
+        part.setProperty("role", "scrolled")
+    return made
+
+
 def dropped_paths(data: QMimeData | None) -> list[Path]:
     return [Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()] if data else []
 
@@ -180,7 +248,7 @@ class Banner(QFrame):
         self.setProperty("role", "banner")
         self.words, self._offers = label(wrap=True), _Offers()
         layout = row((self.words, 1), self._offers)
-        layout.setContentsMargins(8, 4, 4, 4)
+        layout.setContentsMargins(10, 4, 4, 4)
         self.setLayout(layout)
         self.say("")
 
@@ -195,7 +263,7 @@ class EmptyState(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.title, self.words = label(role="heading", wrap=True), label(role="faint", wrap=True)
+        self.title, self.words = label(role="answer", wrap=True), label(role="faint", wrap=True)
         self._offers = _Offers("primary")
         for text in (self.title, self.words):
             text.setAlignment(Qt.AlignmentFlag.AlignCenter)

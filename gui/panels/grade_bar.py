@@ -31,9 +31,7 @@ class GradeBar(QWidget):
         self.keys = {
             grade: action(self, "", _KEYS[grade], partial(chosen, grade)) for grade in grades
         }
-        self.buttons = {
-            grade: button("", partial(self._clicked, grade), "choice") for grade in grades
-        }
+        self.buttons = {grade: button("", partial(self._clicked, grade), "key") for grade in grades}
         self._shown: int | None = None
         for grade_button in self.buttons.values():
             grade_button.setCheckable(True)

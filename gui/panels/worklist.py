@@ -11,7 +11,7 @@ from gui.panels.tables import LazyTable
 
 _SELECT = QItemSelectionModel.SelectionFlag
 _USUAL_ID_PX = 80
-_LAST_COLUMN_PX = 105
+_LAST_COLUMN_PX = 90
 
 
 class Worklist(LazyTable):
