@@ -1,5 +1,6 @@
 """Small helpers for sentences and for ordering ids."""
 
+import math
 import re
 from collections.abc import Iterable
 
@@ -32,9 +33,16 @@ def probability(p_tumor: float | None) -> str:
     return "<0.01" if p_tumor < 0.005 else ">0.99" if p_tumor >= 0.995 else decimal(p_tumor, 2)
 
 
-def millimeters(distance_um: float) -> str:
-    """Format a distance, rounded down so that 1.96 mm does not read as a guideline's 2 mm."""
-    microns = round(distance_um, 6)
-    if microns < 10:
-        return "under 0.01 mm"
-    return f"{microns // 10 / 100:.2f} mm" if microns < 1000 else f"{microns // 100 / 10:.1f} mm"
+def rounded_down_mm(distance_um: float, error_um: float) -> tuple[float, float]:
+    """Return a distance in whole steps that are no finer than its error, and that step.
+
+    It is rounded down, so that 1.96 mm does not read as a guideline's 2 mm.
+    """
+    step_um = next((step for step in (100, 200, 500) if step >= error_um), 0)
+    step_um = step_um or 1000 * math.ceil(error_um / 1000)
+    return round(distance_um, 6) // step_um * step_um / 1000, step_um / 1000
+
+
+def millimeters(distance_um: float, error_um: float) -> str:
+    mm, step_mm = rounded_down_mm(distance_um, error_um)
+    return f"{mm:.{0 if step_mm >= 1 else 1}f} mm" if mm else f"under {step_mm:g} mm"

@@ -29,7 +29,9 @@ class ToInk:
     margin: str
     """Empty for ink that names no margin."""
     distance_um: float
-    """From the region's edge. It is as uncertain as the alignment."""
+    """From the region's edge."""
+    error_um: float
+    """The alignment's."""
     region_px: Point
     ink_px: Point
 
@@ -188,6 +190,6 @@ def _ways_to(
     lines = shapely.shortest_line(cells_um[best], segments_um[segment[best]])
     ends_px = (shapely.get_coordinates(lines) / alignment.mpp).reshape(-1, 2, 2).tolist()
     return [
-        ToInk(margin, distance, tuple(start), tuple(end))
+        ToInk(margin, distance, alignment.error_um, tuple(start), tuple(end))
         for distance, (start, end) in zip(distances[best].tolist(), ends_px, strict=True)
     ]

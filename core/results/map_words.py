@@ -41,7 +41,7 @@ def to_ink_in_words(way: ToInk) -> str:
     ink = f"the {way.margin} ink" if way.margin else "the ink"
     if round(way.distance_um, 6) == 0:
         return f"reaches {ink}"
-    return f"{millimeters(way.distance_um)} from {ink}"
+    return f"{millimeters(way.distance_um, way.error_um)} from {ink}"
 
 
 def listed_regions(regions: Sequence[Region]) -> list[Region]:

@@ -3,14 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+
+import numpy as np
 
 from core.slides.frames import Point, length_um
-from core.slides.shapes import TUMOR_CATEGORIES, Category, Form, nearest_px
+from core.slides.shapes import TUMOR_CATEGORIES, Category, Form, Shape, nearest_px
+from core.slides.source import Scale
 from core.study.on_slides import slides_of
 from core.study.records import Annotation, SlideRecord
 from core.study.snapshot import Snapshot
 from core.words import millimeters
+
+_FINEST_UM, _COARSEST_UM = 10, 50
+"""No hand follows an edge closer than a cell's width, and a gap past the second is meant."""
+_LEAST_ERROR_PX = 2
 
 
 @dataclass(frozen=True)
@@ -20,7 +26,8 @@ class InkDistance:
     category: Category
     """Invasive, in situ, or tumor where the outline does not say which."""
     distance_um: float | None
-    """0 is ink on tumor. None where the slide has no scale to measure a gap by."""
+    """0 is tumor on ink, also for a gap within the error. None where the slide has no scale."""
+    error_um: float
     slide: int
     tumor_px: Point
     ink_px: Point
@@ -29,7 +36,22 @@ class InkDistance:
     def in_words(self) -> str:
         if self.distance_um is None:
             return "no scale"
-        return millimeters(self.distance_um) if round(self.distance_um, 6) else "ink on tumor"
+        return millimeters(self.distance_um, self.error_um) if self.distance_um else "on ink"
+
+
+def error_um(shapes: Iterable[Shape], mpp: Scale | None) -> float:
+    """Return how precisely shapes were drawn, in pixels where the slide has no scale.
+
+    A line is known no better than its vertices are apart, since they were set at that zoom.
+    """
+    if mpp is None:
+        return _LEAST_ERROR_PX
+    spacing_um = max(
+        np.median(np.linalg.norm(np.diff(stroke_px * mpp, axis=0), axis=1))
+        for shape in shapes
+        for stroke_px in shape.strokes_px()
+    )
+    return max(float(np.clip(spacing_um, _FINEST_UM, _COARSEST_UM)), _LEAST_ERROR_PX * max(mpp))
 
 
 def distances_on(slide: SlideRecord, annotations: Iterable[Annotation]) -> list[InkDistance]:
@@ -37,23 +59,24 @@ def distances_on(slide: SlideRecord, annotations: Iterable[Annotation]) -> list[
 
     An outline of ink counts by its edge.
     """
-    tumors: dict[Category, list[Any]] = defaultdict(list)
-    inks: dict[str, list[Any]] = defaultdict(list)
+    tumors: dict[Category, list[Shape]] = defaultdict(list)
+    inks: dict[str, list[Shape]] = defaultdict(list)
     for drawing in (
         annotation.drawing for annotation in annotations if annotation.slide == slide.key
     ):
         form = drawing.shape.form
         if drawing.category in TUMOR_CATEGORIES and form == Form.OUTLINE:
-            tumors[drawing.category].append(drawing.shape.geometry)
+            tumors[drawing.category].append(drawing.shape)
         elif drawing.category == Category.INK and form in (Form.LINE, Form.OUTLINE):
-            inks[drawing.margin].append(drawing.shape.edge)
-    found = []
+            inks[drawing.margin].append(drawing.shape)
+    found, mpp = [], slide.mpp or (1, 1)
     for margin, lines in inks.items():
         for category, outlines in tumors.items():
-            ends = nearest_px(outlines, lines, slide.mpp or (1, 1))
-            length = length_um(*ends, slide.mpp or (1, 1))
-            distance_um = length if slide.mpp or length == 0 else None
-            found.append(InkDistance(margin, category, distance_um, slide.key, *ends))
+            areas, edges = [shape.geometry for shape in outlines], [line.edge for line in lines]
+            ends = nearest_px(areas, edges, mpp)
+            gap_um, error = length_um(*ends, mpp), error_um([*outlines, *lines], slide.mpp)
+            distance_um = 0 if gap_um < error else gap_um if slide.mpp else None
+            found.append(InkDistance(margin, category, distance_um, error, slide.key, *ends))
     return found
 
 

@@ -148,6 +148,40 @@ class CasesPage(QWidget):
         self.empty.say(f"{listed.label} is not shown yet", words, *offers)
 
 
+class CasePage(CasesPage):
+    """One patient's case."""
+
+    wants_targets = pyqtSignal(list)
+    wants_map = pyqtSignal(int)
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.patient: int | None = None
+        self.list.hide()
+        self.panel.wants_targets.connect(self.wants_targets)
+
+    def show_patient(self, key: int | None) -> None:
+        self.panel.save_comment()
+        self.patient = key
+        self.refresh()
+
+    @property
+    def current(self) -> ListedCase | None:
+        return next((listed for listed in self._cases if listed.patient == self.patient), None)
+
+    def refresh(self) -> None:
+        if self.active:
+            self._cases = self._session.view.cases
+            self._show()
+
+    def report(self) -> None:
+        if self.current and self.current.case:
+            self.panel.pdf.click()
+
+    def _open_map(self, key: int) -> None:
+        self.wants_map.emit(key)
+
+
 def _line(listed: ListedCase) -> list[str]:
     if listed.case is None:
         return [listed.label, "blind", ""]

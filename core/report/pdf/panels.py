@@ -16,10 +16,11 @@ from core.report.pdf.pictures import SlideOpener, bin_color, draw_image, draw_sc
 from core.report.pdf.text import draw_text, width_of
 from core.report.style import short
 from core.results.cases.answer import ink_in_words
-from core.review.ink import InkDistance
+from core.review.ink import InkDistance, error_um
 from core.review.worklist import Row
 from core.slides.shapes import Category, Drawing, Form
 from core.study.records import NOT_ASSESSABLE, SlideRecord
+from core.words import millimeters
 
 _PIXELS_PER_POINT = 2.4
 _RADII = 3.0, 7.0
@@ -165,7 +166,8 @@ class SlidePanel:
         """Label a drawing halfway along, since one margin's ink ends where the next starts."""
         words = [drawing.margin if drawing.category == Category.INK else "", drawing.label]
         if drawing.shape.form == Form.RULER and self.record.mpp:
-            words.append(f"{drawing.shape.length_um(self.record.mpp) / 1000:.2f} mm")
+            error = error_um([drawing.shape], self.record.mpp)
+            words.append(millimeters(drawing.shape.length_um(self.record.mpp), error))
         if text := " ".join(filter(None, words)):
             middle_px = drawing.shape.edge.interpolate(0.5, normalized=True).coords[0]
             tag_within(canvas, self._to_points(middle_px, size)[0].tolist(), short(text, 30), size)

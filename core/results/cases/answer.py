@@ -218,7 +218,7 @@ def _why_still_open(case: Case) -> str:
 
 def _distance_in_words(distance: InkDistance) -> str:
     if distance.category == Category.TUMOR:
-        return distance.in_words
+        return "tumor on ink" if distance.distance_um == 0 else distance.in_words
     if distance.distance_um == 0:
         return f"ink on {distance.category} tumor"
     return f"{distance.category} {distance.in_words}"

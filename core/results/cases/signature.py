@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import astuple, dataclass
+from enum import StrEnum
 
 import msgspec
 
@@ -52,6 +53,13 @@ def _was_withdrawn_since(case: Case, signature: Signature) -> bool:
     )
 
 
+class Stage(StrEnum):
+    DRAFT = "Draft"
+    SIGNED = "Signed"
+    AMENDED = "Amended"
+    CHANGED = "Changed since signing"
+
+
 @dataclass(frozen=True)
 class Status:
     signature: Signature | None
@@ -75,6 +83,12 @@ class Status:
         return cls(
             Signature(Stamp(0, reader, utc), digest(case)), case.snapshot.readers[reader], True
         )
+
+    @property
+    def stage(self) -> Stage:
+        if self.signature is None:
+            return Stage.DRAFT
+        return Stage.SIGNED if self.is_current else Stage.CHANGED
 
     @property
     def word(self) -> str:

@@ -49,7 +49,7 @@ def distances(study, *drawings, slide=1):
 def test_the_nearest_ink_is_nearest_on_the_tissue_and_not_in_pixels(study):
     beside, below = ink((7600, 9000), (7600, 11_000)), ink((5000, 12_000), (7000, 12_000))
     (found,) = distances(study, outline(), beside, below).values()
-    assert (found.distance_um, found.in_words, found.slide) == (250, "0.25 mm", 1)
+    assert (found.distance_um, found.in_words, found.slide) == (250, "0.2 mm", 1)
     assert (found.tumor_px[1], found.ink_px[1]) == (11_000, 12_000)
 
 
@@ -80,7 +80,7 @@ def test_margins_kinds_of_tumor_and_patients_are_kept_apart(study):
         ("medial", "invasive"): (0, 1),
         ("medial", "in situ"): (700, 1),
     }
-    assert found["medial", "invasive"].in_words == "ink on tumor"
+    assert found["medial", "invasive"].in_words == "on ink"
 
 
 def test_ink_in_a_hole_is_not_on_tumor(study):
@@ -99,7 +99,7 @@ def test_a_slide_without_a_scale_makes_the_distance_unknown_and_none_rounds_up(s
 def test_a_slide_without_a_scale_does_not_hide_ink_on_tumor(study, touching, apart):
     distances(study, outline(), ink((6500, 9000), (6500, 20_000)), slide=touching)
     (found,) = distances(study, outline(), ink((9000, 9000), (9000, 20_000)), slide=apart).values()
-    assert found.in_words == "ink on tumor"
+    assert found.in_words == "on ink"
 
 
 def test_changes_only_add_rows_and_survive_reopening(study):

@@ -123,7 +123,7 @@ def test_forty_targets_six_slides_and_a_photo_take_two_pages(large):
     text = everything_in(pdf)
     assert len(PdfReader(io.BytesIO(pdf)).pages) == 2 and len(picture_sizes(pdf)) == 7
     assert set(re.findall(r"Secret(\d+)", text)) == set(map(str, range(40)))
-    assert "tumor to ink: invasive 0.80 mm (anterior)" in text and "Not probed: lateral." in text
+    assert "tumor to ink: invasive 0.8 mm (anterior)" in text and "Not probed: lateral." in text
     assert all(f"Secret {word}" in text for word in ("comment", "focus", "block 10", "model"))
 
 

@@ -134,7 +134,7 @@ def test_whoever_saw_a_map_is_not_blind_for_targets_that_join_it_later(mapped):
 def test_ink_counts_on_a_slide_that_is_the_patients_only_by_their_map(mapped):
     patients.assign_slide(mapped, "AB", 1, None)
     annotations.draw(mapped, "AB", 1, simulated.disc(radius_px=600))
-    assert "ink on tumor" in answer.headline(case_of(mapped))
+    assert "tumor on ink" in answer.headline(case_of(mapped))
 
 
 def test_a_limited_audit_trail_tells_nothing_of_hidden_outlines(mapped, tmp_path):

@@ -114,10 +114,10 @@ def test_histology_and_ink_stand_beside_the_calls(trained):
     case = Case.of(read_results(trained), 1)
     assert answer.headline(case).endswith(
         "histology shows none at 1 of those targets; histology shows tumor at 1 other target, on "
-        "the deep margin; tumor to ink: invasive 0.40 mm (deep)."
+        "the deep margin; tumor to ink: invasive 0.4 mm (deep)."
     )
     (deep,) = [margin for margin in case.margins if margin.name == "deep"]
-    assert answer.cells(case, deep)[5:] == ["50%, 0%", "invasive 0.40 mm"]
+    assert answer.cells(case, deep)[5:] == ["50%, 0%", "invasive 0.4 mm"]
     draw(trained, Form.LINE, Category.INK, [(150, 0), (150, 900)], "medial")
     assert answer.headline(Case.of(read_results(trained), 1)).endswith(
         "on the deep margin; ink on invasive tumor (medial)."
