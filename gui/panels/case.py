@@ -9,8 +9,9 @@ from PyQt6.QtWidgets import QPlainTextEdit, QWidget
 from core.actions import signing, specimens
 from core.photos import read_photo
 from core.results.cases import answer
-from core.results.cases.case import Call, Case, Urgency, why_no_call
+from core.results.cases.case import Case, Urgency, why_no_call
 from core.results.cases.signature import Status
+from core.review.calls import Call
 from core.study.records import SlideRecord
 from gui.dialogs.margins import MarginsDialog
 from gui.maps.of_case import CaseMaps

@@ -8,8 +8,8 @@ from core.report.pdf.document import write_report
 from core.report.pdf.options import ReportOptions
 from core.report.style import new_figure
 from core.results import evaluation
-from core.results.cases.case import Call
 from core.results.runs import all_runs
+from core.review.calls import Call
 from core.review.field_picture import field_picture
 from core.slides.identity import open_slide
 from gui.dialogs.bench import BenchDialog

@@ -9,7 +9,7 @@ from core.report.pdf.panels import Panel, SlidePanel, photo_panel
 from core.report.pdf.pictures import SlideOpener
 from core.report.pdf.text import answer_box, heading, made_now, say, tables
 from core.results.cases import answer
-from core.results.cases.case import Call, Case, Urgency, call_of, histology_in_words
+from core.results.cases.case import Case, Urgency, call_of, histology_in_words
 from core.results.map_results import MapResult
 from core.results.map_words import (
     REGION_HEADER,
@@ -18,6 +18,7 @@ from core.results.map_words import (
     listed_regions,
     region_cells,
 )
+from core.review.calls import Call
 from core.review.worklist import Row
 from core.study.on_slides import slides_of
 

@@ -6,7 +6,6 @@ A probe sees a few spots, so nothing here says "clear" or "negative".
 from core.metrics import Accuracy, Estimate
 from core.results.cases import mapped
 from core.results.cases.case import (
-    Call,
     Case,
     Margin,
     Urgency,
@@ -18,6 +17,7 @@ from core.results.cases.case import (
 )
 from core.results.map_results import MapResult
 from core.results.results import Results
+from core.review.calls import Call
 from core.review.ink import InkDistance
 from core.review.worklist import Row
 from core.slides.shapes import TUMOR_CATEGORIES, Category

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import Enum, IntEnum, auto
+from enum import IntEnum, auto
 from functools import cached_property
 from typing import TypeVar
 
@@ -16,6 +16,7 @@ from core.results.drift import drift_cautions
 from core.results.map_results import MapResult
 from core.results.results import Results
 from core.review import unchecked_classes
+from core.review.calls import Call
 from core.review.ink import InkDistance, shortest, tumor_to_ink
 from core.review.margins import face_of, unprobed_margins
 from core.review.obstacles import Obstacle, obstacle
@@ -30,13 +31,6 @@ from core.words import count, listing, natural
 T = TypeVar("T")
 
 
-class Call(Enum):
-    TUMOR = auto()
-    NO_TUMOR = auto()
-    NONE = auto()
-    """There is no call, for whatever reason, so nothing is known of that spot."""
-
-
 class Urgency(IntEnum):
     """How urgent a margin or a case is. What a surgeon must see first sorts first."""
 
@@ -47,9 +41,7 @@ class Urgency(IntEnum):
 
 
 def call_of(row: Row) -> Call:
-    if row.opinion is None or row.opinion.call is None:
-        return Call.NONE
-    return Call.TUMOR if row.opinion.call else Call.NO_TUMOR
+    return Call.of(row.opinion.call if row.opinion else None)
 
 
 def why_no_call(row: Row) -> str:
