@@ -13,7 +13,10 @@ ICON = None if sys.platform == "linux" else str(HERE / "raman-review.png")
 analysis = Analysis(
     [str(ROOT / "main.py")],
     pathex=[str(ROOT)],
-    datas=[(str(ROOT / "resources" / f"*.{kind}"), "resources") for kind in ("csv", "qss", "svg")],
+    datas=[
+        *((str(ROOT / "resources" / f"*.{kind}"), "resources") for kind in ("csv", "qss", "svg")),
+        (str(ROOT / "resources" / "fonts"), "resources/fonts"),
+    ],
     binaries=[
         library
         for package in ("openslide_bin", "slideio")

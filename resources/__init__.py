@@ -1,1 +1,1 @@
-"""Icons, the style sheet, band assignments and the bands of the simulated contaminants."""
+"""Icons, fonts, the style sheet, band assignments and the bands of the simulated contaminants."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -11,13 +11,13 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.textpath import text_to_path
 
-from core.report.style import ShiftAxis
+from core.report.style import ShiftAxis, families
 from core.spectra.bands import assignment_near
 
-STRIP_IN = 0.34
-_LEADER_IN = 0.08
-_SIZE_PT = 7
-_PADDING_PT = 5
+STRIP_IN = 0.37
+_LEADER_IN = 0.1
+_SIZE_PT = 7.5
+_PADDING_IN = 0.07
 
 
 @dataclass(frozen=True)
@@ -59,21 +59,25 @@ def spread(
     return list((starts.clip(low, high - room.sum()) + packed).tolist())
 
 
-@cache
-def _width_in(text: str) -> float:
-    font = FontProperties(size=_SIZE_PT)
+@lru_cache(maxsize=2000)
+def text_width_in(text: str, size_pt: float) -> float:
+    font = FontProperties(family=families([text]), size=size_pt)
     lines = (text_to_path.get_text_width_height_descent(t, font, False) for t in text.split("\n"))
-    return (max(width for width, _, _ in lines) + _PADDING_PT) / 72
+    return max(width for width, _, _ in lines) / 72
+
+
+def _width_in(text: str) -> float:
+    return text_width_in(text, _SIZE_PT) + _PADDING_IN
 
 
 def _fitting(marks: Sequence[BandMark], room_in: float) -> dict[BandMark, str]:
     """Choose each mark's text. In a short strip the last lose their names, then their labels."""
-    texts = {mark: mark.named for mark in marks}
-    for mark in reversed(marks):
-        if sum(map(_width_in, texts.values())) > room_in:
-            texts[mark] = mark.number
+    texts = {mark: mark.number for mark in marks}
     while sum(map(_width_in, texts.values())) > room_in:
         texts.popitem()
+    for mark in list(texts):
+        if sum(map(_width_in, (texts | {mark: mark.named}).values())) <= room_in:
+            texts[mark] = mark.named
     return texts
 
 

@@ -3,12 +3,14 @@
 BIN_FILL = {1: "#0b5cad", 2: "#6cc0f0", 3: "#f2f2f2", 4: "#ffd633", 5: "#e86a00"}
 BIN_TEXT = {1: "#ffffff", 2: "#000000", 3: "#000000", 4: "#000000", 5: "#000000"}
 NO_BIN = "#6b6b6b"
-HEALTHY, TUMOR = "#0b5cad", "#d55e00"
-FIVE_LINES = ("#0b5cad", "#4aa8de", "#8a8a8a", "#d9a800", "#d55e00")
-NETWORK_LINES = ("#0b5cad", "#d55e00", "#009e73", "#1a1a1a", "#8a8a8a", "#b05fa0")
+HEALTHY, TUMOR = "#0b5cad", "#bf5000"
+INK, FAINT, PAPER = "#1b2330", "#5f6877", "#ffffff"
+GRAY, RULE, WASH = "#8a8a8a", "#c4c9d1", "#e3e6ea"
+"""For marks that matter less, for thin lines, and for shaded areas. None is for text."""
+FIVE_LINES = (HEALTHY, "#4aa8de", GRAY, "#d9a800", TUMOR)
+NETWORK_LINES = (HEALTHY, TUMOR, "#009e73", INK, GRAY, "#b05fa0")
 PINNED = ("#009e73", "#b05fa0", "#8c6d1f", "#4aa8de")
 BAND = "#f4e9bd"
-INK, FAINT = "#1a1a1a", "#666666"
 FIELD = "#00e07a"
 ANNOTATION = {
     "tumor": "#ff8a1f",
@@ -22,3 +24,16 @@ ANNOTATION = {
 }
 """By class. Each is drawn with a dark edge and named in words."""
 RESIDUAL = "#8a2be2"
+ON_DARK = {
+    INK: "#e8ebf0",
+    FAINT: "#a6aebb",
+    PAPER: "#1e2228",
+    RULE: "#565e6b",
+    WASH: "#3a404a",
+    HEALTHY: "#7cbcff",
+    TUMOR: "#ffa05c",
+    BAND: "#5a4d22",
+    RESIDUAL: "#cfa3ff",
+    PINNED[2]: "#c9a850",
+}
+"""What a plot's colors become in a dark window. The others show well on either ground."""

@@ -1,13 +1,18 @@
-"""DejaVu Sans, and an installed font for each character that it lacks."""
+"""The program's typeface, and another font for each character that it lacks.
+
+The window imports this as it starts, so Matplotlib is loaded only where it is used.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from importlib.resources import files
 from itertools import groupby
 from pathlib import Path
 
-import matplotlib
-
+FAMILY = "Inter Review"
+SECOND_FAMILY = "DejaVu Sans"
+"""It comes with Matplotlib, and has many more symbols and scripts."""
 _PREFERRED = ("WenQuanYi Micro Hei", "Microsoft YaHei", "SimSun", "Arial Unicode MS", "Heiti TC")
 
 
@@ -17,9 +22,20 @@ class Font:
     path: Path
 
 
+@cache
 def bundled(bold: bool = False) -> Font:
-    name = "DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf"
-    return Font("DejaVu Sans", Path(matplotlib.get_data_path()) / "fonts" / "ttf" / name)
+    name = f"InterReview-{'Bold' if bold else 'Regular'}.ttf"
+    return Font(FAMILY, Path(str(files("resources") / "fonts" / name)))
+
+
+def bundled_files() -> list[Path]:
+    return [bundled().path, bundled(bold=True).path]
+
+
+def _second() -> Font:
+    from matplotlib import get_data_path
+
+    return Font(SECOND_FAMILY, Path(get_data_path()) / "fonts" / "ttf" / "DejaVuSans.ttf")
 
 
 @cache
@@ -45,7 +61,7 @@ def _can_embed(path: Path) -> bool:
 
 @cache
 def _installed() -> list[Font]:
-    from matplotlib import font_manager
+    from matplotlib import font_manager, get_data_path
 
     # Its list is cached on disk, and so lacks fonts that were installed since.
     manager = font_manager.fontManager
@@ -56,7 +72,7 @@ def _installed() -> list[Font]:
                 manager.addfont(path)
             except (OSError, RuntimeError, NotImplementedError):
                 continue
-    bundled_folder = matplotlib.get_data_path()
+    bundled_folder = get_data_path()
     plain = [
         e for e in manager.ttflist if e.style == "normal" and not e.fname.startswith(bundled_folder)
     ]
@@ -69,6 +85,8 @@ def font_for(character: str) -> Font | None:
     code = ord(character)
     if character.isspace() or code in _characters(bundled().path):
         return bundled()
+    if code in _characters(_second().path):
+        return _second()
     return next(
         (f for f in _installed() if code in _characters(f.path) and _can_embed(f.path)), None
     )

@@ -1,5 +1,6 @@
 """One target's spectrum, the same on screen and on paper."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,14 +14,19 @@ from core.models.explanation import Explanation
 from core.models.model import Model
 from core.models.overlay import ShadedBand
 from core.report import colors
-from core.report.band_labels import STRIP_IN, BandMark, label_bands
-from core.report.style import ShiftAxis, families, short
+from core.report.band_labels import STRIP_IN, BandMark, label_bands, text_width_in
+from core.report.style import SHIFT_TITLE, ShiftAxis, families, short
 from core.results.evidence import Raw
 from core.spectra.grid import SILENT_CM, Grid
 
 _BAND_HALF_WIDTH_CM = 8
-_MARGINS_IN = 0.14, 0.42, 0.2, 0.26
-"""Left, bottom, right, top."""
+_MARGINS_IN = 0.14, 0.25, 0.18, 0.04
+"""Left, bottom, right, top. The key comes below them, and the bands' names above."""
+_PIN_DASHES = ((7, 1), (1, 1), (4, 1, 1, 1), (2.5, 2.5))
+_KEY_PT = 8
+_KEY_ROW_IN = 0.18
+_KEY_SAMPLE_IN = 0.3
+"""The room that an entry of the key needs besides its words."""
 
 
 def shading_in_words(model: Model) -> str:
@@ -51,6 +57,14 @@ def _color(toward_tumor: float) -> str:
     return colors.TUMOR if toward_tumor > 0 else colors.HEALTHY
 
 
+def _columns_that_fit(widths: Sequence[float], room: float) -> int:
+    """Count the columns that a key can have. Its entries run down each column in turn."""
+    for across in range(len(widths), 1, -1):
+        if sum(column.max() for column in np.array_split(widths, across)) <= room:
+            return across
+    return 1
+
+
 class SpectrumPlot:
     """Plots one spectrum over a backdrop, which is drawn once.
 
@@ -74,6 +88,9 @@ class SpectrumPlot:
         self._key: list[Artist] = []
         self._pinned: list[Line2D] = []
         self.axis.decorate(axes, "")
+        axes.set_xlabel("")
+        axes.tick_params(length=3, pad=2, labelsize=_KEY_PT)
+        self._unit = figure.text(1, 0, "", ha="right", va="top", size=_KEY_PT, color=colors.FAINT)
         axes.set_yticks([])
         axes.spines["left"].set_visible(False)
         name = "raw" if view == "raw" else "this target"
@@ -83,7 +100,7 @@ class SpectrumPlot:
         self._residual_key = axes.text(0.01, 0.02, "", transform=axes.transAxes, va="bottom")
         self._residual_key.set(color=colors.RESIDUAL, size=8, zorder=5)
         self._note = axes.text(0.5, 0.6, "", transform=axes.transAxes, ha="center", wrap=True)
-        self._note.set(color=colors.FAINT, zorder=5, backgroundcolor="#ffffffd0")
+        self._note.set(color=colors.FAINT, zorder=5, backgroundcolor=(colors.PAPER, 0.8))
         self._pushes = [
             Polygon(np.zeros((1, 2)), color=c, alpha=0.6, lw=0)
             for c in (colors.TUMOR, colors.HEALTHY)
@@ -102,11 +119,15 @@ class SpectrumPlot:
         self.arrange()
 
     @property
+    def remade(self) -> list[Artist]:
+        """The moving artists that are made anew for each target."""
+        return self._labels if self.view == "own" else []
+
+    @property
     def moving(self) -> list[Artist]:
-        own_labels = self._labels if self.view == "own" else []
         return [
             *self._pushes,
-            *own_labels,
+            *self.remade,
             self._baseline,
             self.line,
             self._residual,
@@ -135,31 +156,35 @@ class SpectrumPlot:
         width, height = self.figure.get_size_inches()
         left, bottom, right, top = _MARGINS_IN
         entries = [*self._key, *self._pinned]
-        across = max(1, min(len(entries), int(width / (1.65 if self._is_wordy else 1.15))))
-        strip = STRIP_IN if self._shaded or (self._model and self.view == "own") else 0
-        top += 0.17 * ((len(entries) - 1) // across) + strip
-        inner = max(width - left - right, 0.2) / width, max(height - bottom - top, 0.2) / height
+        names = [str(entry.get_label()).removeprefix(" ") for entry in entries]
+        widths = [text_width_in(name, _KEY_PT) + _KEY_SAMPLE_IN for name in names]
+        room = width - left - right
+        across = _columns_that_fit(widths, room - text_width_in("cm⁻¹", _KEY_PT))
+        key_height = _KEY_ROW_IN * math.ceil(len(entries) / across)
+        bottom += key_height
+        top += STRIP_IN if self._shaded or (self._model and self.view == "own") else 0
+        inner = max(room, 0.2) / width, max(height - bottom - top, 0.2) / height
         self.axes.set_position((left / width, bottom / height, *inner))
         self.axis.show(self.axes, *(stretch or self.axes.get_xlim()))
         self._fit_height()
-        names = [str(entry.get_label()).removeprefix(" ") for entry in entries]
+        is_roomy = sum(widths) + text_width_in(SHIFT_TITLE, _KEY_PT) < room
+        self._unit.set_text(SHIFT_TITLE if is_roomy else "cm⁻¹")
+        self._unit.set_position((1 - 0.04 / width, key_height / height))
         self.axes.legend(
             entries,
             names,
-            loc="lower left",
-            bbox_to_anchor=(0, 1 + strip / (inner[1] * height)),
+            loc="upper left",
+            bbox_to_anchor=(left / width, key_height / height),
+            bbox_transform=self.figure.transFigure,
             ncols=across,
             borderpad=0,
-            handlelength=1.4,
-            columnspacing=1.1,
-            handletextpad=0.5,
-            prop={"family": families(names), "size": 8},
+            borderaxespad=0,
+            handlelength=1.3,
+            columnspacing=1,
+            handletextpad=0.4,
+            prop={"family": families(names), "size": _KEY_PT},
         )
         self._label_bands()
-
-    @property
-    def _is_wordy(self) -> bool:
-        return bool(self._model and self._model.classes[0] != "healthy")
 
     def _fit_height(self) -> None:
         low, high = self._range
@@ -204,12 +229,12 @@ class SpectrumPlot:
         for line in self._pinned:
             line.remove()
         self._pinned = []
-        for (name, values), color in zip(
-            spectra if self.view != "raw" else (), colors.PINNED, strict=False
-        ):
+        shown = spectra if self.view != "raw" else ()
+        for (name, values), color, dashes in zip(shown, colors.PINNED, _PIN_DASHES, strict=False):
             # The space keeps an id that starts with an underscore in the legend.
+            label = f" {short(name, 14)}"
             self._pinned += self.axes.plot(
-                self.axis.points, values, color=color, lw=0.9, label=f" {short(name, 14)}"
+                self.axis.points, values, color=color, dashes=dashes, lw=1, label=label
             )
             self._include(values)
         self.arrange()

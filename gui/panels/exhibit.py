@@ -2,14 +2,13 @@
 
 from typing import Any
 
-from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
 from PyQt6.QtCore import QModelIndex, Qt, pyqtSignal
 from PyQt6.QtGui import QResizeEvent
 from PyQt6.QtWidgets import QAbstractItemView, QStackedWidget
 
 from core.report.exhibits.base import HEADER, Exhibit, Links, Table
-from core.report.style import new_figure
 from gui.panels.legend import color_square
+from gui.panels.plot_canvas import PlotCanvas
 from gui.panels.tables import LazyTable, Role
 from gui.widgets import EmptyState
 
@@ -26,7 +25,7 @@ class ExhibitView(QStackedWidget):
         super().__init__()
         self.exhibit: Exhibit | None = None
         self.links: Links = {}
-        self.canvas = FigureCanvasQTAgg(new_figure())
+        self.canvas = PlotCanvas()
         self.canvas.mpl_connect("button_release_event", self._figure_clicked)
         self.table = LazyTable("Table")
         self.empty = EmptyState()

@@ -2,22 +2,22 @@
 
 from typing import Any
 
-from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
 from PyQt6.QtCore import QSize, Qt, pyqtSignal
 
+from core.report.darkening import recolor
 from core.report.spectrum_plot import SpectrumPlot
-from core.report.style import new_figure
 from core.spectra.grid import SILENT_CM
+from gui.panels.plot_canvas import PlotCanvas
 
 _NARROWEST = 60
 
 
-class SpectrumCanvas(FigureCanvasQTAgg):
+class SpectrumCanvas(PlotCanvas):
     hovered = pyqtSignal(object)
     """The Raman shift under the cursor, or None."""
 
     def __init__(self) -> None:
-        super().__init__(new_figure(fitted=False))
+        super().__init__(fitted=False)
         self.plot: SpectrumPlot | None = None
         self._backdrop: Any = None
         self._held_x: float | None = None
@@ -33,7 +33,7 @@ class SpectrumCanvas(FigureCanvasQTAgg):
 
     def sizeHint(self) -> QSize:
         """Return a fixed size. With the figure's own, the pane would creep at each layout."""
-        return QSize(400, 210)
+        return QSize(370, 210)
 
     def rearrange(self, stretch: tuple[float, float] | None = None) -> None:
         if self.plot:
@@ -48,6 +48,8 @@ class SpectrumCanvas(FigureCanvasQTAgg):
             self.draw_idle()
         else:
             self.restore_region(self._backdrop)
+            if self.plot and self.is_dark:
+                recolor(self.plot.remade, dark=True)
             self._draw_moving()
             self.update()
 

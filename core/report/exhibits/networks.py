@@ -70,7 +70,7 @@ def grades_against_kmeans(inputs: ExhibitInputs) -> Exhibit:
         axes.plot([0, 1], [0, 1], color=colors.FAINT, lw=0.6, ls=":")
         grades = np.array([row.grades.reference for row in rows], float)
         for name, chosen, color, marker in (
-            ("other targets", (grades != 0) & (grades != 100), "#999999", "s"),
+            ("other targets", (grades != 0) & (grades != 100), colors.GRAY, "s"),
             ("graded 0%", grades == 0, colors.HEALTHY, "o"),
             ("graded 100%", grades == 100, colors.TUMOR, "^"),
         ):
@@ -161,7 +161,7 @@ def v_ra_against_v_er(inputs: ExhibitInputs) -> Exhibit:
                 limits.v_ra_limit(index),
                 top,
                 fc="none",
-                ec="#bbbbbb",
+                ec=colors.RULE,
                 hatch="//",
                 lw=0,
                 label=Flag.UNCERTAIN,

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from core.errors import UserError
 from core.files import replacing
+from core.report import colors
 from core.report.exhibits.base import Exhibit, Table
 from core.report.spreadsheet import write_csv
 from core.report.style import families, new_figure
@@ -29,7 +30,7 @@ def _draw_table(figure: Figure, table: Table) -> None:
     axes.set_axis_off()
     for place, row in enumerate(cells):
         top = sum(heights[:place])
-        axes.axhline(top + heights[place], color="#bbbbbb", lw=0.5)
+        axes.axhline(top + heights[place], color=colors.RULE, lw=0.5)
         for column, cell in enumerate(row):
             weight = "normal" if place else "bold"
             axes.text(

@@ -77,7 +77,7 @@ class _Curves:
         if self.operating_point:
             marker: dict[str, Any] = {
                 "ms": 8,
-                "mfc": "white",
+                "mfc": colors.PAPER,
                 "mec": colors.INK,
                 "mew": 1.8,
                 "zorder": 5,
@@ -139,15 +139,17 @@ def calibration(inputs: ExhibitInputs) -> Exhibit:
     def draw(figure: Figure) -> Links:
         axes, links = figure.add_subplot(aspect="equal"), Links()
         axes.plot([0, 1], [0, 1], color=colors.FAINT, lw=0.6, ls=":")
-        for number, behind, p, share in points:
+        for _number, behind, p, share in points:
             axes.vlines(p, share.low, share.high, colors.FAINT, lw=1)
-            look: dict[str, Any] = {"color": colors.BIN_FILL[number], "edgecolors": colors.INK}
-            label = f"{BIN_RANGES[number]}, n = {len(behind):,}"
-            links[axes.scatter(p, share.value, 50, picker=6, zorder=3, label=label, **look)] = [
-                behind
-            ]
-        axes.set(xlabel="Mean P(tumor) in the range", ylabel="Share graded 100%")
-        axes.legend(title="P(tumor)", loc="center left", bbox_to_anchor=(1.03, 0.5), reverse=True)
+            links[axes.scatter(p, share.value, 40, colors.HEALTHY, picker=6, zorder=3)] = [behind]
+            axes.annotate(
+                f"n = {len(behind):,}",
+                (p, share.value),
+                (7, 0),
+                textcoords="offset points",
+                va="center",
+            )
+        axes.set(xlabel="Mean probability of tumor", ylabel="Share graded 100% tumor")
         return links
 
     return Exhibit(

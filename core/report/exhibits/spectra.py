@@ -162,7 +162,7 @@ def variance(inputs: ExhibitInputs) -> Exhibit:
         if settings.excluded_cm:
             left_out = ~grid.outside(settings.excluded_cm)
             axes.fill_between(
-                axis.points, 0, top, where=left_out.tolist(), color="#dddddd", label="excluded"
+                axis.points, 0, top, where=left_out.tolist(), color=colors.WASH, label="excluded"
             )
         axes.set_ylim(0, top)
         axis.decorate(axes, "Variance (× 0.0001)")
