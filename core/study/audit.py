@@ -7,11 +7,18 @@ from functools import cache, cached_property
 from typing import Literal
 
 from core.study.mentions import Mentions
-from core.study.records import MeasurementId
+from core.study.records import Blindness, MeasurementId
 
-Kind = Literal["patient", "slide", "target", "map", "target's specimen", "map's specimen"]
+Kind = Literal[
+    "patient", "slide", "target", "map", "target's specimen", "map's specimen", "patient's specimen"
+]
 SPECIMEN_OF: dict[str, Kind] = {"target": "target's specimen", "map": "map's specimen"}
 NEW_PATIENT = "a new patient"
+BLINDNESS_IN_WORDS = {
+    Blindness.BLIND: "blind",
+    Blindness.STATED: "stated by the importer to have been given blind",
+    Blindness.NOT_BLIND: "after unblinding",
+}
 
 # Unicode keeps these two characters for a program's own use.
 _REFERENCE = re.compile("(\ufdd0[a-z' ]+#[0-9]{1,12}\ufdd1)")
@@ -27,6 +34,7 @@ _NAME_QUERIES = {
     "map": "SELECT label FROM maps WHERE key = ?",
     "target's specimen": "SELECT specimen FROM targets WHERE key = ?",
     "map's specimen": "SELECT specimen FROM maps WHERE key = ?",
+    "patient's specimen": "SELECT name FROM specimens WHERE key = ?",
 }
 NAMED = tuple(_NAME_QUERIES)
 
@@ -51,6 +59,8 @@ def change_in_words(which: MeasurementId, field: str, was: object, now: object) 
     """Describe a change to one of a measurement's details. A patient is given by `name_of`."""
     if field == "label":
         return f"label corrected, now {name_of(which.kind, which.key)}"
+    if field == "repeat_of":
+        return f"repeats {name_of('target', now if isinstance(now, int) else None, 'no target')}"
     if field == "specimen":
         specimen = name_of(SPECIMEN_OF[which.kind], which.key)
         return f"specimen changed, now {specimen}" if was else f"specimen none to {specimen}"

@@ -11,14 +11,16 @@ from pathlib import Path
 from typing import Any
 
 from core import codec
+from core.errors import UserError
 from core.slides.source import Box, Scale
 from core.spectra.calibration.record import Calibration
 from core.spectra.preprocess import Processed, subtract_background
 from core.spectra.recipe import Recipe
 from core.spectra.spectrum import Spectrum
-from core.study import audit, run_rows
+from core.study import audit, model_locks, run_rows
 from core.study.audit import name_of
 from core.study.backup_marks import mark_as_in_use
+from core.study.case_edit import CaseEdit
 from core.study.records import (
     Blindness,
     FixedReference,
@@ -33,14 +35,8 @@ from core.study.records import (
     TargetDetails,
     grade_in_words,
 )
-from core.study.transaction import Removable, Transaction
+from core.study.transaction import Removable
 from core.words import count, listing
-
-_BLINDNESS_IN_WORDS = {
-    Blindness.BLIND: "blind",
-    Blindness.STATED: "stated by the importer to have been given blind",
-    Blindness.NOT_BLIND: "after unblinding",
-}
 
 _DISCLOSURE_ACTIONS = {
     Shown.RESULTS: "unblinded",
@@ -81,7 +77,7 @@ def _detail_columns(details: TargetDetails) -> dict[str, Any]:
     return columns
 
 
-class Edit(Transaction):
+class Edit(CaseEdit):
     """A transaction with a method for each kind of change. Each leaves a row in the audit trail."""
 
     # Readers and settings
@@ -119,14 +115,6 @@ class Edit(Transaction):
         self.update("patients", key, photo=photo)
         seq = self.log("set specimen photo" if photo else "removed photo", name_of("patient", key))
         self.insert("photo_changes", seq=seq, patient=key)
-
-    def add_comment(self, patient: int | None, text: str) -> None:
-        seq = self.log("commented on case", name_of("patient", patient))
-        self.insert("comments", seq=seq, patient=patient, text=text)
-
-    def add_signature(self, patient: int | None, digest: str, pdf: bytes, utc: str) -> None:
-        seq = self.log("signed case", f"{name_of('patient', patient)}, {digest[:12]}", utc=utc)
-        self.insert("signatures", seq=seq, patient=patient, digest=digest, pdf=pdf)
 
     def set_removed(
         self, kind: Removable, key: int, removed: bool, with_patient: bool = False
@@ -192,16 +180,18 @@ class Edit(Transaction):
     def set_details(self, key: int, was: TargetDetails, details: TargetDetails) -> None:
         by = {"tissue_by": self.reader} if details.tissue != was.tissue else {}
         self.update("targets", key, **by, **_detail_columns(details))
-        self.log(
-            "edited target", self._note_changes(MeasurementId("target", key), was, details), key
-        )
+        which = MeasurementId("target", key)
+        seq = self.log("edited target", self._note_changes(which, was, details), key)
+        self._keep_former_site(seq, which, was, details)
 
     def set_map_details(
         self, key: int, was: MeasurementDetails, details: MeasurementDetails
     ) -> None:
         self.update("maps", key, **vars(details))
-        changes = self._note_changes(MeasurementId("map", key), was, details)
-        self.log("edited map", f"{name_of('map', key)}: {changes}")
+        which = MeasurementId("map", key)
+        changes = self._note_changes(which, was, details)
+        seq = self.log("edited map", f"{name_of('map', key)}: {changes}")
+        self._keep_former_site(seq, which, was, details)
 
     def _note_changes(
         self, which: MeasurementId, was: MeasurementDetails, now: MeasurementDetails
@@ -287,7 +277,7 @@ class Edit(Transaction):
         """Store a grade or, with `undoes`, take that grade back. Return its place in the audit
         trail.
         """
-        words = [grade_in_words(value), _BLINDNESS_IN_WORDS[blindness]]
+        words = [grade_in_words(value), audit.BLINDNESS_IN_WORDS[blindness]]
         if together:
             words.append(f"by {listing(self.before.readers[key] for key in together)}")
         seq = self.log(action, ", ".join(filter(None, words)), target, reader)
@@ -398,9 +388,24 @@ class Edit(Transaction):
         self._db.execute("UPDATE contaminants SET removed = 1 WHERE name = ?", [name])
 
     def add_run(self, kind: RunKind, detail: str, parent: int | None = None) -> int:
+        if parent is None and self._lock_seq():
+            raise UserError("The model is locked. Unlock it before you train or load another.")
         return self.insert(
             "runs", seq=self.log(_RUN_ACTIONS[kind], detail), kind=kind.value, parent=parent
         )
+
+    def _lock_seq(self) -> int | None:
+        return next(
+            (lock.stamp.seq for lock in model_locks.load(self._db) if not lock.unlocked), None
+        )
+
+    def lock_model(self, run: int, patients: Collection[int], title: str) -> None:
+        seq = self.log("locked the model", title)
+        self.insert("locks", seq=seq, run=run, patient_keys=json.dumps(sorted(patients)))
+
+    def unlock_model(self, reason: str) -> None:
+        seq = self.log("unlocked the model", reason)
+        self.insert("unlocks", seq=seq, lock=self._lock_seq(), reason=reason)
 
     def add_run_part(self, run: int, name: str, pieces: codec.Pieces) -> None:
         run_rows.add_part(self._db, run, name, pieces)

@@ -124,6 +124,12 @@ class Erasure(Transaction):
         for table in ("points", "processed"):
             spectra = "SELECT seq FROM spectra WHERE target IN THEIRS"
             self._run(f"DELETE FROM {table} WHERE seq IN ({spectra})", "targets")
+        # Another patient's measurement may once have been on one of their margins.
+        specimens = "SELECT key FROM specimens WHERE patient IN THEIRS"
+        self._run(
+            f"UPDATE former_sites SET specimen = NULL, margin = '' WHERE specimen IN ({specimens})",
+            "patients",
+        )
         for owner in _OWNERS:
             for table, column in self._db.execute(_REFERENCES, [owner]).fetchall():
                 if table not in _OWNERS and f"{table}.{column}" not in _KEPT_REFERENCES:

@@ -13,7 +13,7 @@ import msgspec
 import numpy as np
 
 from core.spectra.spectrum import Spectrum
-from core.study import annotation_rows, disclosure_rows, map_rows
+from core.study import annotation_rows, case_rows, disclosure_rows, map_rows, model_locks
 from core.study.records import (
     Adjudication,
     ContaminantRecord,
@@ -24,7 +24,6 @@ from core.study.records import (
     Rollback,
     RunKind,
     RunRecord,
-    Signature,
     SlideRecord,
     SpectrumRecord,
     Stage,
@@ -41,9 +40,6 @@ _PHOTOS = """
 SELECT key, ifnull((SELECT max(seq) FROM photo_changes WHERE patient = key), 0) FROM patients
 WHERE length(photo) AND NOT removed
 """
-_SIGNATURES = """
-SELECT patient, digest, seq, reader, utc FROM signatures JOIN events USING (seq) ORDER BY seq
-"""
 
 
 def load(
@@ -53,8 +49,8 @@ def load(
     erased = db.execute("SELECT count(*) FROM erasures").fetchone()[0]
     if before and before.erased_patients != erased:
         before = None
-    present = dict(before.targets) if before else {}
-    removed = dict(before.removed.targets) if before else {}
+    known = before or Snapshot()
+    present, removed = dict(known.targets), dict(known.removed.targets)
     for target in _targets(db, touched if before else None):
         now_in, not_in = (removed, present) if target.is_removed else (present, removed)
         not_in.pop(target.key, None)
@@ -81,10 +77,8 @@ def load(
         has_tissue=_has_tissue(present, before, touched),
         photos=dict(db.execute(_PHOTOS)),
         comments=dict(db.execute("SELECT patient, text FROM comments ORDER BY seq")),
-        signatures={
-            row["patient"]: Signature(stamp(row), row["digest"]) for row in db.execute(_SIGNATURES)
-        },
-        annotation_history=annotation_rows.load(db, (before or Snapshot()).annotation_history),
+        signature_history=case_rows.signatures(db, known.signature_history),
+        annotation_history=annotation_rows.load(db, known.annotation_history),
         maps=map_rows.load(db),
         contaminants=tuple(ContaminantRecord(*row) for row in db.execute(_CONTAMINANTS)),
         rollbacks=tuple(
@@ -92,6 +86,9 @@ def load(
             for row in db.execute("SELECT * FROM rollbacks JOIN events USING (seq) ORDER BY seq")
         ),
         erased_patients=erased,
+        margins=case_rows.margins(db, known.margins),
+        patient_details=case_rows.patient_details(db),
+        locks=model_locks.load(db),
     )
 
 
@@ -185,6 +182,7 @@ def details(row: sqlite3.Row) -> TargetDetails:
         stage_mm=_pair(row, "stage_x_mm", "stage_y_mm"),
         tissue=row["tissue"],
         on_photo=_pair(row, "photo_x", "photo_y"),
+        repeat_of=row["repeat_of"],
     )
 
 
@@ -262,6 +260,7 @@ def _targets(db: sqlite3.Connection, keys: Collection[int] | None) -> Iterator[T
             notes=tuple(notes[key]),
             tissue_by=row["tissue_by"],
             folder_patient=row["folder_patient"],
+            late_histology_seq=row["late_histology_seq"],
             disclosures=disclosures[key],
             is_removed=bool(row["removed"]),
         )

@@ -145,6 +145,7 @@ def load(db: sqlite3.Connection, removed: bool = False) -> dict[int, MapRecord]:
             disclosures=disclosures[row["key"]],
             is_removed=removed,
             folder_patient=row["folder_patient"],
+            late_histology_seq=row["late_histology_seq"],
         )
         for row in rows
     }

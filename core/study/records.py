@@ -68,6 +68,8 @@ class StudySettings:
     field_um: float = 1000.0
     spot_um: float = 85.0
     spectrum_while_grading: bool = True
+    spectrum_while_validating: bool = False
+    """The same, for the targets of validation patients."""
     simulated: bool = False
     asks_tissue: bool = False
     """Whether Grade offers the tissue type even before any target has one."""
@@ -252,6 +254,8 @@ class TargetDetails(MeasurementDetails):
     tissue: str = ""
     on_photo: tuple[float, float] | None = None
     """Its place on the patient's specimen photo, in shares of the width and the height."""
+    repeat_of: int | None = None
+    """The key of the earlier target whose spot it measures again."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -267,6 +271,8 @@ class Measurement(ABC):
     is_removed: bool = False
     folder_patient: str = ""
     """Whom its file's folder or name seemed to name: `OWN_FOLDER` if that was its own patient."""
+    late_histology_seq: int | None = None
+    """When its margin last got a reference that came after a disclosure."""
 
     @property
     def id(self) -> MeasurementId:
@@ -379,6 +385,12 @@ class Signature:
     stamp: Stamp
     digest: str
     """The digest of what the signed report shows."""
+    run: int | None = None
+    """The seq of the run whose model it was signed with."""
+    reason: str = ""
+    """Why the report was amended."""
+    facts: str = ""
+    """What the report said, as JSON, to tell what an amendment changes."""
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,34 @@ CREATE TABLE comments (
 );
 CREATE TABLE signatures (
     seq INTEGER PRIMARY KEY REFERENCES events, patient INTEGER REFERENCES patients,
-    digest TEXT NOT NULL, pdf BLOB NOT NULL
+    digest TEXT NOT NULL, pdf BLOB NOT NULL, run INTEGER REFERENCES runs,
+    reason TEXT NOT NULL DEFAULT '', facts TEXT NOT NULL DEFAULT ''
+);
+-- A row is made when first needed. Measurements have their specimen's name, and not its key.
+CREATE TABLE specimens (
+    key INTEGER PRIMARY KEY, patient INTEGER NOT NULL REFERENCES patients, name TEXT NOT NULL
+);
+-- Each reader's statements on margins. A row without `histology` takes the reader's back.
+CREATE TABLE histology (
+    seq INTEGER PRIMARY KEY REFERENCES events, patient INTEGER NOT NULL REFERENCES patients,
+    specimen INTEGER NOT NULL REFERENCES specimens, margin TEXT NOT NULL, histology TEXT,
+    invasive_mm REAL, invasive_bound TEXT, dcis_mm REAL, dcis_bound TEXT, blind INTEGER NOT NULL
+);
+-- `specimen` replaces that `margin` of the specimen `replaces`. With no margin, it no longer does.
+CREATE TABLE shaves (
+    seq INTEGER PRIMARY KEY REFERENCES events, patient INTEGER NOT NULL REFERENCES patients,
+    specimen INTEGER NOT NULL REFERENCES specimens, replaces INTEGER NOT NULL REFERENCES specimens,
+    margin TEXT NOT NULL
+);
+-- Where a target or a map belonged until it was edited. With no specimen, it had no patient.
+CREATE TABLE former_sites (
+    seq INTEGER PRIMARY KEY REFERENCES events, target INTEGER REFERENCES targets,
+    map INTEGER REFERENCES maps, specimen INTEGER REFERENCES specimens, margin TEXT NOT NULL,
+    repeat_of INTEGER
+);
+CREATE TABLE patient_details (
+    patient INTEGER PRIMARY KEY REFERENCES patients, operation TEXT NOT NULL, side TEXT NOT NULL,
+    diagnosis TEXT NOT NULL, neoadjuvant TEXT NOT NULL, age_group TEXT NOT NULL
 );
 
 -- Slides
@@ -93,7 +120,8 @@ CREATE TABLE targets (
     region TEXT NOT NULL, stage_x_mm REAL, stage_y_mm REAL, removed INTEGER NOT NULL DEFAULT 0,
     specimen TEXT NOT NULL DEFAULT '', margin TEXT NOT NULL DEFAULT '',
     tissue TEXT NOT NULL DEFAULT '', tissue_by INTEGER REFERENCES readers,
-    photo_x REAL, photo_y REAL, folder_patient TEXT NOT NULL DEFAULT ''
+    photo_x REAL, photo_y REAL, folder_patient TEXT NOT NULL DEFAULT '',
+    repeat_of INTEGER REFERENCES targets, late_histology_seq INTEGER
 );
 CREATE UNIQUE INDEX target_ids ON targets (label, ifnull(patient, 0)) WHERE NOT removed;
 -- Each holds the instrument's raw axis, and what turned it into the stored one.
@@ -153,7 +181,8 @@ CREATE TABLE maps (
     digest TEXT NOT NULL, points INTEGER NOT NULL, step_mm REAL NOT NULL,
     has_scale INTEGER NOT NULL, from_cm REAL NOT NULL, to_cm REAL NOT NULL, laser_nm REAL,
     calibration TEXT REFERENCES calibrations, has_photo INTEGER NOT NULL,
-    removed INTEGER NOT NULL DEFAULT 0, folder_patient TEXT NOT NULL DEFAULT ''
+    removed INTEGER NOT NULL DEFAULT 0, folder_patient TEXT NOT NULL DEFAULT '',
+    late_histology_seq INTEGER
 );
 CREATE TABLE map_parts (
     map INTEGER NOT NULL REFERENCES maps, name TEXT NOT NULL, number INTEGER NOT NULL,
@@ -203,6 +232,15 @@ CREATE TABLE run_parts (
 CREATE INDEX run_parts_by_run ON run_parts (run, name);
 CREATE TABLE run_pieces (key INTEGER PRIMARY KEY, digest INTEGER NOT NULL, content BLOB NOT NULL);
 CREATE INDEX run_pieces_by_digest ON run_pieces (digest);
+-- `patient_keys` is a JSON list: see model_locks.py.
+CREATE TABLE locks (
+    seq INTEGER PRIMARY KEY REFERENCES events, run INTEGER NOT NULL REFERENCES runs,
+    patient_keys TEXT NOT NULL
+);
+CREATE TABLE unlocks (
+    seq INTEGER PRIMARY KEY REFERENCES events, lock INTEGER NOT NULL REFERENCES locks,
+    reason TEXT NOT NULL
+);
 
 -- Each time that a folder was watched, and its files: see watch_rows.py.
 
@@ -234,7 +272,10 @@ APPEND_ONLY = (
     "erasures",
     "events",
     "former_names",
+    "former_sites",
     "grades",
+    "histology",
+    "locks",
     "map_parts",
     "map_placings",
     "map_references",
@@ -247,8 +288,10 @@ APPEND_ONLY = (
     "run_parts",
     "run_pieces",
     "runs",
+    "shaves",
     "signatures",
     "spectra",
+    "unlocks",
     "watched_files",
     "watches",
 )

@@ -10,6 +10,7 @@ from typing import Any
 from core.ids import patient_likeness
 from core.study import audit
 from core.study.belongings import Belongings
+from core.study.margin_records import DETAIL_TITLES
 from core.study.mentions import Mentions, is_distinctive
 from core.study.records import ERASED
 
@@ -19,6 +20,8 @@ FREE_TEXT = {
     "notes": (("text",), _TARGETS_PATIENT),
     "adjudications": (("reason", "note"), _TARGETS_PATIENT),
     "annotations": (("label", "margin", "uid"), "(SELECT patient FROM slides WHERE key = slide)"),
+    "signatures": (("reason",), "patient"),
+    "patient_details": (tuple(DETAIL_TITLES), "patient"),
 }
 """By table: the columns, and the SQL for the patient in whose report they may be."""
 LABELS = {
@@ -26,6 +29,13 @@ LABELS = {
     "maps": ("label", "specimen", "margin"),
     "slides": ("name",),
 }
+MARGIN_LABELS = {
+    "specimens": "name",
+    "histology": "margin",
+    "shaves": "margin",
+    "former_sites": "margin",
+}
+"""They are scrubbed as another patient's targets are, so that the names go on matching."""
 
 
 class Scrubber:
@@ -96,6 +106,9 @@ class Scrubber:
                 patients |= self._replace(table, column, self.text, patient)
         for table, columns in LABELS.items():
             patients |= self._scrub_labels(table, columns)
+        patients |= self._replace("signatures", "facts", self._json, "patient")
+        for table, column in MARGIN_LABELS.items():
+            self._replace(table, column, self._long_id.replaced_in)
         self._scrub_former_names()
         self._scrub_watches()
         for table in ("targets", "maps"):
@@ -103,6 +116,7 @@ class Scrubber:
         self._replace("readers", "place", self._json)
         self._replace("settings", "value", self._json)
         self._replace("contaminants", "name", self.text)
+        self._replace("unlocks", "reason", self.text)
         return patients
 
     def scrub_events(self) -> None:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from core.study.margin_records import MarginRecords, PatientDetails
+from core.study.model_locks import Lock
 from core.study.records import (
     Annotation,
     AnnotationHistory,
@@ -47,13 +49,28 @@ class Snapshot:
     photos: dict[int, int] = field(default_factory=dict)
     """For each patient with a specimen photo, where in the audit trail it was set."""
     comments: dict[int | None, str] = field(default_factory=dict)
-    signatures: dict[int | None, Signature] = field(default_factory=dict)
-    """Each patient's latest signature."""
+    signature_history: dict[int | None, tuple[Signature, ...]] = field(default_factory=dict)
+    """Each patient's signatures, oldest first."""
     annotation_history: AnnotationHistory = field(default_factory=AnnotationHistory)
     maps: dict[int, MapRecord] = field(default_factory=dict)
     rollbacks: tuple[Rollback, ...] = ()
     erased_patients: int = 0
     contaminants: tuple[ContaminantRecord, ...] = ()
+    margins: MarginRecords = field(default_factory=MarginRecords)
+    patient_details: dict[int, PatientDetails] = field(default_factory=dict)
+    """Of those who have any, removed patients too."""
+    locks: tuple[Lock, ...] = ()
+    """Oldest first."""
+
+    @property
+    def lock(self) -> Lock | None:
+        """Return the lock that is in force."""
+        return self.locks[-1] if self.locks and not self.locks[-1].unlocked else None
+
+    @cached_property
+    def signatures(self) -> dict[int | None, Signature]:
+        """Return each patient's latest signature."""
+        return {patient: history[-1] for patient, history in self.signature_history.items()}
 
     def measurements(self) -> Iterator[Measurement]:
         """Yield every target and map, removed ones too."""

@@ -278,6 +278,7 @@ class Study:
                 rows_written, last_event = self._db.total_changes, commits.last_event(self._db)
                 edit = self._open_edit = Edit(self._db, self.path.parent, self.snapshot, reader)
                 yield edit
+                edit.follow_renamed_specimens()
                 if self._db.total_changes == rows_written:  # the file stays as it is
                     self._db.rollback()
                     return

@@ -133,6 +133,46 @@ CREATE TABLE former_names (
     PRIMARY KEY (kind, subject, name)
 ) WITHOUT ROWID;
 
+ALTER TABLE targets ADD repeat_of INTEGER REFERENCES targets;
+ALTER TABLE targets ADD late_histology_seq INTEGER;
+ALTER TABLE maps ADD late_histology_seq INTEGER;
+ALTER TABLE signatures ADD run INTEGER REFERENCES runs;
+ALTER TABLE signatures ADD reason TEXT NOT NULL DEFAULT '';
+ALTER TABLE signatures ADD facts TEXT NOT NULL DEFAULT '';
+UPDATE signatures SET run = (
+    SELECT max(seq) FROM runs WHERE parent IS NULL AND runs.seq < signatures.seq
+);
+CREATE TABLE specimens (
+    key INTEGER PRIMARY KEY, patient INTEGER NOT NULL REFERENCES patients, name TEXT NOT NULL
+);
+CREATE TABLE histology (
+    seq INTEGER PRIMARY KEY REFERENCES events, patient INTEGER NOT NULL REFERENCES patients,
+    specimen INTEGER NOT NULL REFERENCES specimens, margin TEXT NOT NULL, histology TEXT,
+    invasive_mm REAL, invasive_bound TEXT, dcis_mm REAL, dcis_bound TEXT, blind INTEGER NOT NULL
+);
+CREATE TABLE shaves (
+    seq INTEGER PRIMARY KEY REFERENCES events, patient INTEGER NOT NULL REFERENCES patients,
+    specimen INTEGER NOT NULL REFERENCES specimens, replaces INTEGER NOT NULL REFERENCES specimens,
+    margin TEXT NOT NULL
+);
+CREATE TABLE former_sites (
+    seq INTEGER PRIMARY KEY REFERENCES events, target INTEGER REFERENCES targets,
+    map INTEGER REFERENCES maps, specimen INTEGER REFERENCES specimens, margin TEXT NOT NULL,
+    repeat_of INTEGER
+);
+CREATE TABLE patient_details (
+    patient INTEGER PRIMARY KEY REFERENCES patients, operation TEXT NOT NULL, side TEXT NOT NULL,
+    diagnosis TEXT NOT NULL, neoadjuvant TEXT NOT NULL, age_group TEXT NOT NULL
+);
+CREATE TABLE locks (
+    seq INTEGER PRIMARY KEY REFERENCES events, run INTEGER NOT NULL REFERENCES runs,
+    patient_keys TEXT NOT NULL
+);
+CREATE TABLE unlocks (
+    seq INTEGER PRIMARY KEY REFERENCES events, lock INTEGER NOT NULL REFERENCES locks,
+    reason TEXT NOT NULL
+);
+
 -- old_runs.py moves the parts over.
 DROP INDEX run_parts_by_run;
 ALTER TABLE run_parts RENAME TO old_run_parts;

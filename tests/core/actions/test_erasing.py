@@ -309,13 +309,16 @@ def test_every_column_of_text_is_scrubbed_or_can_hold_no_id(trained):
     own_words = {
         *("digest", "fingerprint", "sha", "sha256", "calibration", "token", "utc", "backup_utc"),
         *("action", "kind", "shown", "stage", "form", "class", "region", "recipe", "problem"),
-        *("together", "landmarks", "outlines", "pieces", "targets", "json"),
+        *("together", "landmarks", "outlines", "pieces", "targets", "json", "patient_keys"),
+        *("histology", "invasive_bound", "dcis_bound"),
         *("checksums.name", "identity.name", "identity.value", "map_parts.name"),
         *("readers.name", "run_parts.name", "settings.name", "patients.label"),
     }
     scrubbed = {
         *("events.detail", "former_names.name", "readers.place", "settings.value", "slides.path"),
         *("targets.folder_patient", "maps.folder_patient", "watches.patient", "contaminants.name"),
+        *("signatures.facts", "unlocks.reason"),
+        *(f"{table}.{name}" for table, name in scrubbing.MARGIN_LABELS.items()),
         *(f"{table}.{name}" for table, (names, _) in scrubbing.FREE_TEXT.items() for name in names),
         *(f"{table}.{name}" for table, names in scrubbing.LABELS.items() for name in names),
     }
