@@ -5,9 +5,10 @@ from pathlib import Path
 from string import Template
 
 from PyQt6.QtCore import Qt
-from PyQt6.QtGui import QColor, QIcon, QPalette
+from PyQt6.QtGui import QColor, QFont, QFontDatabase, QIcon, QPalette
 from PyQt6.QtWidgets import QApplication
 
+from core.report import fonts
 from gui.tokens import COLORS, ICON_GRAY, TYPE_PX
 
 THEMES = ("System", "Light", "Dark")
@@ -52,8 +53,12 @@ def apply_theme(name: str) -> None:
 
 
 def _set_font(app: QApplication) -> None:
-    font, screen = app.font(), app.primaryScreen()
+    if fonts.FAMILY not in QFontDatabase.families():
+        for path in fonts.bundled_files():
+            QFontDatabase.addApplicationFont(str(path))
+    font, screen = QFont(fonts.FAMILY), app.primaryScreen()
     assert screen
+    font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
     font.setPointSizeF(TYPE_PX["body"] * 72 / screen.logicalDotsPerInch())
     app.setFont(font)
 
