@@ -4,13 +4,14 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
 from reportlab.platypus import Flowable
 
-from core.report import colors
-from core.report.pdf.panels import Panel
+from core.report.pdf.panels import Panel, draw_class_stroke
 from core.report.pdf.pictures import PaintedBox, bin_color, swatch
 from core.report.pdf.text import CELL_SIZE, draw_text, say, width_of
 from core.report.style import short
+from core.results.cases.case import SIGNS_IN_WORDS
 from core.review.opinion import BIN_RANGES
 from core.review.worklist import Row
 from core.slides.shapes import Category, Drawing
@@ -35,20 +36,27 @@ def color_key(lead: str, entries: Iterable[tuple[str, str]], width: float) -> Pa
 
 def lines_key(drawings: Iterable[Drawing], width: float) -> list[Any]:
     drawn = {drawing.category for drawing in drawings}
-    lines = [(colors.ANNOTATION[kind], kind.value) for kind in Category if kind in drawn]
-    return [color_key("Lines:", lines, width)] if lines else []
+
+    def paint(canvas: Any) -> None:
+        x = 0.0
+        for category in (category for category in Category if category in drawn):
+            draw_class_stroke(canvas, np.array([(x, 6.5), (x + 22, 6.5)]), category)
+            draw_text(canvas, x + 26, 4, category.value, CELL_SIZE)
+            x += 36 + width_of(category.value)
+
+    return [PaintedBox(width, 13, paint)] if drawn else []
 
 
 def legend(rows: Iterable[Row], drawings: Iterable[Drawing], width: float) -> list[Any]:
-    bins = [(bin_color(n), words) for n, words in [*BIN_RANGES.items(), (None, "no call")]]
+    bins = [(bin_color(n), words) for n, words in [*BIN_RANGES.items(), (None, "indeterminate")]]
     return [
         color_key("Color: the model's P(tumor)", bins, width)
         if any(row.bin for row in rows)
         else color_key("Color:", bins[-1:], width),
         *lines_key(drawings, width),
         say(
-            "Number: the final grade, in % tumor; × if excluded or not assessable. A square "
-            "still waits for review.",
+            f"Targets: {SIGNS_IN_WORDS}. Ringed: histology shows tumor there. Square: still "
+            "waits for review.",
             "cell",
         ),
     ]

@@ -8,14 +8,14 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import shapely
 from PIL import Image
 
 from core.arrays import FloatArray
 from core.maps.alignment import chained, transformed
 from core.maps.layers import NO_CALL_COLOR, PROBABILITY_RAMP, Layer
-from core.report import colors
 from core.report.pdf.gallery import color_key
-from core.report.pdf.panels import Panel, draw_stroke, tag_within
+from core.report.pdf.panels import Panel, draw_class_stroke, draw_stroke, tag_within
 from core.report.pdf.pictures import PaintedBox, SlideOpener, draw_image, draw_scale
 from core.results.map_results import MapResult
 from core.results.map_words import listed_regions, nearest_to_ink, to_ink_in_words
@@ -111,6 +111,10 @@ def _paint(
     picture = _overlaid(layer, chained(from_cells, frame.onto(*size)), under, size)
     draw_image(canvas, picture, width, height)
     to_page = chained(frame.onto(width, height), np.array([[1, 0, 0], [0, -1, height]]))
+    for region in listed_regions(result.regions):
+        for ring in shapely.get_parts(region.outline_mm.boundary):
+            edge = transformed(chained(frame.from_mm, to_page), shapely.get_coordinates(ring))
+            draw_stroke(canvas, edge, "#ffffff", 0.6)
     if result.on_slide and frame.from_mm is not _IDENTITY:
         _draw_on_slide(result, result.on_slide, canvas, to_page, (width, height))
     for region in listed_regions(result.regions):
@@ -127,8 +131,7 @@ def _draw_on_slide(
 ) -> None:
     for drawn in result.snapshot.annotations.values():
         for stroke in drawn.drawing.shape.strokes_px() if drawn.slide == placed.slide.key else ():
-            color = colors.ANNOTATION[drawn.drawing.category]
-            draw_stroke(canvas, transformed(to_page, stroke), color)
+            draw_class_stroke(canvas, transformed(to_page, stroke), drawn.drawing.category)
     for way in nearest_to_ink(result.regions):
         ends = transformed(to_page, [way.region_px, way.ink_px])
         draw_stroke(canvas, ends, "#ffffff", 1.2)
@@ -150,5 +153,8 @@ def map_panel(result: MapResult, layer: Layer, slides: SlideOpener | None) -> Pa
 
 def map_key(width: float) -> PaintedBox:
     words = "0", "", "threshold", "", "1"
-    entries = [*zip(PROBABILITY_RAMP, words, strict=True), (NO_CALL_COLOR, "hatched: no call")]
-    return color_key("Map: the model's P(tumor)", entries, width)
+    entries = [
+        *zip(PROBABILITY_RAMP, words, strict=True),
+        (NO_CALL_COLOR, "hatched: indeterminate"),
+    ]
+    return color_key("Map: regions are edged and numbered. P(tumor)", entries, width)

@@ -16,10 +16,11 @@ from core.report.pdf.pictures import SlideOpener, bin_color, draw_image, draw_sc
 from core.report.pdf.text import draw_text, width_of
 from core.report.style import short
 from core.results.cases.answer import ink_in_words
+from core.results.cases.case import call_sign, shows_tumor
 from core.review.ink import InkDistance, error_um
 from core.review.worklist import Row
 from core.slides.shapes import Category, Drawing, Form
-from core.study.records import NOT_ASSESSABLE, SlideRecord
+from core.study.records import SlideRecord
 from core.words import millimeters
 
 _PIXELS_PER_POINT = 2.4
@@ -27,6 +28,17 @@ _RADII = 3.0, 7.0
 _TAG_SIZE = 6.0
 _ALWAYS_LABELED = 8
 _MOST_SPACED = 500
+_LINES: dict[Category, tuple[float, tuple[float, ...]]] = {
+    Category.INK: (1.8, ()),
+    Category.INVASIVE: (0.9, ()),
+    Category.IN_SITU: (0.9, (3, 2)),
+    Category.TUMOR: (0.9, (9, 2)),
+    Category.LCIS: (0.9, (6, 2, 1, 2)),
+    Category.HEALTHY: (0.9, (1, 2.5)),
+    Category.NECROSIS: (0.9, (1, 1.5, 1, 5)),
+    Category.OTHER: (0.4, ()),
+}
+"""Each class's width and dashes, which tell it in gray print."""
 
 
 @dataclass(frozen=True)
@@ -49,19 +61,25 @@ def _spacing(points: FloatArray) -> float:
 
 
 def _marker(canvas: Any, x: float, y: float, row: Row, radius: float) -> None:
-    """Draw a target, with the model's bin as its color and the grade as its number."""
+    """Draw a target with its call as a sign, and a ring where histology shows tumor."""
+
+    def shape(reach: float) -> None:
+        if row.waiting:
+            canvas.rect(x - reach, y - reach, 2 * reach, 2 * reach, fill=1)
+        else:
+            canvas.circle(x, y, reach, fill=1)
+
     canvas.setStrokeColor("#000000")
+    if shows_tumor(row):
+        canvas.setLineWidth(0.2 * radius)
+        canvas.setFillColor("#ffffff")
+        shape(1.35 * radius)
     canvas.setLineWidth(0.5)
     canvas.setFillColor(bin_color(row.bin))
-    if row.waiting:
-        canvas.rect(x - radius, y - radius, 2 * radius, 2 * radius, fill=1)
-    else:
-        canvas.circle(x, y, radius, fill=1)
-    grade, size = row.grades.final_or_reference, 0.98 * radius
-    if grade is not None:
-        text = "×" if grade == NOT_ASSESSABLE or row.grades.excluded else str(grade)
-        canvas.setFillColor(colors.BIN_TEXT.get(row.bin or 0, "#ffffff"))
-        draw_text(canvas, x - width_of(text, size) / 2, y - 0.36 * size, text, size)
+    shape(radius)
+    sign, size = call_sign(row), 1.7 * radius
+    canvas.setFillColor(colors.BIN_TEXT.get(row.bin or 0, "#ffffff"))
+    draw_text(canvas, x - width_of(sign, size) / 2, y - 0.32 * size, sign, size)
 
 
 def tag_within(canvas: Any, at: Sequence[float], text: str, size: tuple[float, float]) -> None:
@@ -80,7 +98,7 @@ def _draw_targets(
     needed = max([22, *(width_of(name, _TAG_SIZE) + 2 for name in names.values())])
     if len(rows) <= _ALWAYS_LABELED or spacing >= needed:
         for row, (x, y) in places:
-            tag_within(canvas, (x, y - radius - _TAG_SIZE), names[row.key], size)
+            tag_within(canvas, (x, y - 1.3 * radius - _TAG_SIZE), names[row.key], size)
     for row, (x, y) in places:  # the likeliest tumor last, so that nothing covers it
         _marker(canvas, x, y, row, radius)
 
@@ -92,6 +110,13 @@ def draw_stroke(canvas: Any, points: FloatArray, color: str, width: float = 0.9)
         path.lineTo(*point)
     canvas.setLineJoin(1)
     outlined(canvas, partial(canvas.drawPath, path), color, width)
+
+
+def draw_class_stroke(canvas: Any, points: FloatArray, category: Category) -> None:
+    width, dashes = _LINES[category]
+    canvas.setDash(list(dashes))
+    draw_stroke(canvas, points, colors.ANNOTATION[category], width)
+    canvas.setDash([])
 
 
 def _arrowhead(line: FloatArray) -> FloatArray:
@@ -155,12 +180,11 @@ class SlidePanel:
         draw_text(canvas, 3, height - 9, words, 6.5)
 
     def _annotation(self, canvas: Any, drawing: Drawing, size: tuple[float, float]) -> None:
-        color = colors.ANNOTATION[drawing.category]
         strokes = [self._to_points(stroke, size) for stroke in drawing.shape.strokes_px()]
         for stroke in strokes:
-            draw_stroke(canvas, stroke, color)
+            draw_class_stroke(canvas, stroke, drawing.category)
         if drawing.shape.form == Form.ARROW:
-            draw_stroke(canvas, _arrowhead(strokes[0]), color)
+            draw_stroke(canvas, _arrowhead(strokes[0]), colors.ANNOTATION[drawing.category])
 
     def _label(self, canvas: Any, drawing: Drawing, size: tuple[float, float]) -> None:
         """Label a drawing halfway along, since one margin's ink ends where the next starts."""

@@ -29,6 +29,8 @@ from core.study.snapshot import Snapshot
 from core.words import count, listing, natural
 
 T = TypeVar("T")
+_SIGNS = {Call.TUMOR: "+", Call.NO_TUMOR: "−", Call.NONE: "?"}
+SIGNS_IN_WORDS = "+ tumor signal, − no tumor signal, ? indeterminate, × excluded"
 
 
 class Urgency(IntEnum):
@@ -42,6 +44,11 @@ class Urgency(IntEnum):
 
 def call_of(row: Row) -> Call:
     return Call.of(row.opinion.call if row.opinion else None)
+
+
+def call_sign(row: Row) -> str:
+    """Return what a target's marker bears. A number there would be taken for its probability."""
+    return "×" if row.grades.excluded else _SIGNS[call_of(row)]
 
 
 def why_no_call(row: Row) -> str:
