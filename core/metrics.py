@@ -1,5 +1,6 @@
 """Accuracy with its intervals, and agreement between readers."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ Z_95 = 1.959964
 RESAMPLES = 1000
 LEAST_CORRELATION = 0.25
 """Between two targets of one patient, as far as an interval is concerned."""
+_MOST_TO_ADD = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -107,12 +109,14 @@ def _t_95(patients: int) -> float:
     return float(stdtrit(patients - 1, 0.975))
 
 
-def _inflation(pulls: FloatArray, patients: IntArray | None, independent: float) -> float:
+def _inflation(
+    pulls: FloatArray, patients: IntArray | None, independent: float, are_few: bool = True
+) -> float:
     """Return by how much a figure's variance exceeds the one that `independent` targets give.
 
     `pulls` say how far each target pulls the figure up or down. Summed by patient, they give the
-    variance, which is widened by Student's t (Korn and Graubard 1998). A few patients can look
-    alike by luck, so a patient's targets are taken to be somewhat alike in any case.
+    variance, which is widened by Student's t (Korn and Graubard 1998) where the patients `are_few`.
+    They can look alike by luck, so a patient's targets are taken to be somewhat alike in any case.
     """
     if patients is None:
         return 1
@@ -123,7 +127,7 @@ def _inflation(pulls: FloatArray, patients: IntArray | None, independent: float)
     by_patient = np.bincount(patient, pulls)
     variance = float(by_patient @ by_patient) * len(sizes) / (len(sizes) - 1)
     measured = variance / independent if independent else 1
-    return max(least, measured * (_t_95(len(sizes)) / Z_95) ** 2)
+    return max(least, measured * (_t_95(len(sizes)) / Z_95) ** 2 if are_few else measured)
 
 
 def share(hits: BoolArray, among: BoolArray, patients: IntArray | None = None) -> Estimate | None:
@@ -135,15 +139,42 @@ def share(hits: BoolArray, among: BoolArray, patients: IntArray | None = None) -
     total = int(among.sum())
     if patients is None or not total:
         return wilson(int((hits & among).sum()), total)
+    return _clopper_pearson(float(hits[among].mean()), _worth(hits[among], patients[among]))
+
+
+def _worth(hits: BoolArray, patients: IntArray, are_few: bool = True) -> float:
+    """Return the number of independent targets that would tell as much about a share."""
+    value, total = float(hits.mean()), len(hits)
+    independent = value * (1 - value) / total
+    return total / _inflation((hits - value) / total, patients, independent, are_few)
+
+
+def _clopper_pearson(value: float, worth: float) -> Estimate:
     from scipy.special import betaincinv
 
-    value = float(hits[among].mean())
-    pulls = (hits[among] - value) / total
-    worth = total / _inflation(pulls, patients[among], value * (1 - value) / total)
     right, wrong = worth * value, worth * (1 - value)
     low = float(betaincinv(right, wrong + 1, 0.025)) if right else 0.0
     high = float(betaincinv(right + 1, wrong, 0.975)) if wrong else 1.0
     return Estimate(value, low, high)
+
+
+def more_for_width(hits: BoolArray, patients: IntArray, width: float) -> int:
+    """Return about how many more like these would narrow the interval of `share` to `width`.
+
+    The share is taken as if there had been one more hit and one more miss, since a few cases
+    without a miss do not promise that none will come.
+    """
+    now = share(hits, np.ones_like(hits), patients)
+    if now is None or now.high - now.low <= width:
+        return 0
+    value = (hits.sum() + 1) / (len(hits) + 2)
+    each = _worth(hits, patients, are_few=False) / len(hits)
+
+    def is_enough(more: int) -> bool:
+        then = _clopper_pearson(value, each * (len(hits) + more))
+        return then.high - then.low <= width
+
+    return bisect_left(range(_MOST_TO_ADD), True, lo=1, key=is_enough)
 
 
 def auc_estimate(

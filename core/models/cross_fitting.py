@@ -38,6 +38,7 @@ def cross_fit(
     twins: IntArray,
     contaminants: Library,
     progress: Progress,
+    margins: threshold.MarginSpots | None = None,
 ) -> CrossFit:
     """Fit every classifier without each fold in turn, and then on everything.
 
@@ -58,17 +59,22 @@ def cross_fit(
     wanted = final.settings.wanted_sensitivity
     fitted = _fit_all(groups, singles, final, stage(progress, 0, 0.5 if wanted else 1))
     headline = _headline(final.settings, fitted[final])
-    thresholds = [final.settings.threshold] * len(stand_ins)
-    if wanted:
-        thresholds = threshold.choose_inside(
-            [*groups, final], np.array(group_of), twins, headline, wanted, stage(progress, 0.5, 1)
-        )
-    ensembles = [
-        Ensemble(fitted[fold], stand_ins[fold], fold_threshold, gates[fold])
-        for fold, fold_threshold in zip(stand_ins, thresholds, strict=True)
-    ]
-    held_out = HeldOut(tuple(ensembles[:-1]), tuple(fitted[fold] for fold in singles))
     rules = Rules(headline, final.kept, quality.MIN_LIKENESS, contaminants)
+    fixed = {
+        fold: Ensemble(fitted[fold], stand_ins[fold], final.settings.threshold, gates[fold])
+        for fold in stand_ins
+    }
+    ensembles = list(fixed.values())
+    if wanted:
+        inner = np.array(group_of), twins
+        progress = stage(progress, 0.5, 1)
+        chosen = (
+            threshold.choose_by_margin(fixed, *inner, rules, margins, wanted, progress)
+            if margins
+            else threshold.choose_inside(list(fixed), *inner, headline, wanted, progress)
+        )
+        ensembles = [replace(e, threshold=t) for e, t in zip(ensembles, chosen, strict=True)]
+    held_out = HeldOut(tuple(ensembles[:-1]), tuple(fitted[fold] for fold in singles))
     return CrossFit(final, ensembles[-1], held_out, rules)
 
 

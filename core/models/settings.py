@@ -36,6 +36,8 @@ class Settings:
     """Which score is P(tumor). K-means labels always take the papers'."""
     wanted_sensitivity: float | None = None
     """A share of tumors to find. With it, each fold chooses its own threshold."""
+    sensitivity_by_margin: bool = False
+    """`wanted_sensitivity` is a share of the positive margins, and not of the spots with tumor."""
     tissue: str = ""
     """What the model is for, in the user's words, such as "breast"."""
 
@@ -50,6 +52,8 @@ class Settings:
                 raise UserError(f"The sensitivity must be from {MIN_SENSITIVITY:.0%} to 100%.")
             if self.labels == "kmeans":
                 raise UserError("A sensitivity is measured on grades, so k-means cannot take one.")
+            if self.sensitivity_by_margin and self.validation != "patient":
+                raise UserError("A sensitivity by margin needs whole patients to be held out.")
         for what, value, least, most in (
             ("seed", self.seed, 0, MAX_SEED),
             ("end of the range", self.grid_end_cm, START_CM + MIN_SPAN_CM, MAX_SHIFT_CM),

@@ -22,6 +22,7 @@ from core.models.panel import UNLABELED
 from core.models.scoring import Scores, score
 from core.models.sensitivity import sensitivity
 from core.models.settings import Settings
+from core.models.threshold import MarginSpots
 from core.models.validation import NO_PATIENT, Fold
 from core.progress import Progress, silent, stage
 from core.spectra.preprocess import Batch
@@ -67,11 +68,13 @@ def train(
     lasers_nm: tuple[float, ...] = (),
     progress: Progress = silent,
     contaminants: Sequence[Contaminant] = (),
+    margins: MarginSpots | None = None,
 ) -> Training:
     """Train a model, and score each spectrum by the fold that left it out.
 
     `contaminants` are the lab's own. Spectra that hold one teach nothing, and their no-calls name
-    it. The model does not keep them, so give them again whenever it scores.
+    it. The model does not keep them, so give them again whenever it scores. With `margins`, the
+    wanted sensitivity is a share of the positive ones.
     """
     settings.check()
     if settings.labels == "kmeans":
@@ -90,7 +93,7 @@ def train(
         sorted_folds = validation.by_spectrum(twins[order], labeled, settings.seed)
     everything = TrainingFold(pool, np.flatnonzero(labeled), batch.grid, settings)
     known = library(batch.recipe, contaminants)
-    fit = cross_fit(everything, sorted_folds, twins[order], known, stage(progress, 0, 0.8))
+    fit = cross_fit(everything, sorted_folds, twins[order], known, stage(progress, 0, 0.8), margins)
 
     progress(0.8, "Scoring held-out spectra")
     folds = tuple(sorted_folds[place] for place in np.argsort(order))

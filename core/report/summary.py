@@ -35,9 +35,9 @@ def _threshold_in_words(results: Results) -> str:
     opinions = (row.opinion for row in results.rows.values())
     used = {opinion.threshold for opinion in opinions if opinion and opinion.call is not None}
     if used <= {new}:
-        return f"above {new:.3g} is called tumor"
+        return f"above {new:.3g} is a tumor signal"
     return (
-        f"above {new:.3g} is called tumor in new patients, and held-out targets have their own "
+        f"above {new:.3g} is a tumor signal in new patients, and held-out targets have their own "
         f"fold's threshold, from {min(used):.3g} to {max(used):.3g}"
     )
 
@@ -87,8 +87,8 @@ def accuracy_lines(results: Results) -> list[str]:
         values = evaluation.predictive_values(table, fields)
         if fields == Fields.ANY_TUMOR and values.prevalence is not None:
             shares = {
-                "calls of tumor right (PPV)": values.ppv,
-                "calls of not tumor right (NPV)": values.npv,
+                "“Tumor signal” right (PPV)": values.ppv,
+                "“No tumor signal” right (NPV)": values.npv,
             }
             lines.append(
                 f"With tumor in {values.prevalence:.0%} of these fields: "

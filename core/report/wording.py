@@ -24,7 +24,7 @@ FIELDS_DEFINED = {
 FATES = {
     Fate.NO_SPECTRUM: "no spectrum",
     Fate.NOT_SCORED: "not scored yet",
-    Fate.NO_CALL: "no-call",
+    Fate.NO_CALL: "indeterminate",
     Fate.SEEN_IN_TRAINING: "the model was trained on it or on its patient",
     Fate.REPEAT: "it repeats a target whose result had been seen",
     Fate.UNGRADED: "no blind grade",
@@ -86,7 +86,7 @@ def flow_in_words(results: Results) -> str:
     refused = evaluation.no_calls_by_class(results.counted)
     if refused["tumor"] or refused["healthy"]:
         by_class = (f"{len(own):,} {NO_CALL_CLASSES[name]}" for name, own in refused.items() if own)
-        sentences.append(f"No-calls: {listing(by_class)}.")
+        sentences.append(f"Indeterminate: {listing(by_class)}.")
     if results.run and results.run.counts_stopped_calls:
         sentences.append("Calls that are no longer given still count here.")
     if erased := results.snapshot.erased_patients:

@@ -80,3 +80,15 @@ def test_the_interval_on_a_difference_in_auc_covers_the_truth_when_patients_diff
             found = metrics.auc_difference(first, second, tumor, units)
             covered[name] += found.low <= 0 <= found.high
     assert 182 <= covered["by patient"] <= 198 and covered["by target"] < 175
+
+
+@pytest.mark.parametrize("each", [1, 3])
+def test_the_cases_that_a_width_is_said_to_need_give_about_that_width(each):
+    def found(size):
+        return np.arange(size) % 7 != 0, np.arange(size) // each
+
+    hits, patients = found(21)
+    hits, patients = found(21 + metrics.more_for_width(hits, patients, 0.15))
+    then = metrics.share(hits, np.ones_like(hits), patients)
+    assert 0.13 < then.high - then.low <= 0.15
+    assert metrics.more_for_width(hits, patients, 0.15) == 0

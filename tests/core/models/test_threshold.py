@@ -5,7 +5,7 @@ import pytest
 
 from core.errors import UserError
 from core.models.settings import Settings
-from core.models.threshold import for_sensitivity
+from core.models.threshold import MarginSpots, for_sensitivity
 from core.models.training import train
 from core.spectra.grid import Grid
 from tests.simulated import cohort, tissue
@@ -48,9 +48,39 @@ def test_a_patients_grades_cannot_move_that_patients_threshold():
         ({"seed": -1}, "seed must be from 0"),
         ({"grid_end_cm": 0}, "must be from 700"),
         ({"wanted_sensitivity": 0.05}, "from 50% to 100%"),
+        ({"wanted_sensitivity": 0.9, "sensitivity_by_margin": True, "validation": "spectrum"}, "whole"),
         ({"wanted_sensitivity": 0.9, "labels": "kmeans"}, "k-means cannot"),
     ],
 )
 def test_settings_out_of_range_are_refused(change, cause):
     with pytest.raises(UserError, match=cause):
         Settings(**change).check()
+
+
+def three_spot_margins(study, positive=None):
+    """Each patient has four margins. The first two hold one or two spots with tumor."""
+    rows = np.flatnonzero((np.arange(48) % 12 < 6) | (LABELS == 0))
+    margins = rows // 3
+    batch = cohort([SPECTRA[row] for row in rows], PATIENTS[rows], LABELS[rows], study.batch.grid)
+    positive = margins % 4 < 2 if positive is None else positive(PATIENTS[rows], margins % 4 < 2)
+    return MarginSpots(batch.batch, PATIENTS[rows], margins, positive)
+
+
+def test_a_patients_histology_cannot_move_that_patients_threshold_even_without_grades():
+    own = PATIENTS == 2
+    study = cohort(SPECTRA, PATIENTS, np.where(own, -1, LABELS), Grid(600, 1800))
+    wanted = replace(WANTED, wanted_sensitivity=0.9, sensitivity_by_margin=True)
+    before = train(study, wanted, margins=three_spot_margins(study))
+    all_positive = three_spot_margins(study, lambda patients, was: was | (patients == 2))
+    after = train(study, wanted, margins=all_positive)
+    assert np.array_equal(before.scores.threshold[own], after.scores.threshold[own])
+    # To find margins that have no tumor under any spot, the others' thresholds must come down.
+    assert (after.scores.threshold[~own] < before.scores.threshold[~own]).all()
+    assert after.model.threshold < before.model.threshold
+
+
+def test_a_threshold_by_margin_needs_positive_margins_besides_any_one_patients():
+    study = cohort(SPECTRA, PATIENTS, LABELS, Grid(600, 1800))
+    margins = three_spot_margins(study, lambda patients, _: patients == 1)
+    with pytest.raises(UserError, match="needs 3 positive margins"):
+        train(study, replace(WANTED, sensitivity_by_margin=True), margins=margins)
