@@ -45,7 +45,7 @@ def start_window(path: Path | None = None, demo: bool = False) -> None:
     cls=Commands,
     commands=[
         *(importing.import_, importing.watch),
-        *(modeling.train, modeling.score),
+        *(modeling.train, modeling.score, modeling.lock, modeling.unlock),
         *(reporting.summary, reporting.export_, reporting.report),
         *(erasing.erase, instrument.calibrate_, instrument.inspect_),
     ],

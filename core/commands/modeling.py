@@ -52,6 +52,12 @@ def _print_totals(study: "Study") -> None:
     metavar="PERCENT",
     help="Choose the threshold that finds this share of the tumors, such as 95. 0 fixes it again.",
 )
+@click.option(
+    "--margin-sensitivity",
+    type=float,
+    metavar="PERCENT",
+    help="Choose the threshold that finds this share of the positive margins instead.",
+)
 @click.option("--tissue", metavar="TEXT", help="What the model is for, such as breast.")
 @click.option("--name", default="", help="What reports call the model.")
 @click.option("--save", type=PATH, metavar="MODEL", help="Also save the model to this file.")
@@ -66,6 +72,7 @@ def train(
     splits: int,
     headline: Literal["combined", "papers"],
     sensitivity: float | None,
+    margin_sensitivity: float | None,
     tissue: str | None,
     name: str,
     save: Path | None,
@@ -80,11 +87,15 @@ def train(
     from core.study.model_file import check_model_path, save_model
     from core.study.records import COMMAND_LINE_READER
 
+    by_margin = margin_sensitivity is not None
+    if by_margin and sensitivity is not None:
+        raise click.UsageError("Give only one of --sensitivity and --margin-sensitivity.")
+    wanted = margin_sensitivity if by_margin else sensitivity
     if save:
         check_model_path(save)
     with open_study(path) as study:
         settings = replace(
-            settings_to_keep(study, labels, sensitivity, tissue),
+            settings_to_keep(study, labels, wanted, tissue, by_margin),
             labels=labels,
             validation=validation,
             seed=seed,
@@ -128,3 +139,34 @@ def score(path: Path, model_path: Path) -> None:
         with progress_bar() as progress:
             score_study(study, COMMAND_LINE_READER, model, progress)
         _print_totals(study)
+
+
+@click.command()
+@study_argument
+def lock(path: Path) -> None:
+    """Freeze the model and its threshold. Patients who come afterwards validate it."""
+    from core.actions.locking import lock_model
+    from core.actions.recovery import open_study
+    from core.report.locks import what_locking_does
+    from core.results.reading import read_results
+    from core.study.records import COMMAND_LINE_READER
+
+    with open_study(path) as study:
+        before = read_results(study)
+        lock_model(study, COMMAND_LINE_READER)
+        click.echo("\n".join(["The model is locked.", *what_locking_does(before)]))
+
+
+@click.command()
+@study_argument
+@click.option("--reason", metavar="TEXT", required=True, help="Why. The report gives it.")
+def unlock(path: Path, reason: str) -> None:
+    """Allow another model again. This is logged, and every report says so."""
+    from core.actions.locking import unlock_model
+    from core.actions.recovery import open_study
+    from core.report.locks import WHAT_UNLOCKING_DOES
+    from core.study.records import COMMAND_LINE_READER
+
+    with open_study(path) as study:
+        unlock_model(study, COMMAND_LINE_READER, reason)
+    click.echo(f"The model is unlocked. {WHAT_UNLOCKING_DOES}")

@@ -19,6 +19,7 @@ from core.results.stored_run import Scoring, StoredRun, stored_runs
 from core.review.opinion import Opinion, Source
 from core.spectra.preprocess import Batch
 from core.study.records import MapRecord, Measurement, RunKind, RunRecord, Shown, Target
+from core.study.snapshot import Snapshot
 from core.study.store import Study
 
 T = TypeVar("T")
@@ -92,6 +93,24 @@ class Run:
         if entry is None or spectrum is None or not self._may_tell_of(target):
             return False
         return entry.digest == spectrum.digest and entry.trained_as_tumor is not None
+
+    def knows(self, patient: int, as_of: int | None = None) -> bool:
+        """Whether the model was trained on the patient, by what was known at `as_of`."""
+        as_of = None if as_of is None else max(as_of, self.seq)
+        return not self._stored.split.holds_out(patient, None, as_of)
+
+    def patients_measured_before(self, seq: int, snapshot: Snapshot) -> frozenset[int]:
+        """Those who, when the model came, had a target that was measured before that event."""
+        entries = self._stored.entries.values()
+        return frozenset(
+            entry.patient
+            for entry in entries
+            if entry.patient and (snapshot.target(entry.target).measured_seq or 0) < seq
+        )
+
+    def earlier(self, seq: int) -> "Run":
+        """Another of the study's models, for the same reader, with every call that it gave."""
+        return Run(self._stored.other(seq), reader=self._reader)
 
     def has_scored(self, record: MapRecord) -> bool:
         """That a map has scores is no secret."""

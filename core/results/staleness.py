@@ -10,11 +10,14 @@ from core.words import count, listing
 def changes_since_training(
     snapshot: Snapshot, run: Run | None, rows: dict[int, Row], maps: dict[int, MapResult]
 ) -> str:
-    """In words, those that would change the model. Empty if there are none."""
+    """In words, those that would change the model. Empty if there are none.
+
+    A locked model is meant to stay as it is, unless a patient has withdrawn consent.
+    """
     if not run:
         return ""
     erased = run.record.erased_patients
-    if not run.trained:
+    if snapshot.lock or not run.trained:
         return count(erased, "erased patient") if erased else ""
     then = dict(run.stored.entries)
     grades = spectra = patients = 0

@@ -51,6 +51,7 @@ class StoredRun:
         self.extensions = extensions
         self.seq = record.stamp.seq
         self._map_scorings: dict[int, tuple[Scoring[MapScores], ...]] = {}
+        self._others: dict[int, StoredRun] = {}
 
     def _part(self, seq: int, name: str, read: Callable[[codec.Pieces], T]) -> T:
         try:
@@ -146,6 +147,11 @@ class StoredRun:
                 if (scores := self._part(seq, name, map_parts.read_scores))
             )
         return self._map_scorings[record.key]
+
+    def other(self, seq: int) -> "StoredRun":
+        if seq not in self._others:
+            self._others[seq] = next(run for run in stored_runs(self._study) if run.seq == seq)
+        return self._others[seq]
 
     def continued_by(self, later: "StoredRun") -> "StoredRun":
         """Gives what `later` does. If that only scored more targets, the rest is not read again."""

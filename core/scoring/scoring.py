@@ -1,5 +1,6 @@
 """Scoring a study with a saved model, and scoring what came after the study's model."""
 
+from core.actions.locking import check_unlocked
 from core.models.model import Model
 from core.models.validation import Fold
 from core.progress import Progress, silent
@@ -20,6 +21,7 @@ from core.words import count
 def score_study(study: Study, reader: int | str, model: Model, progress: Progress = silent) -> None:
     """Make a loaded model the study's current one."""
     study.require_writable()
+    check_unlocked(study.snapshot)
     results = read_results(study)
     progress, map_progress = shared_with_maps(progress, results, len(results.rows))
     targets = Prepared.of(study, results.rows.values(), model.recipe, progress)

@@ -7,6 +7,7 @@ from datetime import date
 
 import numpy as np
 
+from core.actions.locking import check_unlocked
 from core.arrays import IntArray
 from core.blinding.grades import grades_of
 from core.errors import UserError
@@ -49,15 +50,18 @@ def last_settings(study: Study) -> Settings:
 
 
 def settings_to_keep(
-    study: Study, labels: str, sensitivity: float | None, tissue: str | None
+    study: Study, labels: str, sensitivity: float | None, tissue: str | None, by_margin: bool = False
 ) -> Settings:
     """The latest training's, with what a command gives. A sensitivity of 0 means none."""
     kept = last_settings(study)
     wanted = kept.wanted_sensitivity if labels == "grades" else None
-    if sensitivity is not None:
+    if sensitivity is None:
+        by_margin = kept.sensitivity_by_margin
+    else:
         wanted = as_share(sensitivity) or None
     named = kept.tissue if tissue is None else " ".join(tissue.split())
-    return replace(kept, wanted_sensitivity=wanted, tissue=named)
+    by_margin = by_margin and wanted is not None
+    return replace(kept, wanted_sensitivity=wanted, sensitivity_by_margin=by_margin, tissue=named)
 
 
 def default_name(study: Study) -> str:
@@ -92,6 +96,7 @@ def train_study(
 ) -> Model:
     """Raises NoTissueBands, unless the user vouches for the spectra's axis."""
     study.require_writable()
+    check_unlocked(study.snapshot)
     settings.check()
     name = checked_name(name) or default_name(study)
     if settings.validation == "spectrum":

@@ -1,0 +1,73 @@
+"""Which patients validate a model: those who cannot have had a say in it."""
+
+from dataclasses import dataclass
+
+from core.blinding.disclosures import disclosed_patient, first_disclosure
+from core.results.runs import Run
+from core.review.cohorts import Cohort, first_lock
+from core.study.records import Measurement, RunKind
+from core.study.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Cohorts:
+    """It tells no result. Once a result is seen, nothing moves it into or out of the validation."""
+
+    since: int | None = None
+    """Where in the audit trail the validation begins: 0 for a loaded model, None without any."""
+    training_patients: frozenset[int] = frozenset()
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, run: Run | None) -> "Cohorts":
+        if run is None:
+            return cls()
+        lock = first_lock(snapshot, run.seq)
+        if not run.trained:
+            since = _start_for_loaded(snapshot, run)
+            earlier = run.patients_measured_before(since, snapshot)
+        elif lock:
+            since, earlier = lock.stamp.seq, lock.patients
+        else:
+            return cls()
+        before, after, seen_at = set[int](), set[int](), dict[int, int]()
+        for measurement in snapshot.measurements():
+            patient, measured = counted_patient(measurement), measurement.measured_seq
+            if patient and measured is not None:
+                (after if measured > since else before).add(patient)
+                if measured > since and (first := first_disclosure(measurement)):
+                    seen_at[patient] = min(first.seq, seen_at.get(patient, first.seq))
+        known = (patient for patient in after if run.knows(patient, seen_at.get(patient)))
+        return cls(since, frozenset({*earlier, *known, *(before - after)}))
+
+    @property
+    def is_validating(self) -> bool:
+        return self.since is not None
+
+    def of_patient(self, patient: int | None) -> Cohort:
+        is_new = patient not in self.training_patients if patient else self.since == 0
+        return Cohort.VALIDATION if self.is_validating and is_new else Cohort.TRAINING
+
+    def of_measurement(self, measurement: Measurement) -> Cohort | None:
+        """Return None for one that came after the lock without a patient: it may be anybody's."""
+        measured, patient = measurement.measured_seq, counted_patient(measurement)
+        if self.since is None or (measured is not None and measured < self.since):
+            return Cohort.TRAINING
+        return self.of_patient(patient) if patient or not self.since else None
+
+
+def counted_patient(measurement: Measurement) -> int | None:
+    return disclosed_patient(measurement) or measurement.patient
+
+
+def _start_for_loaded(snapshot: Snapshot, run: Run) -> int:
+    """A loaded model is new to everybody, unless it can have been picked or made to suit them."""
+    if any(lock.stamp.seq < run.seq for lock in snapshot.locks):
+        return run.seq
+    trainings = (past.stamp.seq for past in snapshot.runs if past.kind == RunKind.TRAINED)
+    last = max((seq for seq in trainings if seq < run.seq), default=0)
+    is_from_here = last and any(run.knows(patient, run.seq) for patient in _everybody(snapshot))
+    return last if is_from_here else 0
+
+
+def _everybody(snapshot: Snapshot) -> list[int]:
+    return [*snapshot.patients, *snapshot.removed.patients]
