@@ -9,6 +9,7 @@ from core.actions.targets import edit_target, target_may_be_known
 from core.blinding.disclosures import blindness, has_seen, shows
 from core.blinding.grades import grades_of, is_closed_to, not_undone
 from core.errors import UserError
+from core.review.cohorts import shows_spectrum
 from core.review.obstacles import obstacle
 from core.review.worklist import Row
 from core.study.edit import Edit
@@ -56,10 +57,6 @@ def _checked_note(text: str) -> str:
     return text.strip()
 
 
-def shows_spectrum(snapshot: Snapshot) -> bool:
-    return snapshot.settings.spectrum_while_grading or not snapshot.slides
-
-
 def _blindness_of_consensus(together: Collection[int], target: Target) -> Blindness:
     """Return how a consensus counts.
 
@@ -77,7 +74,7 @@ def grade(study: Study, reader: int | str, key: int, value: int) -> int:
             raise UserError(f"Target {target.label} is settled, so its grade is changed in Review.")
         how = blindness(has_seen(edit.reader, target))
         return edit.add_grade(
-            "graded", key, how, value=value, spectrum_shown=shows_spectrum(snapshot)
+            "graded", key, how, value=value, spectrum_shown=shows_spectrum(snapshot, target)
         )
 
 
@@ -142,7 +139,7 @@ def agree(study: Study, reader: int | str, others: Collection[int], key: int, va
             key,
             _blindness_of_consensus(together, target),
             value=value,
-            spectrum_shown=shows_spectrum(snapshot),
+            spectrum_shown=shows_spectrum(snapshot, target),
             together=together,
         )
 

@@ -7,7 +7,7 @@ COLUMNS = (
     *("excluded", "call", "no_call_reason", "probability_of", "p_tumor_from", "scored_as"),
     *("blind_grades", "region", "approximate", "target_code", "patient_code", "slide_code"),
     *("caution", "specimen", "margin", "tissue", "model", "model_fingerprint"),
-    *("p_combined", "p_panel"),
+    *("p_combined", "p_panel", "cohort"),
 )
 """Always there. A probability for each further classifier follows."""
 MAP_COLUMNS = ("map", "patient", "x_mm", "y_mm", "p_tumor", "no_call_reason")

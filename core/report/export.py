@@ -20,6 +20,9 @@ from core.report.overwriting import guarding
 from core.report.spreadsheet import Cell, cells_of, write_csv, write_xlsx
 from core.report.summary import summary_lines
 from core.results.columns import classifiers_in, score_column
+from core.results.cohorts import Cohorts
+from core.review.cohorts import Cohort
+from core.review.opinion import Source
 from core.results.results import Results
 from core.review.worklist import Row
 from core.slides.fingerprint import slide_code
@@ -34,7 +37,15 @@ def _quintile(grade: int | None) -> Cell:
     return grade_in_words(grade) if grade == NOT_ASSESSABLE else grade
 
 
-def _about_target(results: Results, row: Row) -> dict[str, Cell]:
+def _cohort(cohorts: Cohorts, row: Row) -> Cohort | None:
+    """A row is the target as it is now, whoever's it was when its result was seen."""
+    is_seen = row.opinion is not None and row.opinion.source == Source.SEEN
+    if is_seen or row.target.patient in cohorts.training_patients:
+        return Cohort.TRAINING
+    return cohorts.of_measurement(row.target)
+
+
+def _about_target(results: Results, cohorts: Cohorts, row: Row) -> dict[str, Cell]:
     readers, state = results.snapshot.readers, row.grades
     grades = (f"{readers[key]}: {grade_in_words(grade)}" for key, grade in state.blind.items())
     is_scored = row.opinion and not row.opinion.problem
@@ -46,6 +57,7 @@ def _about_target(results: Results, row: Row) -> dict[str, Cell]:
         "target_code": target_code(row.key),
         "patient_code": patient_code(row.target.patient),
         "slide_code": slide_code(row.slide.fingerprint) if row.slide else None,
+        "cohort": (cohort := _cohort(cohorts, row)) and cohort.value,
     }
 
 
@@ -60,7 +72,8 @@ def export_table(results: Results) -> pd.DataFrame:
     """Return `Results.table` with the export's column names and words."""
     table, model = results.table, results.model
     scores = {score_column(c.name): c.column for c in classifiers.among(classifiers_in(table))}
-    about = [_about_target(results, row) for row in results.rows.values()]
+    cohorts = Cohorts.of(results.snapshot, results.run)
+    about = [_about_target(results, cohorts, row) for row in results.rows.values()]
     positions = [_position_in_file(row) for row in results.rows.values()]
     cautions = ["Simulated data.", *results.warnings] if results.simulated else results.warnings
     shown = table.rename(columns=scores).join(pd.DataFrame(about, table.index, dtype=object))

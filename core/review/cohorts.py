@@ -2,7 +2,8 @@
 
 from enum import StrEnum
 
-from core.study.records import Lock, RunKind, Target
+from core.study.model_locks import Lock
+from core.study.records import RunKind, Target
 from core.study.snapshot import Snapshot
 
 
@@ -20,7 +21,7 @@ def first_lock(snapshot: Snapshot, run: int) -> Lock | None:
     return next((lock for lock in snapshot.locks if lock.run == run), None)
 
 
-def shows_spectrum(snapshot: Snapshot, target: Target) -> bool:
+def shows_spectrum(snapshot: Snapshot, target: Target | None) -> bool:
     """Return whether a reader sees the target's spectrum while grading it.
 
     A reader who knows spectra could guess the call, so a validation hides them by default.
@@ -28,7 +29,7 @@ def shows_spectrum(snapshot: Snapshot, target: Target) -> bool:
     run = next((run for run in reversed(snapshot.runs) if run.parent is None), None)
     lock = first_lock(snapshot, run.stamp.seq) if run else None
     is_loaded = run is not None and run.kind == RunKind.LOADED
-    is_validating = is_loaded or (lock is not None and target.patient not in lock.patients)
-    if is_validating and not snapshot.settings.spectrum_while_validating:
+    is_new = lock is not None and target is not None and target.patient not in lock.patients
+    if (is_loaded or is_new) and not snapshot.settings.spectrum_while_validating:
         return False
     return snapshot.settings.spectrum_while_grading or not snapshot.slides

@@ -6,6 +6,7 @@ from PyQt6.QtWidgets import QWIDGETSIZE_MAX
 
 from core.actions import grading
 from core.review.obstacles import obstacle
+from core.review import cohorts
 from core.review.worklist import Row
 from core.study.records import NOT_ASSESSABLE
 from gui.keys import native_name
@@ -50,7 +51,7 @@ class BlindPage(TargetPage):
 
     def present(self, row: Row | None) -> None:
         snapshot = self.session.snapshot
-        shows_spectrum = grading.shows_spectrum(snapshot)
+        shows_spectrum = cohorts.shows_spectrum(snapshot, row.target if row else None)
         self.spectrum.setVisible(shows_spectrum)
         self.spectrum.show_target(row if shows_spectrum else None)
         self.spectrum.setMaximumHeight(400 if snapshot.slides else QWIDGETSIZE_MAX)
