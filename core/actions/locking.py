@@ -31,7 +31,9 @@ def lock_model(study: Study, reader: int | str) -> None:
                 "targets, and train again."
             )
         measured = [each for each in now.measurements() if each.measured_seq is not None]
-        patients = {key for each in measured for key in (each.patient, counted_patient(each)) if key}
+        patients = {
+            key for each in measured for key in (each.patient, counted_patient(each)) if key
+        }
         edit.lock_model(run.seq, frozenset(patients), run.model.title)
 
 

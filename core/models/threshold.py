@@ -129,8 +129,9 @@ def _fit_inside(
     splits = [(fold, *split) for fold in folds for split in _splits(fold, groups, twins, headline)]
     if {fold for fold, _, _ in splits} != set(folds):
         raise UserError(
-    "There are too few patients with both kinds of tissue to choose a threshold from a "
-    "sensitivity. Set the threshold as a probability, or grade more patients.")
+            "There are too few patients with both kinds of tissue to choose a threshold from a "
+            "sensitivity. Set the threshold as a probability, or grade more patients."
+        )
     fits: list[Fitted] = [{} for _ in splits]
     for index, classifier in enumerate(map(classifiers.named, headline)):
         own_progress = stage(progress, index / len(headline), (index + 1) / len(headline))

@@ -19,11 +19,11 @@ from core.report.geojson import annotation_feature, field_feature
 from core.report.overwriting import guarding
 from core.report.spreadsheet import Cell, cells_of, write_csv, write_xlsx
 from core.report.summary import summary_lines
-from core.results.columns import classifiers_in, score_column
 from core.results.cohorts import Cohorts
+from core.results.columns import classifiers_in, score_column
+from core.results.results import Results
 from core.review.cohorts import Cohort
 from core.review.opinion import Source
-from core.results.results import Results
 from core.review.worklist import Row
 from core.slides.fingerprint import slide_code
 from core.slides.frames import FileFrame

@@ -50,7 +50,11 @@ def last_settings(study: Study) -> Settings:
 
 
 def settings_to_keep(
-    study: Study, labels: str, sensitivity: float | None, tissue: str | None, by_margin: bool = False
+    study: Study,
+    labels: str,
+    sensitivity: float | None,
+    tissue: str | None,
+    by_margin: bool = False,
 ) -> Settings:
     """The latest training's, with what a command gives. A sensitivity of 0 means none."""
     kept = last_settings(study)

@@ -4,9 +4,8 @@ from PyQt6.QtCore import QPointF
 from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QWIDGETSIZE_MAX
 
-from core.actions import grading
-from core.review.obstacles import obstacle
 from core.review import cohorts
+from core.review.obstacles import obstacle
 from core.review.worklist import Row
 from core.study.records import NOT_ASSESSABLE
 from gui.keys import native_name

@@ -48,7 +48,10 @@ def test_a_patients_grades_cannot_move_that_patients_threshold():
         ({"seed": -1}, "seed must be from 0"),
         ({"grid_end_cm": 0}, "must be from 700"),
         ({"wanted_sensitivity": 0.05}, "from 50% to 100%"),
-        ({"wanted_sensitivity": 0.9, "sensitivity_by_margin": True, "validation": "spectrum"}, "whole"),
+        (
+            {"wanted_sensitivity": 0.9, "sensitivity_by_margin": True, "validation": "spectrum"},
+            "whole",
+        ),
         ({"wanted_sensitivity": 0.9, "labels": "kmeans"}, "k-means cannot"),
     ],
 )

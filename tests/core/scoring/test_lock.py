@@ -2,20 +2,16 @@
 
 import csv
 import json
-import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from core import codec
 from core.actions import erasing, grading, patients, removal, targets
 from core.actions.contaminants import add_contaminant
 from core.actions.locking import lock_model, unlock_model
 from core.actions.settings import change_settings
 from core.errors import UserError
-from core.importing.apply import import_files
-from core.importing.entries import Options
 from core.models.contaminants import Contaminant
 from core.models.settings import Settings
 from core.results.cohorts import Cohorts
@@ -43,7 +39,9 @@ def add_patient(study, label, seed, spectra=None):
 
 
 def give(study, key, patient):
-    targets.edit_target(study, "AB", key, replace(study.snapshot.targets[key].details, patient=patient))
+    targets.edit_target(
+        study, "AB", key, replace(study.snapshot.targets[key].details, patient=patient)
+    )
     score_new_targets(study, "AB")
 
 
@@ -112,7 +110,9 @@ def test_nothing_done_with_validation_patients_changes_the_model_or_outdates_it(
     before = state()
     (first, own), (second, others) = add_patient(locked, "V1", 1), add_patient(locked, "V2", 2)
     band = np.exp(-(((SHIFT_CM - 1180) / 8) ** 2))
-    inked = [Spectrum.of(SHIFT_CM, s.intensity + band * s.intensity.max()) for s in tissue(1, 16, 3)[0]]
+    inked = [
+        Spectrum.of(SHIFT_CM, s.intensity + band * s.intensity.max()) for s in tissue(1, 16, 3)[0]
+    ]
     acts = [
         lambda: grading.import_grade(locked, "AB", own[0], 100, 1, stated_blind=True),
         lambda: resample_study(locked, "AB", 2),
@@ -224,7 +224,9 @@ def test_validation_patients_are_graded_without_the_spectrum_unless_the_study_sa
     _, keys = add_patient(locked, "V1", 1)
     patients.assign_slide(locked, "AB", 1, None)
     for key, is_wanted in zip(keys, (False, True), strict=False):
-        change_settings(locked, "AB", replace(locked.snapshot.settings, spectrum_while_validating=is_wanted))
+        change_settings(
+            locked, "AB", replace(locked.snapshot.settings, spectrum_while_validating=is_wanted)
+        )
         move(locked, "AB", key, Position(1, 100 + 500 * is_wanted, 100))
         grading.grade(locked, "AB", key, 0)
         assert locked.snapshot.targets[key].grades[-1].spectrum_shown is is_wanted
