@@ -7,12 +7,15 @@ from PyQt6.QtCore import QLineF, QPointF, QRectF, QSizeF
 from PyQt6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF, QResizeEvent, QTransform
 from PyQt6.QtWidgets import QWidget
 
+from gui import theme
 from gui.slide_view import overlays
 from gui.slide_view.camera import FIELD_FILLS, Camera
 from gui.slide_view.layers import Scene, SceneLayer, Surface
 from gui.slide_view.tags import draw_tags
+from gui.tokens import ICON_GRAY
 
-GROUND = QColor("#7d7d7d")
+GROUND = QColor(ICON_GRAY)
+"""For a picture that is drawn once, and so cannot follow the theme."""
 _OVERVIEW_SIDES = 64, 190
 
 
@@ -74,7 +77,7 @@ class SlideCanvas(QWidget):
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         with QPainter(self) as painter:
-            painter.fillRect(self.rect(), GROUND)
+            painter.fillRect(self.rect(), theme.color("line"))
             if self.scene.surface is None:
                 return
             painter.setFont(overlays.small_font(self.font()))
@@ -122,7 +125,7 @@ class SlideCanvas(QWidget):
 
     def _paint_overview(self, painter: QPainter, box: QRectF, to_overview: QTransform) -> None:
         painter.setClipRect(box)
-        painter.fillRect(box, GROUND)
+        painter.fillRect(box, theme.color("line"))
         for layer in self.shown_layers:
             painter.save()
             layer.paint_overview(painter, to_overview)

@@ -11,7 +11,8 @@ from gui.slide_view import overlays
 from gui.slide_view.camera import Camera
 from gui.slide_view.layers import SceneLayer
 from gui.slide_view.map_picture import MapPicture
-from gui.slide_view.overlays import MARKER_RADIUS, Marker
+from gui.slide_view.markers import MARKER_RADIUS, draw_marker
+from gui.slide_view.overlays import Marker
 from gui.slide_view.tags import Tag
 
 _PIN_RISE = QPointF(0, -24)
@@ -64,7 +65,7 @@ class MapLayer(SceneLayer):
             size = (camera.size * ratio).toSize()
             frame = self.picture.on_screen(to_pixels, size, self.opacity, ratio)
             painter.drawImage(QRectF(0, 0, size.width() / ratio, size.height() / ratio), frame)
-        painter.setPen(QPen(QColor("#1a1a1a"), 1))
+        painter.setPen(QPen(QColor("black"), 1))
         cells = QRectF(0, 0, self.size.width(), self.size.height())
         painter.drawPolygon(to_screen.map(QPolygonF(cells)))
         if self.chosen_px is not None:
@@ -120,7 +121,7 @@ class LandmarksLayer(SceneLayer):
             path.addEllipse(at, 4, 4)
             overlays.stroke(painter, path, FIELD)
             head = Marker(number, at_px, "", str(number), FIELD)
-            overlays.draw_marker(painter, at + _PIN_RISE, head)
+            draw_marker(painter, at + _PIN_RISE, head)
 
     def grab(self, camera: Camera, at: QPointF) -> bool:
         for number, at_px in self.pins_px.items():

@@ -9,10 +9,14 @@ from PyQt6.QtCore import QLineF, QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QFont, QPainter, QPainterPath, QPen, QPolygonF
 
 from core.report import colors
+from core.review.calls import Call
 from core.slides.scale_bar import length_in_words, scale_bar
+from gui import theme
 from gui.slide_view.camera import Camera
+from gui.tokens import TIGHT, TYPE_PX
 
-MARKER_RADIUS = 10
+POINTER = "#ffd633"
+"""For what is measured or proposed, and not stored."""
 _CENTERED = Qt.AlignmentFlag.AlignCenter
 
 
@@ -22,9 +26,14 @@ class Marker:
     at_px: QPointF
     label: str
     text: str = ""
+    """A sign of one or two characters, inside the marker."""
     fill: str = "#ffffff"
     ink: str = "#000000"
     flagged: bool = False
+    call: Call | None = None
+    """A triangle for a tumor signal, a diamond with "?" if indeterminate, and else a disc."""
+    caption: str = ""
+    """Such as a grade. It has a plate of its own, apart from the color of the probability."""
 
     @cached_property
     def xy_px(self) -> complex:
@@ -38,12 +47,18 @@ def field_outline(camera: Camera, at_px: QPointF, side_um: float) -> QPolygonF:
     return camera.to_screen.map(QPolygonF(QRectF(at_px - half, at_px + half)))
 
 
+def stroke_all(
+    painter: QPainter, paths: Sequence[QPainterPath], color: str, dashed: bool = False
+) -> None:
+    """Stroke paths with a dark edge, so that they show on any stain."""
+    style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
+    for pen in (QPen(QColor(0, 0, 0, 170), 4), QPen(QColor(color), 2, style)):
+        for path in paths:
+            painter.strokePath(path, pen)
+
+
 def stroke(painter: QPainter, path: QPainterPath, color: str, dashed: bool = False) -> None:
-    """Stroke a path with a dark edge, so that it shows on any stain."""
-    painter.strokePath(path, QPen(QColor(0, 0, 0, 170), 4))
-    painter.strokePath(
-        path, QPen(QColor(color), 2, Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine)
-    )
+    stroke_all(painter, [path], color, dashed)
 
 
 def draw_field(
@@ -67,46 +82,24 @@ def tag_box(painter: QPainter, center: QPointF, text: str) -> QRectF:
     return box
 
 
+def draw_plate(painter: QPainter, box: QRectF) -> None:
+    """Draw a ground for words over the tissue, and leave the pen ready for them."""
+    ground, plate = theme.color("card"), QPainterPath()
+    ground.setAlpha(235)
+    plate.addRoundedRect(box, TIGHT, TIGHT)
+    painter.fillPath(plate, ground)
+    painter.setPen(theme.color("text"))
+
+
 def draw_tag(painter: QPainter, center: QPointF, text: str) -> None:
     box = tag_box(painter, center, text)
-    painter.fillRect(box, QColor(255, 255, 255, 225))
-    painter.setPen(QColor("black"))
+    draw_plate(painter, box)
     painter.drawText(box, _CENTERED, text)
-
-
-def draw_marker(painter: QPainter, at: QPointF, marker: Marker) -> QRectF:
-    """Draw a marker, and return the box that it covers."""
-    box = QRectF(0, 0, 2 * MARKER_RADIUS, 2 * MARKER_RADIUS)
-    box.moveCenter(at)
-    painter.setPen(QPen(QColor("black"), 1.2))
-    if marker.flagged:
-        painter.setBrush(QColor("white"))
-        painter.drawRect(box.adjusted(-2.5, -2.5, 2.5, 2.5))
-    painter.setBrush(QColor(marker.fill))
-    painter.drawEllipse(box)
-    painter.setPen(QColor(marker.ink))
-    painter.drawText(box, _CENTERED, marker.text)
-    return box
-
-
-def draw_dots(painter: QPainter, dots: Sequence[tuple[QPointF, Marker]]) -> None:
-    """Draw markers as dots, in one call for each color, since there may be thousands."""
-    by_fill: dict[str, list[QPointF]] = {}
-    for at, marker in dots:
-        by_fill.setdefault(marker.fill, []).append(at)
-    painter.save()
-    painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-    for fill, places in by_fill.items():
-        points = QPolygonF(places)
-        for color, side in (("black", 6), (fill, 4)):
-            painter.setPen(QPen(QColor(color), side))
-            painter.drawPoints(points)
-    painter.restore()
 
 
 def small_font(base: QFont) -> QFont:
     font = QFont(base)
-    font.setPixelSize(11)
+    font.setPixelSize(TYPE_PX["small"])
     return font
 
 
@@ -114,9 +107,8 @@ def draw_scale(painter: QPainter, camera: Camera, scaled: bool) -> None:
     bottom, notes = camera.size.height() - 8, []
     if scaled:
         length, words = scale_bar(camera.um_per_pixel, 130)
-        painter.fillRect(QRectF(8, bottom - 28, length + 16, 28), QColor(255, 255, 255, 225))
-        painter.fillRect(QRectF(16, bottom - 9, length, 4), QColor("black"))
-        painter.setPen(QColor("black"))
+        draw_plate(painter, QRectF(8, bottom - 28, length + 16, 28))
+        painter.fillRect(QRectF(16, bottom - 9, length, 4), theme.color("text"))
         painter.drawText(QRectF(8, bottom - 27, length + 16, 16), _CENTERED, words)
         notes.append(f"{camera.magnification:.2g}×" if camera.magnification < 99 else "100×")
     if camera.degrees:
@@ -138,6 +130,6 @@ def draw_ruler(painter: QPainter, camera: Camera, line_px: QLineF, scaled: bool)
     path.lineTo(line.p2())
     for end in (line.p1(), line.p2()):
         path.addEllipse(end, 2, 2)
-    stroke(painter, path, "#ffd633")
+    stroke(painter, path, POINTER)
     words = length_in_words(length_um(camera, line_px)) if scaled else f"{line_px.length():.0f} px"
     draw_tag(painter, line.center() + QPointF(0, -14), words)

@@ -11,7 +11,8 @@ from core.report.colors import FIELD
 from gui.slide_view import overlays
 from gui.slide_view.camera import Camera
 from gui.slide_view.layers import SceneLayer
-from gui.slide_view.overlays import MARKER_RADIUS, Marker
+from gui.slide_view.markers import MARKER_RADIUS, draw_dots, draw_marker
+from gui.slide_view.overlays import Marker
 from gui.slide_view.tags import Tag
 
 _MOST_MARKERS = 200
@@ -85,7 +86,7 @@ class TargetsLayer(SceneLayer):
                 dots.append((at, marker))
             else:
                 full.append((at, marker))
-        overlays.draw_dots(painter, dots)
+        draw_dots(painter, dots)
         if field:
             at_px = field.center_px if self._dragged_px is None else self._dragged_px
             if field.sizes_um:
@@ -93,11 +94,11 @@ class TargetsLayer(SceneLayer):
             else:
                 here = Marker(0, at_px, "this target", "+", FIELD)
                 full.append((camera.to_screen.map(at_px), here))
-        self.kept_clear = [overlays.draw_marker(painter, at, marker) for at, marker in full]
-        labeled = reversed(full) if len(markers) <= _MOST_LABELS else ()
+        self.kept_clear = [draw_marker(painter, at, marker) for at, marker in full]
+        labeled = zip(self.kept_clear, full, strict=True) if len(markers) <= _MOST_LABELS else ()
         self.tags = [
-            Tag(at + QPointF(0, MARKER_RADIUS + 11), marker.label) for at, marker in labeled
-        ]
+            Tag(QPointF(at.x(), box.bottom() + 10), marker.label) for box, (at, marker) in labeled
+        ][::-1]
 
     def click(self, camera: Camera, at: QPointF) -> bool:
         for center, marker in reversed(self._in_view(camera)):

@@ -14,6 +14,7 @@ from core.study.records import Position, TargetDetails
 from core.study.store import Study
 from gui import jobs
 from gui.dialogs.importing import ImportDialog
+from gui.theme import color
 from tests.gui.driver import click_button, pause, wait_until
 from tests.simulated import slide_pixels, write_slide
 
@@ -129,8 +130,11 @@ def test_the_view_is_copied_and_saved_with_its_scale_bar_even_when_bare(user, pa
     user.expect_file(path.with_name("view.png"))
     user.choose("Save the view…")
     on_the_bar = 24, view.height() - 15
-    assert copied.pixelColor(*on_the_bar).name() == "#000000"
-    assert Image.open(path.with_name("view.png")).getpixel(on_the_bar)[:3] == (0, 0, 0)
+    assert copied.pixelColor(*on_the_bar).name() == color("text").name()
+    assert (
+        Image.open(path.with_name("view.png")).getpixel(on_the_bar)[:3]
+        == color("text").getRgb()[:3]
+    )
 
 
 def test_no_key_of_the_slide_pane_has_a_second_meaning_on_its_page(user, trained_path):
