@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from core.blinding.disclosures import has_seen
+from core.blinding.disclosures import has_seen, stays_counted
 from core.blinding.outlines import visible_annotations
 from core.blinding.visibility import may_see
+from core.study.margin_records import MarginRecords
 from core.study.on_slides import case_patient
 from core.study.records import Stage, Target
 from core.study.snapshot import Snapshot
@@ -35,21 +36,45 @@ def redacted_snapshot(snapshot: Snapshot, targets: dict[int, Target], reader: in
     removed = {
         key: redacted_target(snapshot, t, reader) for key, t in snapshot.removed.targets.items()
     }
+    closed = _closed_cases(snapshot, reader)
     return replace(
         snapshot,
         targets=targets,
         removed=replace(snapshot.removed, targets=removed),
-        comments=_visible_comments(snapshot, reader),
+        comments={case: text for case, text in snapshot.comments.items() if case not in closed},
+        signature_history={
+            case: tuple(replace(s, reason="", facts="") for s in signed)
+            if case in closed
+            else signed
+            for case, signed in snapshot.signature_history.items()
+        },
+        margins=_visible_margins(snapshot.margins, closed, reader),
         annotation_history=visible_annotations(snapshot, reader),
     )
 
 
-def _visible_comments(snapshot: Snapshot, reader: int) -> dict[int | None, str]:
-    """A case's comment may tell of any of its results."""
-    if not snapshot.comments:
-        return snapshot.comments
-    present = (*snapshot.targets.values(), *snapshot.maps.values())
-    hidden = {
-        case_patient(snapshot, each) for each in present if not may_see(snapshot, each, reader)
-    }
-    return {patient: text for patient, text in snapshot.comments.items() if patient not in hidden}
+def _closed_cases(snapshot: Snapshot, reader: int) -> set[int | None]:
+    """Return the patients with anything that the reader may not see.
+
+    A case's comment, its amendments and its histology may each tell of any part of it.
+    """
+    if not (snapshot.comments or snapshot.signature_history or snapshot.margins.is_in_use):
+        return set()
+    parts = filter(stays_counted, snapshot.measurements())
+    return {case_patient(snapshot, part) for part in parts if not may_see(snapshot, part, reader)}
+
+
+def _visible_margins(records: MarginRecords, closed: set[int | None], reader: int) -> MarginRecords:
+    """The very same object, if it holds nothing to hide."""
+    visible, withheld = {}, set()
+    for site, statements in records.statements.items():
+        own = tuple(statement for statement in statements if statement.stamp.reader == reader)
+        if site.patient not in closed or own == statements:
+            visible[site] = statements
+            continue
+        withheld.add(site.patient)
+        if own:
+            visible[site] = own
+    return (
+        replace(records, statements=visible, withheld=frozenset(withheld)) if withheld else records
+    )

@@ -1,9 +1,15 @@
 """Whether a reader may be shown a measurement as it is now."""
 
 from core.blinding import grades, map_reference
-from core.blinding.disclosures import all_there_is, has_seen
+from core.blinding.disclosures import all_there_is, has_seen, result_disclosures
 from core.study.records import MapRecord, Measurement, Shown, Target
 from core.study.snapshot import Snapshot
+
+
+def has_correctable_histology(measurement: Measurement) -> bool:
+    """Whether its margin got a reference late, and no disclosure of it has fixed that since."""
+    late_seq = measurement.late_histology_seq
+    return late_seq is not None and all(m.seq < late_seq for m in result_disclosures(measurement))
 
 
 def needs_disclosure(measurement: Measurement, reader: int, shown: Shown) -> bool:
@@ -16,6 +22,8 @@ def needs_disclosure(measurement: Measurement, reader: int, shown: Shown) -> boo
         return True
     if shown != Shown.RESULTS:
         return False
+    if has_correctable_histology(measurement):
+        return True
     if isinstance(measurement, Target):
         return grades.has_correctable_reference(measurement)
     return isinstance(measurement, MapRecord) and map_reference.has_correctable_reference(

@@ -1,13 +1,18 @@
 """What a reader may not see yet, sorted by what seeing it would cost them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 
 from core.blinding.disclosures import with_those_given_away
 from core.blinding.grades import consensus_is_final_only, has_to_grade
+from core.blinding.histology import histology_of, is_blind_for
+from core.blinding.sites import site_of
 from core.blinding.visibility import may_see
+from core.results.cohorts import Cohorts
 from core.results.results import Results
+from core.review.cohorts import Cohort
 from core.review.worklist import Row
+from core.study.margin_records import Site
 from core.study.records import Measurement, MeasurementId
 
 
@@ -23,6 +28,10 @@ class Hidden:
     maps: list[MeasurementId] = field(default_factory=list)
     removed: list[MeasurementId] = field(default_factory=list)
     """Removed targets of a patient on whom the reader still has blind work to do."""
+    for_margins: list[MeasurementId] = field(default_factory=list)
+    """Targets that cost nothing but the reader's blind statement on one of `margins`."""
+    margins: frozenset[Site] = frozenset()
+    """Those whose histology the reader could then no longer state blind."""
 
     @classmethod
     def among(cls, results: Results, measurements: Iterable[Measurement], reader: int) -> "Hidden":
@@ -32,7 +41,8 @@ class Hidden:
         for measurement in list(unseen.values()):
             given_away = with_those_given_away(snapshot, measurement)[1:]
             unseen |= {each.id: each for each in given_away if not may_see(snapshot, each, reader)}
-        for which in unseen:
+        margins = _margins_to_state(results, unseen.values(), reader)
+        for which, measurement in unseen.items():
             row = results.rows.get(which.key)
             if which.kind == "map":
                 hidden.maps.append(which)
@@ -42,6 +52,8 @@ class Hidden:
                 row and snapshot.is_scored(row.target) and _needs_reader_for_consensus(row, reader)
             ):
                 hidden.for_consensus.append(which)
+            elif margins and site_of(measurement.details) in margins:
+                hidden.for_margins.append(which)
             else:
                 hidden.finished.append(which)
         unfinished = {
@@ -50,11 +62,17 @@ class Hidden:
         removed = (snapshot.removed.targets.get(which.key) for which in hidden.finished)
         waiting = {target.id for target in removed if target and target.patient in unfinished}
         finished = [which for which in hidden.finished if which not in waiting]
-        return replace(hidden, finished=finished, removed=sorted(waiting))
+        return replace(hidden, finished=finished, removed=sorted(waiting), margins=margins)
 
     @property
     def targets(self) -> list[MeasurementId]:
-        return [*self.finished, *self.to_grade, *self.for_consensus, *self.removed]
+        return [
+            *self.finished,
+            *self.to_grade,
+            *self.for_consensus,
+            *self.for_margins,
+            *self.removed,
+        ]
 
     @property
     def everything(self) -> list[MeasurementId]:
@@ -62,7 +80,30 @@ class Hidden:
 
     @property
     def has_a_cost(self) -> bool:
-        return bool(self.to_grade or self.for_consensus or self.maps)
+        return bool(self.to_grade or self.for_consensus or self.maps or self.margins)
+
+
+def _margins_to_state(
+    results: Results, unseen: Collection[Measurement], reader: int
+) -> frozenset[Site]:
+    """Return the margins of these measurements that may be waiting for the reader's histology.
+
+    That is so only in a study that records it, or for a validation patient. A margin that has its
+    reference waits only for a reader who states margins, as a second opinion.
+    """
+    snapshot = results.snapshot
+    scored = (each for each in unseen if each.details.margin and snapshot.is_scored(each))
+    sites = {site_of(each.details) for each in scored if each.patient in snapshot.patients}
+    if sites and not snapshot.margins.is_in_use:
+        cohorts = Cohorts.of(snapshot, results.run)
+        sites = {site for site in sites if cohorts.of_patient(site.patient) == Cohort.VALIDATION}
+
+    def waits(site: Site) -> bool:
+        histology = histology_of(snapshot, site)
+        is_wanted = reader in snapshot.margins.readers or not histology.counted.give_a_reference
+        return is_wanted and reader not in histology.own and is_blind_for(snapshot, reader, site)
+
+    return frozenset(filter(waits, sites))
 
 
 def _needs_reader_for_consensus(row: Row, reader: int) -> bool:

@@ -80,7 +80,7 @@ class ReaderView:
         self.snapshot = redacted_snapshot(self._whole.snapshot, targets, self.reader)
 
     def _follow_grades(self, earlier: "ReaderView", changed: list[Row]) -> None:
-        """The quick way, for a key press: what is hidden of outlines and comments stays so."""
+        """The quick way, for a key press: what is hidden of outlines and cases stays so."""
         rows = {row.key: self._redacted(row) for row in changed}
         self.rows = earlier.rows | rows
         self.snapshot = replace(
@@ -88,6 +88,8 @@ class ReaderView:
             targets=earlier.snapshot.targets | {key: row.target for key, row in rows.items()},
             removed=earlier.snapshot.removed,
             comments=earlier.snapshot.comments,
+            signature_history=earlier.snapshot.signature_history,
+            margins=earlier.snapshot.margins,
             annotation_history=earlier.snapshot.annotation_history,
         )
 
@@ -141,6 +143,7 @@ class ReaderView:
         whole, own = self._whole.snapshot, self.snapshot
         return (
             len(own.annotations) < len(whole.annotations)
+            or bool(own.margins.withheld)
             or any(row is not self._whole.rows[key] for key, row in self.rows.items())
             or any(own.is_scored(m) and not self.may_see(m) for m in self._whole.measurements())
         )
@@ -298,7 +301,8 @@ def _is_only_graded(was: Results, now: Results, changed: list[Row]) -> bool:
     def frame(snapshot: Snapshot) -> tuple[object, ...]:
         removed = snapshot.removed
         parts = removed.patients, removed.slides, removed.targets, removed.maps
-        return *parts, snapshot.patients, snapshot.slides, snapshot.maps, snapshot.comments
+        cases = snapshot.comments, snapshot.signature_history, snapshot.margins
+        return *parts, *cases, snapshot.patients, snapshot.slides, snapshot.maps
 
     def place(target: Target) -> tuple[object, ...]:
         is_correctable = has_correctable_reference(target)
@@ -316,9 +320,10 @@ def _is_only_graded(was: Results, now: Results, changed: list[Row]) -> bool:
 
 
 def _shows_same_writing(was: Snapshot, now: Snapshot) -> bool:
-    """Return whether the same outlines and comments are visible. Either can be hidden again."""
+    """Return whether the same is visible of outlines and cases. Either can be hidden again."""
     same_outlines = was.annotation_history.latest == now.annotation_history.latest
-    return same_outlines and was.comments == now.comments
+    same_cases = (was.comments, was.signature_history) == (now.comments, now.signature_history)
+    return same_outlines and same_cases and was.margins.statements == now.margins.statements
 
 
 def _same_spectra(was: Snapshot, now: Snapshot) -> bool:

@@ -1,37 +1,68 @@
-"""The faces of a specimen, and which of them nobody probed."""
+"""A margin's call, the faces of a specimen, and which of them nobody probed."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable
+from typing import NamedTuple
 
+from core.review.calls import Call
+from core.study.margin_records import SAME_FACE
 from core.study.records import MARGINS
 
-_SAME_FACE = {
-    "deep": "posterior",
-    "superficial": "anterior",
-    "cranial": "superior",
-    "caudal": "inferior",
-}
-USUAL_MARGINS = (*MARGINS, *_SAME_FACE)
+USUAL_MARGINS = (*MARGINS, *SAME_FACE)
+_SHAVING = re.compile(rf"shav|cavity|{'|'.join(USUAL_MARGINS)}", re.IGNORECASE)
+
+
+class Spot(NamedTuple):
+    key: int
+    call: Call
+    repeat_of: int | None = None
+    """The key of the earlier spot that it measures again."""
+
+
+def open_spots(spots: Iterable[Spot]) -> list[int]:
+    """Return the keys of one margin's indeterminate spots that no repeat has answered.
+
+    Of a spot that was tried several times, only the last try is given.
+    """
+    first_try: dict[int | None, int] = {}
+    tries: dict[int, list[Spot]] = {}
+    for spot in sorted(spots, key=lambda spot: spot.key):
+        first_try[spot.key] = first_try.get(spot.repeat_of, spot.key)
+        tries.setdefault(first_try[spot.key], []).append(spot)
+    return [same[-1].key for same in tries.values() if all(s.call == Call.NONE for s in same)]
+
+
+def margin_call(spots: Collection[Spot], map_calls: Collection[Call] = ()) -> Call | None:
+    """Return a margin's call, or None if nobody probed it. No repeat cancels a tumor signal."""
+    if not (spots or map_calls):
+        return None
+    if Call.TUMOR in map_calls or any(spot.call == Call.TUMOR for spot in spots):
+        return Call.TUMOR
+    return Call.NONE if Call.NONE in map_calls or open_spots(spots) else Call.NO_TUMOR
 
 
 def face_of(margin: str) -> str:
-    return _SAME_FACE.get(margin, margin)
+    return SAME_FACE.get(margin, margin)
 
 
-def _unprobed(margins: Iterable[str]) -> list[str]:
-    """Return the usual six faces that were not probed, if the lab uses those names at all."""
-    probed = set(map(face_of, margins))
-    return [face for face in MARGINS if face not in probed] if probed & {*MARGINS} else []
+def other_faces(specimen: str, margins: Iterable[str]) -> list[str]:
+    """Return those of a specimen's usual six faces that are not among these margins.
+
+    There are none if the lab uses other names, or if the specimen is by its name a shaving and has
+    one margin.
+    """
+    faces = set(map(face_of, margins))
+    if faces.isdisjoint(MARGINS) or (len(faces) == 1 and _SHAVING.search(specimen)):
+        return []
+    return [face for face in MARGINS if face not in faces]
 
 
 def unprobed_margins(probed_margins: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
-    """Return the pairs of specimen and margin that were not probed, given those that were.
-
-    A specimen with one margin is a shaving, and the shavings together go round the cavity.
-    """
+    """Return the pairs of specimen and margin that were not probed, given those that were."""
     faces: dict[str, list[str]] = {}
     for specimen, margin in probed_margins:
         faces.setdefault(specimen, []).append(margin)
     whole = {specimen: margins for specimen, margins in faces.items() if len(margins) > 1}
     if not whole:
         whole = {"": [margins[0] for margins in faces.values()]}
-    return [(specimen, face) for specimen, margins in whole.items() for face in _unprobed(margins)]
+    return [(name, face) for name, margins in whole.items() for face in other_faces("", margins)]

@@ -4,9 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
+from core.study import case_rows
 from core.study.annotation_rows import STATED_BLIND
 from core.study.audit import BLINDNESS_IN_WORDS, name_of
-from core.study.margin_records import DETAIL_TITLES, MarginFinding, PatientDetails
+from core.study.margin_records import (
+    DETAIL_TITLES,
+    MarginFinding,
+    PatientDetails,
+    Shave,
+    declared_shaves,
+)
 from core.study.records import Blindness, Measurement, MeasurementDetails, MeasurementId
 from core.study.specimen_names import is_renamed
 from core.study.transaction import Transaction
@@ -37,6 +44,10 @@ class CaseEdit(Transaction):
             seq = self.log("signed case", detail, utc=utc)
         signed = {"digest": digest, "pdf": pdf, "run": run, "reason": reason, "facts": facts}
         self.insert("signatures", seq=seq, patient=patient, **signed)
+
+    def patient_details(self, patient: int) -> PatientDetails:
+        row = self._row("SELECT * FROM patient_details WHERE patient = ?", patient)
+        return PatientDetails(*row[1:]) if row else PatientDetails()
 
     def set_patient_details(self, patient: int, was: PatientDetails, now: PatientDetails) -> None:
         """The audit trail names only the fields, in case a name was typed into one."""
@@ -104,6 +115,9 @@ class CaseEdit(Transaction):
         self.update(f"{which.kind}s", which.key, **values)
         if which.kind == "target":
             self.touched.add(which.key)
+
+    def shaves_of(self, patient: int) -> list[Shave]:
+        return declared_shaves(case_rows.shave_history(self._db, patient))
 
     def add_shave(self, patient: int, specimen: str, replaced_specimen: str, margin: str) -> None:
         """Declare a shave or, with no margin, take that back."""

@@ -2,7 +2,6 @@
 
 import sqlite3
 from collections import defaultdict
-from typing import Any
 
 from core.study.annotation_rows import STATED_BLIND
 from core.study.margin_records import (
@@ -25,6 +24,11 @@ SELECT max(
     (SELECT ifnull(max(seq), 0) FROM histology), (SELECT ifnull(max(seq), 0) FROM shaves),
     (SELECT ifnull(max(seq), 0) FROM former_sites)
 )
+"""
+_SHAVES = """
+SELECT seq, shave.name, replaced.name, margin FROM shaves
+JOIN specimens shave ON shave.key = specimen JOIN specimens replaced ON replaced.key = replaces
+WHERE shaves.patient = ? ORDER BY seq
 """
 _NEW_SIGNATURES = """
 SELECT patient, seq, reader, utc, digest, run, reason, facts
@@ -49,6 +53,10 @@ def _statement(row: sqlite3.Row, specimen: str) -> Statement:
     )
 
 
+def shave_history(db: sqlite3.Connection, patient: int) -> tuple[Shave, ...]:
+    return tuple(Shave(*row) for row in db.execute(_SHAVES, [patient]))
+
+
 def margins(db: sqlite3.Connection, before: MarginRecords) -> MarginRecords:
     """Return `before` itself if nothing has changed. A specimen is renamed only with a new row."""
     (last_seq,) = db.execute(_LAST_SEQ).fetchone()
@@ -57,13 +65,13 @@ def margins(db: sqlite3.Connection, before: MarginRecords) -> MarginRecords:
     specimens = {
         key: (patient, name) for key, patient, name in db.execute("SELECT * FROM specimens")
     }
-    statements, shaves, former_sites = (defaultdict[Any, tuple[Any, ...]](tuple) for _ in range(3))
+    statements = defaultdict[Site, tuple[Statement, ...]](tuple)
+    former_sites = defaultdict[MeasurementId, tuple[FormerSite, ...]](tuple)
     for row in db.execute("SELECT * FROM histology JOIN events USING (seq) ORDER BY seq"):
         patient, specimen = specimens[row["specimen"]]
         statements[Site.of(patient, specimen, row["margin"])] += (_statement(row, specimen),)
-    for row in db.execute("SELECT * FROM shaves ORDER BY seq"):
-        names = specimens[row["specimen"]][1], specimens[row["replaces"]][1]
-        shaves[row["patient"]] += (Shave(row["seq"], *names, row["margin"]),)
+    shaved = db.execute("SELECT DISTINCT patient FROM shaves").fetchall()
+    shaves = {patient: shave_history(db, patient) for (patient,) in shaved}
     for row in db.execute("SELECT * FROM former_sites ORDER BY seq"):
         which = (
             MeasurementId("map", row["map"])
@@ -73,7 +81,7 @@ def margins(db: sqlite3.Connection, before: MarginRecords) -> MarginRecords:
         site = Site.of(*specimens.get(row["specimen"], (None, "")), row["margin"])
         former_sites[which] += (FormerSite(row["seq"], site, row["repeat_of"]),)
     return MarginRecords(
-        dict(statements), dict(shaves), dict(former_sites), specimens, last_seq, bool(statements)
+        dict(statements), shaves, dict(former_sites), specimens, last_seq, bool(statements)
     )
 
 

@@ -1,7 +1,9 @@
 """What a study holds about margins and patients, as frozen records."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from core.study.records import MeasurementId, Stamp
@@ -106,6 +108,20 @@ class Shave:
     replaced_margin: str
     """Empty where the declaration was taken back."""
 
+    def is_like(self, other: "Shave") -> bool:
+        """Return whether the two declare the same, however they spell it."""
+        mine, theirs = (
+            (s.specimen.casefold(), Site.of(None, s.replaced_specimen, s.replaced_margin))
+            for s in (self, other)
+        )
+        return mine == theirs
+
+
+def declared_shaves(history: Iterable[Shave]) -> list[Shave]:
+    """Return the shaves that one patient's declarations leave standing."""
+    latest = {shave.specimen.casefold(): shave for shave in history}
+    return [shave for shave in latest.values() if shave.replaced_margin]
+
 
 @dataclass(frozen=True)
 class FormerSite:
@@ -129,12 +145,24 @@ class MarginRecords:
     last_seq: int = 0
     is_in_use: bool = False
     """Whether anybody has ever stated a margin's histology in this study."""
+    withheld: frozenset[int | None] = frozenset()
+    """In a reader's view, the patients on whom other readers' statements are left out."""
 
-    def shaves_of(self, patient: int | None, before_seq: float = float("inf")) -> list[Shave]:
-        """Return the patient's shaves as they are declared now, or were before that event."""
-        history = self.shaves.get(patient or 0, ())
-        latest = {shave.specimen.casefold(): shave for shave in history if shave.seq < before_seq}
-        return [shave for shave in latest.values() if shave.replaced_margin]
+    def shaves_of(self, patient: int | None) -> list[Shave]:
+        return declared_shaves(self.shaves.get(patient or 0, ()))
+
+    @cached_property
+    def readers(self) -> set[int]:
+        """Return those who have stated any margin's histology."""
+        return {made.stamp.reader for history in self.statements.values() for made in history}
+
+    @cached_property
+    def stated_sites(self) -> dict[int | None, list[Site]]:
+        """Return, by patient, the margins that have any statement."""
+        found: dict[int | None, list[Site]] = {}
+        for site in self.statements:
+            found.setdefault(site.patient, []).append(site)
+        return found
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,136 @@
+"""Which measurements count for a margin, and who has seen its results."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from core.blinding.disclosures import (
+    as_disclosed,
+    first_disclosure,
+    has_seen,
+    repeated_keys,
+    result_disclosures,
+    stays_counted,
+)
+from core.study.margin_records import FormerSite, Site
+from core.study.records import Measurement, MeasurementDetails, MeasurementId, Shown, Target
+from core.study.snapshot import Snapshot
+
+
+def site_of(details: MeasurementDetails) -> Site:
+    return Site.of(details.patient, details.specimen, details.margin)
+
+
+@dataclass(frozen=True, eq=False)
+class Stay:
+    """A stretch of the audit trail during which a measurement was on one margin."""
+
+    measurement: Measurement
+    site: Site
+    repeat_of: int | None
+    since: int
+    until: float
+
+    @property
+    def disclosed_at(self) -> list[int]:
+        """Return when its results were shown as this margin's, or after they had been."""
+        seqs = [made.seq for made in result_disclosures(self.measurement)]
+        return [seq for seq in seqs if seq > self.since] if seqs and seqs[0] < self.until else []
+
+    @property
+    def is_as_seen(self) -> bool:
+        """Return whether it is the one of its first disclosure or, before any, the present one."""
+        first = first_disclosure(self.measurement)
+        return self.since < first.seq < self.until if first else self.until == math.inf
+
+
+def _stays(snapshot: Snapshot, measurement: Measurement) -> Iterator[Stay]:
+    repeat_of = measurement.details.repeat_of if isinstance(measurement, Target) else None
+    present = site_of(measurement.details), repeat_of
+    history: tuple[FormerSite, ...] = snapshot.margins.former_sites.get(measurement.id, ())
+    places = [*((former.site, former.repeat_of) for former in history), present]
+    since = 0
+    for former, following in zip(history, places[1:], strict=True):
+        if (former.site, former.repeat_of) != following:  # a renamed specimen is no move
+            yield Stay(measurement, former.site, former.repeat_of, since, former.until_seq)
+            since = former.until_seq
+    yield Stay(measurement, *present, since, math.inf)
+
+
+def _measured_at(measurement: Measurement) -> int:
+    """Return when it got the spectra that count."""
+    spectrum = as_disclosed(measurement).spectrum if isinstance(measurement, Target) else None
+    return spectrum.seq if spectrum else measurement.measured_seq or 0
+
+
+class PatientSites:
+    """One patient's margins, with every measurement that is or was on them."""
+
+    def __init__(self, snapshot: Snapshot, patient: int, stays: list[Stay]) -> None:
+        self._snapshot, self.patient, self.stays = snapshot, patient, stays
+
+    def closed_at(self, specimen: str) -> float:
+        """Return from when a specimen had both a result that was seen and a stated histology.
+
+        Until then it is being probed, and each new spot or repeat is part of the test. Afterwards
+        somebody could know what is wanted of one.
+        """
+        seen = (
+            s for stay in self.stays if stay.site.specimen == specimen for s in stay.disclosed_at
+        )
+        records = self._snapshot.margins
+        sites = (s for s in records.stated_sites.get(self.patient, ()) if s.specimen == specimen)
+        stated = (records.statements[site][0].stamp.seq for site in sites)
+        return max(min(seen, default=math.inf), min(stated, default=math.inf))
+
+    @cached_property
+    def counted(self) -> dict[Site, list[Stay]]:
+        """Return the measurements that count for each margin."""
+        closed_at = {name: self.closed_at(name) for name in {s.site.specimen for s in self.stays}}
+        found = defaultdict(list)
+        for stay in self.stays:
+            measurement = stay.measurement
+            is_in_time = max(stay.since, _measured_at(measurement)) < closed_at[stay.site.specimen]
+            if stay.is_as_seen and is_in_time and self._counts_itself(measurement):
+                found[stay.site].append(stay)
+        return dict(found)
+
+    def _counts_itself(self, measurement: Measurement) -> bool:
+        """One that took the ids or the spectrum of another that was seen leaves that to count."""
+        originals = (MeasurementId(measurement.kind, key) for key in repeated_keys(measurement))
+        has_original = any(self._snapshot.measurement(which).measured_seq for which in originals)
+        return stays_counted(measurement) and not has_original
+
+    def telling(self, site: Site) -> list[Stay]:
+        """Return the stays whose results a reader must not know, to be blind for this margin.
+
+        A margin that nobody probed still decides whether the patient is positive, so there that is
+        all of the patient's.
+        """
+        return [stay for stay in self.stays if stay.site == site or site not in self.counted]
+
+    def disclosed_at(self, site: Site) -> list[int]:
+        return sorted({seq for stay in self.telling(site) for seq in stay.disclosed_at})
+
+    def has_seen(self, reader: int, site: Site) -> bool:
+        return any(
+            has_seen(reader, stay.measurement, Shown.RESULTS)
+            for stay in self.telling(site)
+            if stay.until == math.inf or stay.disclosed_at
+        )
+
+
+@lru_cache(maxsize=2)
+def sites_by_patient(snapshot: Snapshot) -> dict[int, PatientSites]:
+    """Return the margins of every patient, removed ones too."""
+    stays: dict[int | None, list[Stay]] = defaultdict(list)
+    moved = snapshot.margins.former_sites
+    for measurement in snapshot.measurements():
+        if (measurement.details.margin or measurement.id in moved) and measurement.measured_seq:
+            for stay in _stays(snapshot, measurement):
+                if stay.site.face:
+                    stays[stay.site.patient].append(stay)
+    patients = snapshot.patients | snapshot.removed.patients
+    return {patient: PatientSites(snapshot, patient, stays[patient]) for patient in patients}
