@@ -29,7 +29,7 @@ def decimal(value: float | None, places: int = 3) -> str:
 def probability(p_tumor: float | None) -> str:
     """Format a probability, but never as 0.00 or 1.00, which would claim certainty."""
     if p_tumor is None:
-        return "no call"
+        return "indeterminate"
     return "<0.01" if p_tumor < 0.005 else ">0.99" if p_tumor >= 0.995 else decimal(p_tumor, 2)
 
 

@@ -68,7 +68,7 @@ def probability_layer(raster: Raster, scores: MapScores) -> Layer:
     rgba, hatched = _painted(raster, np.interp(p, [0, threshold, 1], [0, 0.5, 1]), PROBABILITY_RAMP)
     words = "0", "", f"{threshold:.2g}", "", "1"
     legend = tuple(zip(PROBABILITY_RAMP, words, strict=True))
-    return Layer("Probability of tumor", p, rgba, hatched, legend, True, "no call")
+    return Layer("Probability of tumor", p, rgba, hatched, legend, True, "indeterminate")
 
 
 def band_layer(raster: Raster, heights: FloatArray, center_cm: float) -> Layer:

@@ -44,7 +44,7 @@ def _accuracy_lines(found: MapAccuracy) -> list[str]:
             f"{count(len(patients), 'patient')}, lowest to highest): {_figures(found)}; "
             f"on {sum(patient.tumor for patient in patients):,} tumor and "
             f"{sum(patient.healthy for patient in patients):,} healthy points, and "
-            f"{sum(patient.no_call for patient in patients):,} more with no call."
+            f"{sum(patient.no_call for patient in patients):,} more that are indeterminate."
         )
     return [*lines, *filter(None, [left_out_in_words(found)])]
 

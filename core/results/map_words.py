@@ -81,11 +81,11 @@ def calls_in_words(result: MapResult) -> str:
     tumor, no_call = int(result.in_regions.sum()), int(scores.no_call.sum())
     if no_call == points:
         why = Stop.OTHER_TISSUE.reason if result.is_other_tissue else _commonest_problem(scores)
-        return f"no call at any of its {points:,} points. {why}"
-    said = f"no tumor called at {points - no_call:,} of its {points:,} points"
+        return f"indeterminate at all of its {points:,} points. {why}"
+    said = f"no tumor signal at {points - no_call:,} of its {points:,} points"
     if regions := result.regions:
         said = (
-            f"tumor called at {tumor:,} of its {points:,} points, in "
+            f"tumor signal at {tumor:,} of its {points:,} points, in "
             f"{count(len(regions), 'region')}{', the largest' if len(regions) > 1 else ''} of "
             f"{area_in_words(regions[0])}"
         )
@@ -96,8 +96,8 @@ def calls_in_words(result: MapResult) -> str:
             said += f". Also at {scattered_in_words(result)}"
     elif result.scattered_points:
         scattered = scattered_in_words(result)
-        said = f"no region of tumor in its {points:,} points, but calls at {scattered}"
+        said = f"no region of tumor in its {points:,} points, but tumor signal at {scattered}"
     if no_call:
         why = _commonest_problem(scores)
-        return f"{said}. No call at {count(no_call, 'point')}; the commonest cause: {why}"
+        return f"{said}. Indeterminate at {count(no_call, 'point')}; the commonest cause: {why}"
     return f"{said}."

@@ -28,7 +28,7 @@ def cautions(results: Results) -> list[str]:
     if not model.has_gate and model.verdict == "calls":
         said.append(
             "This model, from an earlier version, cannot tell blood, ink or another tissue from "
-            "what it knows, and may call tumor healthy under them. Train it again."
+            "what it knows, and may miss tumor under them. Train it again."
         )
     if model.simulated and not results.simulated:
         said.append("This model was trained on simulated spectra. It says nothing of real tissue.")
@@ -81,14 +81,14 @@ def _on_the_labels(model: Model) -> Iterator[str]:
         are_few = model.healthy.count + model.tumor.count < _FEW_SPECTRA
         advice = " They may simply be too few: grade more targets." if are_few else ""
         yield (
-            f"The labels carry too little signal ({why}), so no tumor probability, bin or call "
-            f"is given.{advice}"
+            f"The labels carry too little signal ({why}), so the model gives no probability of "
+            f"tumor and no call.{advice}"
         )
     if model.verdict == "clusters-only":
         yield (
             "The k-means clusters have not been shown to match the grades (10 of each class, "
             "85% sensitivity and specificity). Probabilities are of the lipid-poor cluster, "
-            "not of tumor, and no bin or call is given."
+            "not of tumor, and no call is given."
         )
 
 

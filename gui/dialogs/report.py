@@ -33,7 +33,18 @@ from gui.jobs import Latest, ProgressRow, wait_for
 from gui.messages import ask, ask_where_to_save
 from gui.panels.pdf_view import PdfView
 from gui.session import Session
-from gui.widgets import STRETCH, EmptyState, boxed, button, choice, column, label, row, select
+from gui.widgets import (
+    STRETCH,
+    EmptyState,
+    boxed,
+    button,
+    choice,
+    column,
+    label,
+    row,
+    section,
+    select,
+)
 
 
 def _usual_paper() -> str:
@@ -80,7 +91,7 @@ class ReportDialog(QDialog):
         self.scope = choice("What to report on", titles, self._choose_scope)
         self.paper = choice("Paper", [(name, name) for name in PAPERS], self._make)
         select(self.paper, _usual_paper())
-        self.sections = {section: QCheckBox(section.value) for section in ReportSection}
+        self.sections = {part: QCheckBox(part.value) for part in ReportSection}
         self.coded = QCheckBox("Coded")
         self.signed = QCheckBox("The PDF that was signed")
         status = Status.of(case) if case else None
@@ -89,12 +100,12 @@ class ReportDialog(QDialog):
             box.toggled.connect(self._make)
         self._choices = boxed(
             column(
-                label("After the findings", "strong"),
+                section("After the findings"),
                 *self.sections.values(),
-                label("For sharing", "strong"),
+                section("For sharing"),
                 self.coded,
                 label("Codes for all names. No notes, photo or whole slides.", "small", wrap=True),
-                label("Paper", "strong"),
+                section("Paper"),
                 self.paper,
             )
         )
@@ -136,15 +147,15 @@ class ReportDialog(QDialog):
         return self._scopes[self.scope.currentIndex()][1]
 
     def _choose_scope(self) -> None:
-        for section, box in self.sections.items():
+        for part, box in self.sections.items():
             with QSignalBlocker(box):
-                box.setChecked(section in usual_sections(self._scope))
-            box.setVisible(section in AFTER_A_CASE or not isinstance(self._scope, PatientScope))
+                box.setChecked(part in usual_sections(self._scope, self._results))
+            box.setVisible(part in AFTER_A_CASE or not isinstance(self._scope, PatientScope))
         self._make()
 
     def _make(self) -> None:
         study, results = self._session.study, self._results
-        sections = frozenset(section for section, box in self.sections.items() if box.isChecked())
+        sections = frozenset(part for part, box in self.sections.items() if box.isChecked())
         paper, signed = self.paper.currentData(), self._case if self.signed.isChecked() else None
         options = ReportOptions(self._scope, sections, self.coded.isChecked(), paper)
         self._choices.setVisible(signed is None)

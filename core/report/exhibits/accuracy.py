@@ -15,6 +15,7 @@ from core.results import evaluation
 from core.results.columns import Fate
 from core.results.evaluation import Fields
 from core.results.results import Results
+from core.review.calls import Call
 from core.review.opinion import BIN_RANGES, BINS
 from core.words import count
 
@@ -23,9 +24,9 @@ _HEADER = ("Tumor / healthy", "Sensitivity", "Specificity", "Accuracy", "AUC")
 _MEASURES = (
     "Fields with tumor / without",
     "Tumor that was found (sensitivity)",
-    "Healthy fields called not tumor (specificity)",
-    "“Tumor” calls that were right (PPV)",
-    "“Not tumor” calls that were right (NPV)",
+    "Healthy fields without a tumor signal (specificity)",
+    "“Tumor signal” was right (PPV)",
+    "“No tumor signal” was right (NPV)",
     "All calls that were right (accuracy)",
     "Share of fields with tumor (prevalence)",
     "Separation, from 0.5 to 1 (AUC)",
@@ -124,7 +125,7 @@ def flow(inputs: ExhibitInputs) -> Exhibit:
         if fate != Fate.COUNTED and (targets or fate in always):
             steps[f"Left out: {wording.FATES[fate]}"] = targets
     steps |= {
-        f"Of the no-calls, {wording.NO_CALL_CLASSES[name]}": refused
+        f"Of the indeterminate, {wording.NO_CALL_CLASSES[name]}": refused
         for name, refused in evaluation.no_calls_by_class(table).items()
         if refused
     }
@@ -180,16 +181,16 @@ def quintile_by_bin(inputs: ExhibitInputs) -> Exhibit:
     rows, links = [], CellLinks()
     for place, grade in enumerate(reversed(cells)):
         sizes = [len(targets) for targets in cells[grade].values()]
-        rows.append([f"{grade}%", *map(str, sizes), str(sum(sizes)), _percent(rates[grade])])
+        rows.append([f"{grade}% tumor", *map(str, sizes), str(sum(sizes)), _percent(rates[grade])])
         links |= {(place, number): cells[grade][number] for number in BINS}
         links[place, -1] = [key for targets in cells[grade].values() for key in targets]
     if not any(links.values()):
         raise NotApplicable(NONE_COUNTED)
     return Exhibit(
-        "How many fields of each reference grade fell in each range of P(tumor), and the share "
-        "that was called tumor, with its 95% interval.",
+        "How many fields of each reference grade fell in each range of probability, and the share "
+        "that gave a tumor signal, with its 95% interval.",
         Table(
-            ["Reference", *BIN_RANGES.values(), "Total", "Called tumor"],
+            ["Reference", *BIN_RANGES.values(), "Total", Call.TUMOR.words],
             rows,
             links,
             {(HEADER, number): colors.BIN_FILL[number] for number in BINS},

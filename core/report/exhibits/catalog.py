@@ -21,13 +21,13 @@ from core.review.lines import lines_of
 
 
 class Group(Enum):
-    ACCURACY = "Accuracy"
-    READERS = "Readers"
-    TISSUE = "Tissue"
-    BANDS = "What the model reacts to"
-    DISAGREEMENT = "Disagreement"
-    SPECTRA = "Spectra"
-    HISTORY = "History"
+    """The three questions about a model, and then what is kept for specialists."""
+
+    ACCURACY = "How accurate it is"
+    FAILURES = "Where it fails"
+    BANDS = "What it looks at"
+    PAPERS = "The papers' figures"
+    HISTORY = "Earlier models"
 
 
 @dataclass(frozen=True)
@@ -76,54 +76,46 @@ def _has_two_models(results: Results) -> bool:
 
 GROUPS = {
     Group.ACCURACY: (
-        CatalogEntry("accuracy", "Held-out accuracy", accuracy.accuracy),
+        CatalogEntry("accuracy", "Accuracy per spot", accuracy.accuracy),
         CatalogEntry("flow", "Which targets count", accuracy.flow),
-        CatalogEntry("quintile_by_bin", "Grade against probability", accuracy.quintile_by_bin),
-        CatalogEntry("comparison", "Methods compared", scores.comparison),
-        CatalogEntry("roc", "ROC curves", scores.roc),
-        CatalogEntry("calibration", "Calibration", scores.calibration),
-        CatalogEntry(
-            "per_patient",
-            "Accuracy per patient",
-            accuracy.per_patient,
-            _has_patients,
-            names_ids=True,
-        ),
         CatalogEntry("map_accuracy", "Accuracy on maps", maps.accuracy, _has_maps, names_ids=True),
+        CatalogEntry("roc", "Finds against false alarms (ROC)", scores.roc),
+        CatalogEntry("calibration", "Calibration of the probability", scores.calibration),
+        CatalogEntry("comparison", "Methods compared", scores.comparison),
         CatalogEntry(
             "other_grades", "Against other grades", accuracy.other_grades, _has_other_grades
         ),
-    ),
-    Group.READERS: (
         CatalogEntry("agreement", "Agreement between readers", readers.agreement, _has_two_readers),
         CatalogEntry(
             "reader_by_reader", "Reader by reader", readers.reader_by_reader, _has_two_readers
         ),
     ),
-    Group.TISSUE: (
+    Group.FAILURES: (
+        CatalogEntry("quintile_by_bin", "Grade against probability", accuracy.quintile_by_bin),
         CatalogEntry("by_tissue", "Calls by tissue type", tissue.calls, _has_tissue_types),
         CatalogEntry("tissue_means", "Mean per tissue type", spectra.per_tissue, _has_tissue_types),
+        CatalogEntry(
+            "per_patient", "Patient by patient", accuracy.per_patient, _has_patients, names_ids=True
+        ),
         CatalogEntry("lines", "Along a line of targets", tissue.lines, _has_a_line, names_ids=True),
+        CatalogEntry("flagged", "Flagged targets", networks.flagged_table, names_ids=True),
     ),
     Group.BANDS: (
-        CatalogEntry("shaded_bands", "Shaded bands", sensitivity.shaded_bands),
-        CatalogEntry("sensitivity_map", "Sensitivity map", sensitivity.sensitivity_map),
-        CatalogEntry("band_table", "Band table", sensitivity.band_table),
-        CatalogEntry("reproducibility", "Reproducibility of the map", sensitivity.reproducibility),
-        CatalogEntry("panel_bands", "Sensitivity of the panel", sensitivity.panel_bands),
+        CatalogEntry("shaded_bands", "The bands that matter", sensitivity.shaded_bands),
+        CatalogEntry("class_means", "Class means and difference", spectra.class_means),
+        CatalogEntry("grade_means", "Mean per grade", spectra.per_quintile),
+        CatalogEntry("bin_means", "Mean per probability", spectra.per_bin),
     ),
-    Group.DISAGREEMENT: (
-        CatalogEntry("v_ra", "Unsteady networks (V_RA)", networks.v_ra_against_probability),
+    Group.PAPERS: (
         CatalogEntry("v_er", "Networks that disagree (V_ER)", networks.v_ra_against_v_er),
-        CatalogEntry("flagged", "Flagged targets", networks.flagged_table, names_ids=True),
+        CatalogEntry("v_ra", "Unsteady networks (V_RA)", networks.v_ra_against_probability),
         CatalogEntry(
             "flagged_spectra", "Spectra of flagged targets", spectra.flagged_spectra, names_ids=True
         ),
-    ),
-    Group.SPECTRA: (
-        CatalogEntry("grade_means", "Mean per grade", spectra.per_quintile),
-        CatalogEntry("bin_means", "Mean per probability", spectra.per_bin),
-        CatalogEntry("class_means", "Class means and difference", spectra.class_means),
+        CatalogEntry("sensitivity_map", "Sensitivity map", sensitivity.sensitivity_map),
+        CatalogEntry("band_table", "The map's peaks", sensitivity.band_table),
+        CatalogEntry("reproducibility", "Reproducibility of the map", sensitivity.reproducibility),
+        CatalogEntry("panel_bands", "The three networks' bands", sensitivity.panel_bands),
         CatalogEntry("variance", "Variance and bands", spectra.variance),
         CatalogEntry("kmeans", "K-means clusters", spectra.kmeans),
         CatalogEntry(

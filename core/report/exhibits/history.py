@@ -60,7 +60,7 @@ def models(inputs: ExhibitInputs) -> Exhibit:
 
 def _bin(opinion: Opinion | None) -> str:
     if opinion is None or opinion.bin is None:
-        return "no-call" if opinion and opinion.problem else "none"
+        return "indeterminate" if opinion and opinion.problem else "none"
     return f"{BIN_RANGES[opinion.bin]} ({decimal(opinion.p_tumor)})"
 
 
@@ -71,7 +71,7 @@ def changed_bins(inputs: ExhibitInputs) -> Exhibit:
     changed = [(row, was) for row, was in pairs if was and was.bin != row.bin]
     if not changed:
         raise NotApplicable(
-            "No target is in another range of P(tumor) than under the previous model."
+            "No target is in another range of probability than under the previous model."
         )
     swatches = {
         (place, column): colors.BIN_FILL[number]
@@ -81,9 +81,9 @@ def changed_bins(inputs: ExhibitInputs) -> Exhibit:
     }
     return Exhibit(
         f"Under the current model, {count(len(changed), 'target is', 'targets are')} in another "
-        "range of P(tumor) than under the one before.",
+        "range of probability than under the one before.",
         Table(
-            ["Target", "Patient", "P(tumor) before", "P(tumor) now"],
+            ["Target", "Patient", "Probability before", "Probability now"],
             [[row.target.label, row.patient, _bin(was), _bin(row.opinion)] for row, was in changed],
             {(place, -1): [row.key] for place, (row, _) in enumerate(changed)},
             swatches,

@@ -4,7 +4,14 @@ from core.report.exhibits.base import Exhibit, ExhibitInputs, NotApplicable, Tab
 from core.report.map_summary import left_out_in_words, over_patients_in_words
 from core.results.map_accuracy import map_accuracy
 
-_HEADER = ("Patient", "Tumor / healthy points", "No call", "Sensitivity", "Specificity", "AUC")
+_HEADER = (
+    "Patient",
+    "Tumor / healthy points",
+    "Indeterminate",
+    "Sensitivity",
+    "Specificity",
+    "AUC",
+)
 
 
 def _share(value: float | None, form: str = ".1%") -> str:

@@ -21,14 +21,13 @@ from core.report.exhibits.base import (
     legend_above,
 )
 from core.results.runs import Run
-from core.review.flags import Flag
 from core.review.opinion import Opinion
 from core.review.query import Query, State
-from core.review.worklist import Row
+from core.review.worklist import FLAG_WORDS, Row
 from core.study.records import grade_in_words
 from core.words import decimal
 
-_V_RA = "Variance of repeats (V_RA)"
+_V_RA = "Unsteadiness (V_RA)"
 
 
 def _scored(inputs: ExhibitInputs) -> tuple[list[Row], list[Opinion]]:
@@ -38,8 +37,10 @@ def _scored(inputs: ExhibitInputs) -> tuple[list[Row], list[Opinion]]:
     return [row for row, _ in pairs], [opinion for _, opinion in pairs]
 
 
-def _title(name: str) -> str:
-    return f"{classifiers.named(name).title.removesuffix(' network')} ({name})"
+def network_title(name: str) -> str:
+    """Name a network in words, and then by the papers' letters."""
+    title = classifiers.named(name).title.removesuffix(" network")
+    return title if name == SPECTRUM else f"{title} ({name})"
 
 
 def _ids(rows: list[Row]) -> dict[str, list[str]]:
@@ -71,8 +72,8 @@ def grades_against_kmeans(inputs: ExhibitInputs) -> Exhibit:
         grades = np.array([row.grades.reference for row in rows], float)
         for name, chosen, color, marker in (
             ("other targets", (grades != 0) & (grades != 100), colors.GRAY, "s"),
-            ("graded 0%", grades == 0, colors.HEALTHY, "o"),
-            ("graded 100%", grades == 100, colors.TUMOR, "^"),
+            ("graded 0% tumor", grades == 0, colors.HEALTHY, "o"),
+            ("graded 100% tumor", grades == 100, colors.TUMOR, "^"),
         ):
             chosen_rows = [rows[index] for index in np.flatnonzero(chosen)]
             dots(
@@ -120,14 +121,16 @@ def v_ra_against_probability(inputs: ExhibitInputs) -> Exhibit:
                 mean, sigma = limits.v_ra_mean[index], limits.v_ra_sigma[index]
                 axes.axhline(limits.v_ra_limit(index), color=colors.TUMOR, label="flagged above")
             axes.axhline(mean + sigma, color=colors.FAINT, ls="--", lw=0.9, label="mean + 1σ")
-            axes.set(title=_title(name), xlabel=f"P({model.classes[1]})", xlim=(0, 1))
+            axes.set(
+                title=network_title(name), xlabel=f"Probability of {model.classes[1]}", xlim=(0, 1)
+            )
         panels[0].set(ylabel=_V_RA, ylim=(0, 1.1 * max(0.002, *(v.max() for v in v_ra.values()))))
         legend_above(figure, panels[0])
         return links
 
     data = {f"p_{n.lower()}": p[n] for n in p} | {f"v_ra_{n.lower()}": v_ra[n] for n in p}
     return Exhibit(
-        "V_RA is how much a network's ten repeats differ on a target, and is normally highest "
+        "How much a network's ten repeats differ on a target (V_RA). That is normally highest "
         "where the network is undecided.",
         columns(_ids(rows) | data),
         draw,
@@ -139,8 +142,8 @@ def _thresholds(inputs: ExhibitInputs) -> Thresholds:
     model = inputs.model
     if model.thresholds is None:
         raise NotApplicable(
-            "V_ER needs all three band networks, and this model lacks the bands for some of them: "
-            f"its spectra cover {model.grid}."
+            "Disagreement (V_ER) needs all three band networks, and this model lacks the bands for "
+            f"some of them: its spectra cover {model.grid}."
         )
     return model.thresholds
 
@@ -156,7 +159,7 @@ def v_ra_against_v_er(inputs: ExhibitInputs) -> Exhibit:
         top = 1.1 * max(*(v.max() for v in v_ra.values()), *map(limits.v_ra_limit, range(3)))
         for index, (axes, name) in enumerate(zip(panels, NAMES, strict=True)):
             zone = limits.v_er_sigma, right
-            axes.axvspan(*zone, color=colors.TUMOR, alpha=0.14, lw=0, label=Flag.DISAGREEMENT)
+            axes.axvspan(*zone, color=colors.TUMOR, alpha=0.14, lw=0, label="the networks disagree")
             axes.axhspan(
                 limits.v_ra_limit(index),
                 top,
@@ -164,13 +167,16 @@ def v_ra_against_v_er(inputs: ExhibitInputs) -> Exhibit:
                 ec=colors.RULE,
                 hatch="//",
                 lw=0,
-                label=Flag.UNCERTAIN,
+                label="this network is unsteady",
             )
             line = limits.v_ra_mean[index] + limits.v_ra_sigma[index]
-            axes.axhline(line, color=colors.FAINT, ls="--", lw=0.9, label="mean + 1σ of V_RA")
+            axes.axhline(line, color=colors.FAINT, ls="--", lw=0.9, label="mean unsteadiness + 1σ")
             dots(axes, v_er, v_ra[name], rows, links, color=colors.HEALTHY, s=11)
             axes.set(
-                title=_title(name), xlabel="Disagreement (V_ER)", xlim=(0, right), ylim=(0, top)
+                title=network_title(name),
+                xlabel="Disagreement (V_ER)",
+                xlim=(0, right),
+                ylim=(0, top),
             )
         panels[0].set_ylabel(_V_RA)
         legend_above(figure, panels[0])
@@ -190,6 +196,7 @@ def flagged_table(inputs: ExhibitInputs) -> Exhibit:
     if not flagged:
         raise NotApplicable("No target is flagged.")
     names = [*inputs.model.panel, SPECTRUM] if inputs.results.model else []
+    titles = map(network_title, names)
     rows = [
         [
             row.target.label,
@@ -197,14 +204,14 @@ def flagged_table(inputs: ExhibitInputs) -> Exhibit:
             grade_in_words(row.grades.reference),
             *(decimal(row.opinion.means.get(name) if row.opinion else None) for name in names),
             decimal(row.v_er),
-            " ".join(row.flags),
+            ", ".join(words for flag, words in FLAG_WORDS.items() if flag in row.flags),
         ]
         for row in flagged
     ]
     return Exhibit(
         "Every flagged target with each network's probability, in the worklist's order.",
         Table(
-            ["Target", "Patient", "Reference", *names, "V_ER", "Flags"],
+            ["Target", "Patient", "Reference", *titles, "Disagreement (V_ER)", "Flags"],
             rows,
             {(place, -1): [row.key] for place, row in enumerate(flagged)},
         ),

@@ -33,7 +33,9 @@ def agreement(inputs: ExhibitInputs) -> Exhibit:
     return Exhibit(
         "Agreement between readers' own blind grades, before any consensus: 1 is perfect, and 0 "
         "no more than chance (quadratic-weighted kappa, with its 95% interval).",
-        Table(["Reader", "Other reader", "Both graded", "Differ", "Kappa"], rows, links),
+        Table(
+            ["Reader", "Other reader", "Both graded", "Differ", "Agreement (kappa)"], rows, links
+        ),
     )
 
 
@@ -47,7 +49,7 @@ def reader_by_reader(inputs: ExhibitInputs) -> Exhibit:
                 (len(rows), column): targets for column, targets in enumerate(cells.values(), 2)
             }
             sizes = (f"{len(targets):,}" for targets in cells.values())
-            rows.append([f"{names[reader]} gave {grade}%", f"{names[other]} gave:", *sizes])
+            rows.append([f"{names[reader]} gave {grade}% tumor", f"{names[other]} gave:", *sizes])
     return Exhibit(
         "For the fields to which one reader gave a grade, what the other gave, both blind. Counts "
         "to one side of the diagonal mean that one of them tends to grade higher.",

@@ -154,7 +154,7 @@ def calibration(inputs: ExhibitInputs) -> Exhibit:
 
     return Exhibit(
         "Where a point lies on the diagonal, the probability can be taken at its word. Each point "
-        "is the pure fields in one range of P(tumor), with a 95% interval.",
+        "is the pure fields in one range of probability, with a 95% interval.",
         Table(
             ["bin", "targets", "mean_p_tumor", "share_tumor", "low", "high", "range"],
             [

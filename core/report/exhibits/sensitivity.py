@@ -18,6 +18,7 @@ from core.report.exhibits.base import (
     columns,
     legend_above,
 )
+from core.report.exhibits.networks import network_title
 from core.report.style import ShiftAxis
 from core.spectra.bands import assignment_near
 from core.words import count, decimal
@@ -150,7 +151,7 @@ def panel_bands(inputs: ExhibitInputs) -> Exhibit:
     return Exhibit(
         "How strongly each band network reacts to each of its bands, from 0 (not at all) to 1 (to "
         "that band alone).",
-        Table(["cm⁻¹", "Usual assignment", *per_band], rows),
+        Table(["cm⁻¹", "Usual assignment", *map(network_title, per_band)], rows),
     )
 
 
@@ -159,8 +160,7 @@ def reproducibility(inputs: ExhibitInputs) -> Exhibit:
     halves = model.reproducibility
     if halves is None:
         raise NotApplicable(
-            "It is worked out on request: Test reproducibility on the Models page, or train "
-            "--splits 100.",
+            "It is worked out on request: Model > Test reproducibility, or train --splits 100.",
             NextStep.RESAMPLE,
         )
 

@@ -25,6 +25,7 @@ from core.report.exhibits.base import (
     keys,
     legend_above,
 )
+from core.report.exhibits.networks import network_title
 from core.report.style import ShiftAxis, families, short
 from core.report.wording import target_name
 from core.results import evaluation
@@ -76,7 +77,7 @@ def per_quintile(inputs: ExhibitInputs) -> Exhibit:
     return _stacked_means(
         inputs,
         "reference",
-        [(q, f"{q}%", color) for q, color in zip(QUINTILES, colors.FIVE_LINES, strict=True)],
+        [(q, f"{q}% tumor", color) for q, color in zip(QUINTILES, colors.FIVE_LINES, strict=True)],
         "The mean spectrum at each reference grade, shaded ± 1σ, shows how the tissue's chemistry "
         "changes as more of the field is tumor.",
     )
@@ -91,8 +92,8 @@ def per_bin(inputs: ExhibitInputs) -> Exhibit:
             (n, f"P {BIN_RANGES[n]}", color)
             for n, color in zip(BINS, colors.FIVE_LINES, strict=True)
         ],
-        "The mean spectrum in each range of P(tumor), shaded ± 1σ, shows what the model takes for "
-        "healthy tissue (at the bottom) and for tumor (at the top).",
+        "The mean spectrum in each range of probability, shaded ± 1σ, shows what the model takes "
+        "for healthy tissue (at the bottom) and for tumor (at the top).",
     )
 
 
@@ -156,7 +157,7 @@ def variance(inputs: ExhibitInputs) -> Exhibit:
         top = 1.3e4 * curve[np.isfinite(axis.points)].max() or 1
         shown = [shift for shift in bands if np.isfinite(axis.x(shift))]
         at = axis.x(shown).tolist()
-        axes.vlines(at, 0, top * 0.85, colors.TUMOR, lw=0.8, label="band of the panel")
+        axes.vlines(at, 0, top * 0.85, colors.TUMOR, lw=0.8, label="band of the three networks")
         for x, shift in zip(spread(at, np.ptp(axis.limits) / 45, *axis.limits), shown, strict=True):
             axes.text(x, top, f"{shift:g}", rotation=90, ha="center", va="top", size=7.5)
         if settings.excluded_cm:
@@ -193,10 +194,10 @@ def kmeans(inputs: ExhibitInputs) -> Exhibit:
         right, judged = int(cells[2].sum() + cells[3].sum()), int(tumor.sum() + healthy.sum())
         shares = [f"{cells[2].sum()} of {tumor.sum()}", f"{cells[3].sum()} of {healthy.sum()}"]
         agreement = f"{right / judged:.1%}" if judged else ""
-        rows.append([name, str(poor.sum()), str((~poor).sum()), *shares, agreement])
+        rows.append([network_title(name), str(poor.sum()), str((~poor).sum()), *shares, agreement])
         links |= {(place, n): targets[cell].tolist() for n, cell in enumerate(cells, 1)}
     header = [
-        "Bands",
+        "Network's bands",
         "Lipid-poor",
         "Lipid-rich",
         "100% fields in lipid-poor",

@@ -23,6 +23,7 @@ from core.report.exhibits.base import (
 from core.report.style import families, short
 from core.results import evaluation
 from core.results.evaluation import Fields
+from core.review.calls import Call
 from core.review.lines import lines_of
 from core.study.records import QUINTILES
 
@@ -55,11 +56,11 @@ def calls(inputs: ExhibitInputs) -> Exhibit:
         rows.append([name or "(not given)", f"{len(of_type):,}", *cells])
         links[place, -1] = keys(of_type)
         links |= {(place, column): keys(part) for column, (part, _) in enumerate(shares, 2)}
-    header = ["Tissue type", "Targets", "Called tumor", "False alarms", "Missed tumor", "No-call"]
+    header = ["Tissue type", "Targets", Call.TUMOR.words, "False alarms", "Missed tumor"]
     return Exhibit(
         "Calls, mistakes and flags by the tissue under the spot. False alarms are counted among "
-        "fields whose reference is 0%, and missed tumor among those above 0%.",
-        Table([*header, "Flagged"], rows, links),
+        "fields whose reference is 0% tumor, and missed tumor among the others.",
+        Table([*header, Call.NONE.words, "Flagged"], rows, links),
     )
 
 
@@ -67,9 +68,24 @@ def _draw_line(axes: Axes, line: DataFrame, links: Links) -> None:
     distance = line["distance_mm"].to_numpy()
     grades = line["reference"].where(line["reference"].isin(QUINTILES))
     for values, label, color, marker in (
-        (line["p_tumor"].to_numpy(float), "P(tumor), from the spectrum", colors.TUMOR, "o-"),
-        (grades.to_numpy(float, na_value=np.nan) / 100, "Reference grade", colors.HEALTHY, "s--"),
-        (np.where(line["no_call_reason"] != "", _NO_CALL_AT, np.nan), "No-call", colors.INK, "x"),
+        (
+            line["p_tumor"].to_numpy(float),
+            "Probability of tumor, from the spectrum",
+            colors.TUMOR,
+            "o-",
+        ),
+        (
+            grades.to_numpy(float, na_value=np.nan) / 100,
+            "Reference grade, in % tumor",
+            colors.HEALTHY,
+            "s--",
+        ),
+        (
+            np.where(line["no_call_reason"] != "", _NO_CALL_AT, np.nan),
+            Call.NONE.words,
+            colors.INK,
+            "x",
+        ),
     ):
         axes.plot(distance, values, marker, color=color, ms=4.5, label=label)
         links[axes.scatter(distance, values, alpha=0, picker=5)] = [[key] for key in keys(line)]

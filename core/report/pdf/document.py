@@ -19,7 +19,13 @@ from core.report.pdf.figures import figures
 from core.report.pdf.gallery import galleries, legend
 from core.report.pdf.layout import lay_out, width_on
 from core.report.pdf.methods import methods
-from core.report.pdf.options import PatientScope, ReportOptions, ReportSection, Selection
+from core.report.pdf.options import (
+    MOST_LISTED,
+    PatientScope,
+    ReportOptions,
+    ReportSection,
+    Selection,
+)
 from core.report.pdf.panels import SlidePanel
 from core.report.pdf.pictures import SlideOpener
 from core.report.pdf.plots import Plots
@@ -36,7 +42,7 @@ from core.words import count, listing
 
 _SAID_ELSEWHERE = ("flagged", "changes", "models", "flow")
 _IN_THE_FINDINGS = ("accuracy", "agreement")
-_OF_ACCURACY = (Group.ACCURACY, Group.READERS, Group.TISSUE)
+_OF_ACCURACY = (Group.ACCURACY, Group.FAILURES)
 _SLIDES_A_PAGE = 6
 
 
@@ -45,6 +51,7 @@ class _Report:
         every_run = runs_with_stops(study, study.snapshot)
         runs = [run for run in every_run if run.record in results.snapshot.runs]
         self.study, self.options, self.uncoded = study, options, results
+        self.sections = options.sections_for(results)
         self.results = coding.coded(results) if options.coded else results
         self.inputs = ExhibitInputs(
             self.results,
@@ -60,7 +67,7 @@ class _Report:
         if not self.results.has_whole_case(patient):
             raise UserError(
                 "You are still blind to some of this patient's targets or maps, and part of a case "
-                "could read as all clear. Finish them, or show the case on the Cases page."
+                "could read as all clear. Finish them, or show the results on the patient's page."
             )
         case = Case.of(self.results, patient)
         if not case.measurements:
@@ -77,7 +84,7 @@ class _Report:
         return self._finish(story, title, "Signed" if status.is_current else "Draft", progress)
 
     def of_targets(self, progress: Progress) -> bytes:
-        results, scope, has = self.results, self.options.scope, self.options.has
+        results, scope = self.results, self.options.scope
         rows = list(results.rows.values())
         if isinstance(scope, Selection):
             chosen = set(scope.targets)
@@ -87,14 +94,16 @@ class _Report:
         if not (rows or results.maps):
             raise UserError("There are no targets to report on. Import some first.")
         story = self._findings(rows)
-        if has(ReportSection.SLIDES):
+        if ReportSection.SLIDES in self.sections:
             story += self._slides(rows)
-        if has(ReportSection.FLAGGED):
+        if ReportSection.FLAGGED in self.sections:
             story += self._flagged(rows)
-        if has(ReportSection.TARGETS) and rows:
+        if ReportSection.TARGETS in self.sections and rows:
             story += target_tables.all_targets(
-                results, rows, has(ReportSection.FIGURES), self.width
+                results, rows, ReportSection.FIGURES in self.sections, self.width
             )
+        elif len(rows) > MOST_LISTED:
+            story.append(say(target_tables.why_not_listed(len(rows)), "caption"))
         story += self._evidence(paged, stage(progress, 0, 0.6))
         mark = "Results out of date" if results.out_of_date else ""
         return self._finish(story, results.name, mark, progress)
@@ -145,14 +154,13 @@ class _Report:
 
     def _evidence(self, paged: list[Row], progress: Progress) -> Iterator[Any]:
         """Yield the sections that any report can have."""
-        has = self.options.has
-        if has(ReportSection.TARGET_PAGES) and paged:
+        if ReportSection.TARGET_PAGES in self.sections and paged:
             yield from self._target_pages(paged, stage(progress, 0, 0.7))
-        if has(ReportSection.ACCURACY):
+        if ReportSection.ACCURACY in self.sections:
             yield from self._figures(ReportSection.ACCURACY, stage(progress, 0.7, 0.8))
-        if has(ReportSection.FIGURES):
+        if ReportSection.FIGURES in self.sections:
             yield from self._figures(ReportSection.FIGURES, stage(progress, 0.8, 1))
-        if has(ReportSection.METHODS):
+        if ReportSection.METHODS in self.sections:
             yield methods(
                 self.results, with_signatures=not isinstance(self.options.scope, PatientScope)
             )

@@ -61,8 +61,9 @@ def methods(results: Results, with_signatures: bool) -> Any:
             ),
             say(
                 "The band networks follow Kothari et al. 2021 (doi 10.1038/s41598-021-85758-6), "
-                f"with ten repeats each: {bands or 'none fitted this range'}. V_RA is the "
-                "variance of a network's repeats, and V_ER that of the three networks' means. "
+                f"with ten repeats each: {bands or 'none fitted this range'}. Unsteadiness "
+                "(V_RA) is the variance of a network's repeats, and disagreement (V_ER) that of "
+                "the three networks' means. "
                 "The spectrum network follows Zheng, Qin and Chen 2007 (doi 10.1117/1.2748060), "
                 f"with {chosen.components} principal components, {chosen.hidden_units} hidden "
                 "units and five starts. The program's manual lists where it departs from both."

@@ -23,6 +23,8 @@ class ReportSection(Enum):
 
 FULL = frozenset(ReportSection)
 BRIEF = FULL - {ReportSection.TARGET_PAGES, ReportSection.FIGURES}
+MOST_LISTED = 200
+"""A study with more targets has their list in its report only on request."""
 AFTER_A_CASE = frozenset(
     {
         ReportSection.TARGET_PAGES,
@@ -49,7 +51,7 @@ Scope = PatientScope | Selection | None
 """What a report is about. None is the whole study."""
 
 
-def usual_sections(scope: Scope) -> frozenset[ReportSection]:
+def usual_sections(scope: Scope, results: Results) -> frozenset[ReportSection]:
     if isinstance(scope, Selection):
         return frozenset(
             {
@@ -59,7 +61,9 @@ def usual_sections(scope: Scope) -> frozenset[ReportSection]:
                 ReportSection.METHODS,
             }
         )
-    return BRIEF if scope is None else frozenset()
+    if scope is not None:
+        return frozenset()
+    return BRIEF if len(results.rows) <= MOST_LISTED else BRIEF - {ReportSection.TARGETS}
 
 
 @dataclass(frozen=True)
@@ -70,8 +74,8 @@ class ReportOptions:
     coded: bool = False
     paper: str = "A4"
 
-    def has(self, section: ReportSection) -> bool:
-        return section in (usual_sections(self.scope) if self.sections is None else self.sections)
+    def sections_for(self, results: Results) -> frozenset[ReportSection]:
+        return usual_sections(self.scope, results) if self.sections is None else self.sections
 
 
 def patient_named(results: Results, label: str) -> PatientScope:

@@ -12,6 +12,7 @@ from core.report.spectrum_plot import SpectrumPlot, shading_in_words
 from core.report.style import new_figure
 from core.results.evidence import Evidence
 from core.results.results import Results
+from core.review.calls import Call
 from core.review.opinion import BIN_RANGES, network_scores
 from core.review.worklist import FLAG_WORDS, Row
 from core.study.records import Grade, grade_in_words
@@ -77,11 +78,15 @@ class TargetPages:
 
     def _opinion(self, row: Row, width: float) -> list[Any]:
         opinion, model, story = row.opinion, self.results.model, []
-        if opinion and model and not opinion.problem:
+        if opinion and opinion.problem:
+            story.append(say(Call.NONE.words, "answer"))
+        elif opinion and model:
             if opinion.bin:
-                call = "called tumor" if opinion.call else "not called tumor"
-                story.append(say(f"P(tumor) {decimal(opinion.p_tumor)}: {call}", "heading"))
-                origin = f"In the range {BIN_RANGES[opinion.bin]}, from the {model.p_tumor_source}"
+                story.append(say(Call.of(opinion.call).words, "answer"))
+                origin = (
+                    f"Probability of tumor {decimal(opinion.p_tumor)}, in the range "
+                    f"{BIN_RANGES[opinion.bin]}, from the {model.p_tumor_source}"
+                )
                 story.append(say(f"{origin}; {self.results.provenance(opinion)}.", "caption"))
             else:
                 story.append(say(f"Probability of {model.classes[1]}; no call is made", "heading"))
@@ -95,7 +100,7 @@ class TargetPages:
             if opinion.v_er is not None and model.thresholds:
                 story.append(
                     say(
-                        f"Disagreement (V_ER) {decimal(opinion.v_er)}, against a threshold of "
+                        f"The networks disagree by {decimal(opinion.v_er)} (V_ER); the limit is "
                         f"{decimal(model.thresholds.v_er_sigma)}."
                     )
                 )
@@ -151,7 +156,7 @@ class TargetPages:
     def _decision(self, row: Row) -> list[Any]:
         decision = row.grades.adjudication
         if decision is None:
-            return [say("Decision: not adjudicated", "heading")]
+            return [say("Decision: none yet", "heading")]
         outcome = (
             "excluded" if decision.excluded else f"final grade {grade_in_words(decision.final)}"
         )

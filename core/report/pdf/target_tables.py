@@ -8,6 +8,7 @@ from core.report.pdf import pictures
 from core.report.pdf.text import say, section, tables
 from core.report.wording import target_name
 from core.results.results import Results
+from core.review.calls import Call
 from core.review.flags import Flag
 from core.review.worklist import FLAG_WORDS, Row
 from core.study.records import NOT_ASSESSABLE, grade_in_words
@@ -52,7 +53,8 @@ def flagged(
             f"{_decision(row)}\n{note}".strip(),
         ]
 
-    header = ["Field", "Target (patient)", "Blind grade", "P(tumor)", "Flags", "Decision"]
+    header = ["Field", "Target (patient)", "Blind grade,\n% tumor", "Probability\nof tumor"]
+    header += ["Why look", "Decision"]
     return tables(*_without_empty_columns(header, [cells(row) for row in rows]), width)
 
 
@@ -61,9 +63,23 @@ def _brief(grade: int | None) -> str:
 
 
 def _probability(row: Row) -> Any:
-    if row.opinion is None or (row.p_tumor is None and not row.opinion.problem):
+    if row.p_tumor is None:
         return ""
-    return pictures.swatch(pictures.bin_color(row.bin), decimal(row.p_tumor) or "no call")
+    return pictures.swatch(pictures.bin_color(row.bin), decimal(row.p_tumor))
+
+
+def _call(row: Row) -> str:
+    opinion = row.opinion
+    if opinion is None or (opinion.call is None and not opinion.problem):
+        return ""
+    return Call.of(opinion.call).words
+
+
+def why_not_listed(targets: int) -> str:
+    return (
+        f"The list of all {targets:,} targets is left out. For that, tick All targets, give "
+        "--full, or export the study."
+    )
 
 
 def all_targets(
@@ -71,7 +87,7 @@ def all_targets(
 ) -> list[Any]:
     model = results.model
     networks = [*model.panel, "Spectrum"] if model and with_networks else []
-    header = ["Target", "Patient", "Margin", "Reference", "Final", "P(tumor)", "Call"]
+    header = ["Target", "Patient", "Margin", "Reference", "Final", "Probability", "Call"]
     header += [*networks, "V_ER" if with_networks else "Why look"]
     cells = [
         [
@@ -81,13 +97,16 @@ def all_targets(
             _brief(row.grades.reference),
             "excluded" if row.grades.excluded else _brief(row.grades.final),
             _probability(row),
-            "tumor" if row.opinion and row.opinion.call else "",
+            _call(row),
             *(decimal(row.opinion.means.get(name) if row.opinion else None) for name in networks),
             decimal(row.v_er) if with_networks else row.why,
         ]
         for row in rows
     ]
-    legend = "Reference: the blind grade. Final: the grade set in review. n/a: not assessable."
+    legend = (
+        "Reference: the blind grade, in % tumor. Final: the grade set in review. n/a: not "
+        "assessable. Probability: the model's, of tumor."
+    )
     if model and with_networks:
         legend += (
             f" {', '.join(networks)}: each of the papers' networks' probability of "

@@ -329,7 +329,7 @@ def test_only_a_summary_names_each_maps_calls_and_that_is_a_disclosure(cli, trai
     assert "Map M1" not in cli("train", trained_path)
     with Study(trained_path, write=False) as study:
         assert first_disclosure(study.snapshot.maps[1]) is None
-    assert "Map M1 of patient P1: tumor called" in cli("summary", trained_path)
+    assert "Map M1 of patient P1: tumor signal" in cli("summary", trained_path)
     with Study(trained_path, write=False) as study:
         assert first_disclosure(study.snapshot.maps[1])
 

@@ -70,10 +70,10 @@ def test_the_pdf_has_the_same_numbers_as_the_csv(reviewed, report, tmp_path):
     for row in rows:
         target = row["target"].removeprefix("'")
         start = re.escape(f"{target} {row['patient']} {row['quintile']}% ")
-        line = re.search(
-            start + r"(?:75% |excluded )?((?:\d\.\d{3} |tumor ){6,7})", " ".join(pages)
-        )
-        printed = line[1].replace("tumor", "").split()
+        numbers = r"(\d\.\d{3}) (No tumor signal|Tumor signal) ((?:\d\.\d{3} ){5})"
+        line = re.search(start + r"(?:75% |excluded )?" + numbers, " ".join(pages))
+        printed = [line[1], *line[3].split()]
+        assert (line[2] == "Tumor signal") == (float(row["p_tumor"]) > 0.5)
         names = "p_tumor", "p_fp", "p_hw", "p_fphw", "p_spectrum", "v_er"
         assert list(map(float, printed)) == pytest.approx(
             [float(row[n]) for n in names], abs=0.000501
@@ -81,7 +81,9 @@ def test_the_pdf_has_the_same_numbers_as_the_csv(reviewed, report, tmp_path):
         own = [page for page in pages if f"Target {target}, patient" in page]
         assert len(own) == bool(row["flags"] or row["reason"])
         assert all(
-            f"P(tumor) {printed[0]}" in page and f"(V_ER) {printed[5]}" in page for page in own
+            f"{line[2]} Probability of tumor {printed[0]}" in page
+            and f"{printed[5]} (V_ER)" in page
+            for page in own
         )
     waiting = sum(bool(row["flags"]) and not row["reason"] for row in rows)
     assert f"What is still open {waiting} targets to adjudicate" in pages[0]
@@ -216,7 +218,7 @@ def test_unproven_clusters_are_never_presented_as_tumor(trained, tmp_path):
     write_report(trained, read_results(trained), tmp_path / "a.pdf", ReportOptions(Selection([2])))
     text = " ".join(pages_of(tmp_path / "a.pdf"))
     assert "Probability of lipid-poor cluster" in text and not re.search(
-        r"P\(tumor\) \d|called tumor\b(?! at)", text
+        r"Probability of tumor \d|called tumor\b(?! at)", text
     )
 
 
@@ -234,3 +236,20 @@ def test_an_exhibit_saves_as_png_svg_and_csv(reviewed, tmp_path, title):
         tmp_path / "a.svg"
     ).read_text("utf-8")
     assert len(read_csv(tmp_path / "a.csv")) == len(exhibit.table.rows) > 4
+
+
+def test_over_200_targets_are_listed_only_in_the_full_report(trained, tmp_path):
+    def words(options):
+        write_report(trained, read_results(trained), tmp_path / "a.pdf", options, overwrite=True)
+        return " ".join(pages_of(tmp_path / "a.pdf"))
+
+    with trained.edit("AB"):
+        for number in range(len(trained.snapshot.targets), 200):
+            targets.add_target(trained, "AB", TargetDetails(f"Extra{number}", 1))
+    assert ReportSection.TARGETS in ReportOptions().sections_for(read_results(trained))
+    targets.add_target(trained, "AB", TargetDetails("Last", 1))
+    usual = words(ReportOptions())
+    assert "The list of all 201 targets is left out" in usual and "Extra199" not in usual
+    assert ReportSection.TARGETS in ReportOptions(sections=FULL).sections_for(read_results(trained))
+    asked_for = words(ReportOptions(sections=frozenset({ReportSection.TARGETS})))
+    assert "Extra199" in asked_for and "The list of all" not in asked_for

@@ -121,7 +121,7 @@ def test_bins_are_shown_by_range_and_color(trained):
 def test_the_reader_by_reader_table_leads_to_its_targets(trained):
     results = made_up(trained, [row([0, 0]), row([0, 50]), row([0, 50]), row([100, 75])])
     table = built("reader_by_reader", trained, results).table
-    assert table.rows[0] == ["AB gave 0%", "CD gave:", "1", "0", "2", "0", "0"]
+    assert table.rows[0] == ["AB gave 0% tumor", "CD gave:", "1", "0", "2", "0", "0"]
     assert table.targets_at(0, 4) == [2, 3] and table.targets_at(4, 5) == [4]
 
 

@@ -204,7 +204,7 @@ def test_a_study_of_maps_alone_is_scored_summarized_and_exported(mapped, cli, tm
     cli("import", study, simulated.map_table(tmp_path / "=m.csv", "007", 7, failed=[3]), "--map")
     assert {row["no_call_reason"] for row in exported()} == {"No model has scored this map."}
     assert "summary gives each map's calls" in cli("score", study, "--model", model)
-    assert "Map =m of patient 007: tumor called at 16 of" in cli("summary", study)
+    assert "Map =m of patient 007: tumor signal at 16 of" in cli("summary", study)
     rows, points_mm = exported(), grid_mm(8, 7, 0.5)
     assert list(rows[0]) == ["map", "patient", "x_mm", "y_mm", "p_tumor", "no_call_reason"]
     assert {(row["map"], row["patient"]) for row in rows} == {("'=m", "007")}
