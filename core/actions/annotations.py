@@ -16,7 +16,7 @@ from core.blinding.outlines import (
 from core.errors import UserError
 from core.limits import MAX_ANNOTATIONS
 from core.slides.qupath_classes import Answers, class_key, margin_in
-from core.slides.shapes import Category, Drawing
+from core.slides.shapes import Category, Drawing, Shape
 from core.study.annotation_rows import STATED_BLIND, columns
 from core.study.audit import name_of
 from core.study.edit import Edit
@@ -138,6 +138,22 @@ def change(study: Study, reader: int | str, key: int, drawing: Drawing) -> None:
             )
 
 
+def reshape(study: Study, reader: int | str, key: int, shape: Shape) -> None:
+    """Change only an annotation's shape. That says nothing of its class, if that is unchecked."""
+    with study.edit(reader) as edit:
+        was = _visible_annotation(edit.snapshot(), edit.reader, key)
+        change(study, reader, key, replace(was.drawing, shape=shape))
+        _keep_unchecked(edit, was)
+
+
+def _keep_unchecked(edit: Edit, was: Annotation) -> None:
+    """Pass the doubt about an annotation's class on to its newest version."""
+    settings = edit.settings
+    if was.stamp.seq in settings.unchecked_annotations:
+        seqs = {*settings.unchecked_annotations, edit.snapshot().annotations[was.key].stamp.seq}
+        edit.set_settings(replace(settings, unchecked_annotations=tuple(sorted(seqs))))
+
+
 def delete(study: Study, reader: int | str, key: int) -> None:
     with study.edit(reader) as edit:
         snapshot = edit.snapshot()
@@ -153,6 +169,7 @@ def restore(study: Study, reader: int | str, was: Annotation) -> None:
         slide_record = slide_in(edit, was.slide)
         how = _still_blind(was, _blindness(edit, edit.snapshot(), slide_record))
         _store(edit, "restored annotation", slide_record, was.drawing, how, was, author=was.reader)
+        _keep_unchecked(edit, was)
 
 
 def take_in(

@@ -1,5 +1,6 @@
-"""Drawing, selecting, relabelling and deleting a slide's annotations."""
+"""Drawing, selecting, reshaping, relabelling and deleting a slide's annotations."""
 
+from dataclasses import replace
 from functools import partial
 
 from PyQt6.QtCore import pyqtSignal
@@ -9,13 +10,16 @@ from core.actions import annotations
 from core.report.colors import ANNOTATION
 from core.review.ink import distances_on
 from core.slides.frames import Point
+from core.slides.reshaping import mended, redrawn
 from core.slides.scale_bar import length_in_words
 from core.slides.shapes import Category, Drawing, Form, Shape
 from core.study.records import MARGINS, Annotation, SlideRecord
 from gui.session import Session
 from gui.slide_view.annotation_layers import AnnotationsLayer, SketchLayer
+from gui.slide_view.editing_layer import EditingLayer
 from gui.slide_view.view import SlideView
-from gui.widgets import action, choice, column, label, row, select, tool
+from gui.tokens import TIGHT
+from gui.widgets import ElidedLabel, action, choice, column, row, select, tool
 
 _HOW_TO_DRAW = {
     Form.OUTLINE: "Drag around the area, or click its corners and double-click the last.",
@@ -23,6 +27,14 @@ _HOW_TO_DRAW = {
     Form.ARROW: "Drag toward what the arrow is to point at.",
     Form.RULER: "Drag from one end to the other.",
 }
+_HOW_TO_REDRAW = {
+    Form.OUTLINE: "Draw the new stretch, from the edge back to the edge.",
+    Form.LINE: "Draw the new stretch, starting on the line.",
+}
+_REDRAW_REACH = 30
+"""How near the edge a new stretch must start and end, in screen pixels."""
+_MOST_MEASURED_LIVE = 200
+"""With more annotations on a slide, the distances wait until a drag has ended."""
 
 
 def _visible_on(session: Session, slide: SlideRecord | None) -> list[Annotation]:
@@ -32,13 +44,22 @@ def _visible_on(session: Session, slide: SlideRecord | None) -> list[Annotation]
 
 def show_annotations(layer: AnnotationsLayer, session: Session, slide: SlideRecord | None) -> None:
     """Show the annotations that the reader may see, and their distances from tumor to ink."""
-    seen, mpp = _visible_on(session, slide), slide.mpp if slide else None
+    _show(layer, slide, _visible_on(session, slide))
+
+
+def _show(
+    layer: AnnotationsLayer,
+    slide: SlideRecord | None,
+    seen: list[Annotation],
+    measured: bool = True,
+) -> None:
+    mpp = slide.mpp if slide else None
     drawings = {annotation.key: annotation.drawing for annotation in seen}
     if (drawings, mpp) != (layer.drawings, layer.mpp):
         layer.drawings, layer.mpp = drawings, mpp
         layer.distances = [
             (distance.tumor_px, distance.ink_px, distance.in_words)
-            for distance in (distances_on(slide, seen) if slide and mpp else ())
+            for distance in (distances_on(slide, seen) if slide and mpp and measured else ())
         ]
 
 
@@ -59,10 +80,11 @@ class Annotator(QWidget):
         self._view = view
         self._slide: SlideRecord | None = None
         self._usual = {Form.OUTLINE: Category.TUMOR, Form.LINE: Category.INK}
-        self.layer = AnnotationsLayer(self._pick)
+        self.layer = EditingLayer(self._pick, self._preview, self._reshape, self._present)
         self.sketch = SketchLayer(self._draw)
         self.toggle = action(owner, "Draw annotations", "Ctrl+D", self._toggled, checkable=True)
         self.delete = action(owner, "Delete the annotation", ["Del", "Backspace"], self._delete)
+        self.redraw = action(self, "Redraw a stretch", "", self._toggle_redrawing, checkable=True)
         self._tools = {
             form: action(
                 self, form.capitalize(), "", partial(self._choose_tool, form), checkable=True
@@ -83,10 +105,12 @@ class Annotator(QWidget):
             field.setAccessibleName(name)
             field.setPlaceholderText(name)
             field.editingFinished.connect(self._edited)
-        self.hint = label(role="faint", wrap=True)
+        self.hint = ElidedLabel(role="faint")
         tools = row(*(tool(command, command.text()) for command in self._tools.values()), spacing=1)
-        fields = self.category, self.margin, (self.label, 1), tool(self.delete, "Delete")
-        self.setLayout(column(row(tools, *fields, spacing=4), self.hint, spacing=2))
+        fields = self.category, self.margin, (self.label, 1)
+        changes = row(tool(self.redraw, "Redraw"), tool(self.delete, "Delete"), spacing=1)
+        bar = row(tools, *fields, changes, spacing=TIGHT)
+        self.setLayout(column(bar, self.hint, spacing=TIGHT))
         view.clicked_nothing.connect(partial(self._select, None))
         self.hide()
 
@@ -102,6 +126,7 @@ class Annotator(QWidget):
             self.sketch.points_px = []
         if self.layer.selected not in self.layer.drawings:
             self.layer.selected = None
+            self._stop_redrawing()
         self.toggle.setEnabled(can_change)
         if not can_change:
             self.put_away()
@@ -109,15 +134,29 @@ class Annotator(QWidget):
 
     def put_away(self) -> None:
         self.toggle.setChecked(False)
+        self.redraw.setChecked(False)
         self.sketch.form, self.sketch.points_px = None, []
         self.layer.selected = None
+
+    def _stop_redrawing(self) -> None:
+        if self.redraw.isChecked():
+            self.redraw.setChecked(False)
+            self.sketch.form, self.sketch.points_px = None, []
+
+    def _toggle_redrawing(self) -> None:
+        self.sketch.form = Form.LINE if self.redraw.isChecked() else None
+        self.sketch.points_px = []
+        self.mode_changed.emit()
 
     def _present(self) -> None:
         selected = self._selected
         self.setVisible(self.toggle.isChecked())
         self.delete.setEnabled(selected is not None)
+        self.delete.setIconText("Delete point" if self.layer.vertex else "Delete")
+        self.redraw.setEnabled(bool(selected and selected.drawing.shape.form in _HOW_TO_REDRAW))
+        self.layer.shows_handles = not self.redraw.isChecked()
         for form, command in self._tools.items():
-            command.setChecked(form == self.sketch.form)
+            command.setChecked(form == self.sketch.form and not self.redraw.isChecked())
         if selected and not (self.label.isModified() and self.label.hasFocus()):
             select(self.category, selected.drawing.category)
             self.margin.setCurrentText(selected.drawing.margin)
@@ -128,25 +167,28 @@ class Annotator(QWidget):
         self._view.update()
 
     def _hint(self) -> str:
-        snapshot, slide = self._session.snapshot, self._slide
+        selected = self._selected
+        if selected and self.redraw.isChecked():
+            return _HOW_TO_REDRAW[selected.drawing.shape.form]
         if self.sketch.form:
             return _HOW_TO_DRAW[self.sketch.form] + " The right button pans."
-        if slide and (selected := self._selected):
-            shape, size = selected.drawing.shape, ""
-            if slide.mpp and shape.form == Form.OUTLINE:
-                size = f" of {shape.area_um2(slide.mpp) / 1e6:.3g} mm²"
-            elif slide.mpp:
-                size = f" of {length_in_words(shape.length_um(slide.mpp))}"
-            when = "blind" if selected.blind else "not blind"
-            return (
-                f"{shape.form.capitalize()}{size} by {snapshot.readers[selected.reader]}, {when}."
-            )
-        drawn = sum(
-            slide is not None and a.slide == slide.key for a in snapshot.annotations.values()
-        )
-        if drawn > len(self.layer.drawings):
-            return "Other readers' annotations are hidden until you have reviewed this whole slide."
+        if self.layer.vertex:
+            return "Drag this point, or delete it. Zoom in for finer points."
+        if selected:
+            can_grow = selected.drawing.shape.form in _HOW_TO_REDRAW
+            how = "Drag a point, or the edge to add one." if can_grow else "Drag either end."
+            return f"{self._about(selected)} {how}"
         return "Choose a shape to draw, or click an annotation's edge to change it."
+
+    def _about(self, annotation: Annotation) -> str:
+        shape, size = annotation.drawing.shape, ""
+        if (mpp := self.layer.mpp) and shape.form == Form.OUTLINE:
+            size = f" of {shape.area_um2(mpp) / 1e6:.3g} mm²"
+        elif mpp:
+            size = f" of {length_in_words(shape.length_um(mpp))}"
+        author = self._session.snapshot.readers[annotation.reader]
+        when = "blind" if annotation.blind else "not blind"
+        return f"{shape.form.capitalize()}{size} by {author}, {when}."
 
     def _toggled(self) -> None:
         if not self.toggle.isChecked():
@@ -157,6 +199,7 @@ class Annotator(QWidget):
 
     def _choose_tool(self, form: Form) -> None:
         self._store_fields()
+        self._stop_redrawing()
         self.sketch.form = None if form == self.sketch.form else form
         self.sketch.points_px = []
         self.layer.selected = None
@@ -181,13 +224,37 @@ class Annotator(QWidget):
         return Drawing(shape, category, self.label.text(), self.margin.currentText())
 
     def _draw(self, form: Form, points_px: list[Point]) -> None:
-        if self._slide:
+        if self.redraw.isChecked() and (was := self._selected):
+            reach_px = _REDRAW_REACH * self._view.camera.downsample
+            shape = redrawn(was.drawing.shape, points_px, reach_px)
+            self._stop_redrawing()
+            self._reshape(shape)
+        elif self._slide:
             drawing = self._described(Shape.through(form, points_px))
             key = self._session.do(annotations.draw, self._slide.key, drawing)
             self.undoable.emit(partial(self._session.do, annotations.delete, key))
             self._usual[form] = drawing.category
             self.sketch.form = None
             self._select(key)
+
+    def _preview(self, draft: Shape) -> None:
+        """Show the selected annotation as it is being dragged, and its distance to ink."""
+        seen = [
+            replace(drawn, drawing=replace(drawn.drawing, shape=draft))
+            if drawn.key == self.layer.selected
+            else drawn
+            for drawn in _visible_on(self._session, self._slide)
+        ]
+        _show(self.layer, self._slide, seen, measured=len(seen) <= _MOST_MEASURED_LIVE)
+
+    def _reshape(self, draft: Shape) -> None:
+        self.layer.drawings = {}  # a preview must not outlast an edit that is refused
+        try:
+            if (was := self._selected) and (shape := mended(draft)) != was.drawing.shape:
+                self._session.do(annotations.reshape, was.key, shape)
+                self.undoable.emit(partial(self._session.do, annotations.restore, was))
+        finally:
+            self.mode_changed.emit()
 
     def _store_fields(self) -> None:
         if (was := self._selected) and self._slide:
@@ -203,6 +270,8 @@ class Annotator(QWidget):
         self._present()
 
     def _delete(self) -> None:
-        if was := self._selected:
+        if shape := self.layer.without_vertex():
+            self._reshape(shape)
+        elif was := self._selected:
             self._session.do(annotations.delete, was.key)
             self.undoable.emit(partial(self._session.do, annotations.restore, was))

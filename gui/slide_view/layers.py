@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
-from PyQt6.QtCore import QPointF, QRectF
+from PyQt6.QtCore import QPointF, QRectF, Qt
 from PyQt6.QtGui import QImage, QPainter, QTransform
 
 from core.slides.source import Box, Scale
@@ -32,6 +32,10 @@ class SceneLayer:
 
     def paint_overview(self, painter: QPainter, to_overview: QTransform) -> None:
         """Paint into the small overview in the corner. Most layers are left out of it."""
+
+    def hover(self, camera: Camera, at: QPointF) -> Qt.CursorShape | None:
+        """Return the pointer that shows what this layer would do here, if anything."""
+        return None
 
     def click(self, camera: Camera, at: QPointF) -> bool:
         return False

@@ -50,14 +50,18 @@ class SlideView(SlideCanvas):
         self._has_moved = False
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAccessibleName("Slide")
+        self.setMouseTracking(True)
 
     def set_mode(self, mode: Mode) -> None:
         if mode != self.mode:
             self.mode = mode
             self.ruler_px = None
             self.update()
-        shapes = {Mode.PAN: Qt.CursorShape.OpenHandCursor, Mode.MOVE: Qt.CursorShape.SizeAllCursor}
-        self.setCursor(shapes.get(mode, Qt.CursorShape.CrossCursor))
+        self._point_with(None)
+
+    def _point_with(self, pointer: Qt.CursorShape | None) -> None:
+        usual = {Mode.PAN: Qt.CursorShape.OpenHandCursor, Mode.MOVE: Qt.CursorShape.SizeAllCursor}
+        self.setCursor(pointer or usual.get(self.mode, Qt.CursorShape.CrossCursor))
 
     def zoom(self, factor: float, about: QPointF | None = None) -> None:
         if self.scene.surface:
@@ -89,13 +93,17 @@ class SlideView(SlideCanvas):
             self._dragging = _DragTarget.RULER
         else:
             grabbing = (
-                layer for layer in reversed(self.scene.layers) if layer.grab(self.camera, at)
+                layer for layer in reversed(self.shown_layers) if layer.grab(self.camera, at)
             )
             self._dragging = next(grabbing, _DragTarget.SLIDE)
 
     def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
         assert event
         at = event.position()
+        if self._dragging is None:
+            pointers = (layer.hover(self.camera, at) for layer in reversed(self.shown_layers))
+            self._point_with(next(filter(None, pointers), None))
+            return
         self._has_moved |= (at - self._pressed).manhattanLength() > _CLICK_SLOP
         if not self._has_moved:
             return

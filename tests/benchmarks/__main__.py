@@ -19,6 +19,7 @@ NAMES = (
     "maps",
     "preprocessing",
     "map_view",
+    "outline",
     "training",
     "slide",
     "readers",

@@ -93,6 +93,65 @@ def test_an_annotation_is_selected_relabelled_and_deleted_and_each_step_undone(u
     assert drawn(user) == [arrow] and not bar.isVisible()
 
 
+@pytest.fixture
+def outlined(user, path):
+    """The view, with a square of tumor selected that is 0.4 mm from the ink."""
+    square = Shape.through(Form.OUTLINE, [(180, 180), (240, 180), (240, 330), (180, 330)])
+    ink = Shape.through(Form.LINE, [(345, 150), (345, 360)])
+    with Study(path) as study:
+        annotations.draw(study, "AB", 1, Drawing(square, Category.TUMOR))
+        annotations.draw(study, "AB", 1, Drawing(ink, Category.INK))
+    user.open(path)
+    view = user.see_slide()
+    QTest.mouseClick(view, LEFT, pos=at(view, 180, 250))
+    user.settle()
+    return view
+
+
+def corners(user):
+    return len(drawn(user)[0].shape.strokes_px()[0]) - 1
+
+
+def test_the_distance_to_ink_follows_a_dragged_corner_before_it_is_stored(user, outlined):
+    view, layer, before = outlined, user.page.slide.annotator.layer, drawn(user)
+    assert layer.distances[0][2] == "0.4 mm"
+    QTest.mousePress(view, LEFT, pos=at(view, 240, 180))
+    QTest.mouseMove(view, at(view, 310, 180))
+    assert layer.distances[0][2] == "0.1 mm" and drawn(user) == before
+    QTest.mouseRelease(view, LEFT, pos=at(view, 310, 180))
+    assert tumor_to_ink(user.session.snapshot, 1)[0].in_words == "0.1 mm" and corners(user) == 4
+    user.press("Ctrl+Z")
+    assert drawn(user) == before and layer.distances[0][2] == "0.4 mm"
+
+
+def test_escape_gives_up_a_drag(user, outlined):
+    view, layer, before = outlined, user.page.slide.annotator.layer, drawn(user)
+    QTest.mousePress(view, LEFT, pos=at(view, 240, 180))
+    QTest.mouseMove(view, at(view, 310, 180))
+    user.press("Esc")
+    QTest.mouseMove(view, at(view, 320, 180))
+    QTest.mouseRelease(view, LEFT, pos=at(view, 320, 180))
+    assert drawn(user) == before == list(layer.drawings.values())
+
+
+def test_a_point_is_added_and_deleted_and_a_stretch_redrawn_each_with_its_undo(user, outlined):
+    view, steps = outlined, [drawn(user)]
+    drag(view, (240, 220), (270, 220))
+    assert corners(user) == 5
+    steps.append(drawn(user))
+    QTest.mouseClick(view, LEFT, pos=at(view, 180, 330))
+    user.press("Del")
+    assert corners(user) == 4 and len(drawn(user)) == 2
+    steps.append(drawn(user))
+    click_button(user.page.slide.annotator, "Redraw")
+    drag(view, (190, 180), (190, 160), (230, 160), (230, 180))
+    gained = drawn(user)[0].shape.geometry.area - steps[-1][0].shape.geometry.area
+    assert gained == pytest.approx(800, rel=0.1) and len(drawn(user)) == 2
+    for step in reversed(steps):
+        user.press("Ctrl+Z")
+        assert drawn(user) == step
+
+
 def test_another_readers_outline_is_not_drawn_for_one_who_grades_blind(user, path):
     user.open(path, "CD")
     bare = user.see_slide().grab().toImage()

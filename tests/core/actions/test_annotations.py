@@ -7,13 +7,16 @@ import pytest
 import shapely
 
 from core.actions import annotations, patients, readers, removal, targets
+from core.blinding.map_reference import reference_of
 from core.errors import UserError
 from core.results.reader_view import ReaderView
 from core.review.ink import shortest, tumor_to_ink
+from core.review.unchecked_classes import unchecked
 from core.slides.shapes import Category, Drawing, Form, Shape
 from core.study.records import Position, TargetDetails
 from core.study.store import Study
-from tests.acts import unblind
+from tests.acts import see_maps, unblind
+from tests.simulated_maps import add_aligned_map, disc
 
 BOUNDS = (5000, 9000, 25_000, 29_000)
 MPP = (0.5, 0.25)
@@ -160,3 +163,49 @@ def test_results_limited_to_other_targets_hold_no_annotation_from_a_hidden_targe
     _, elsewhere = (annotations.draw(study, "AB", slide, outline()) for slide in (1, 4))
     view = ReaderView(study, readers.sign_in(study, "CD"))
     assert list(view.results.snapshot.annotations) == [elsewhere]
+
+
+def test_a_reader_cannot_reshape_an_outline_that_is_hidden_from_them(study):
+    key = annotations.draw(study, "AB", 1, outline())
+    with pytest.raises(UserError, match="hidden"):
+        annotations.reshape(study, "CD", key, outline(left=7000).shape)
+    assert study.snapshot.annotations[key].drawing == outline()
+
+
+def test_reshaping_and_undoing_it_do_not_confirm_a_doubtful_class(study):
+    key = annotations.draw(study, "AB", 1, outline(Category.IN_SITU))
+    with study.edit("AB") as edit:
+        edit.set_settings(replace(edit.settings, unchecked_annotations=(key,)))
+    was = study.snapshot.annotations[key]
+    annotations.reshape(study, "AB", key, outline(left=7000).shape)
+    assert unchecked(study.snapshot.annotations.values(), study.snapshot.settings)
+    annotations.restore(study, "AB", was)
+    assert unchecked(study.snapshot.annotations.values(), study.snapshot.settings)
+
+
+@pytest.mark.parametrize("editor", ["AB", "CD"])
+def test_reshaping_after_a_disclosure_changes_neither_a_maps_reference_nor_blindness(study, editor):
+    patients.add_slide(study, "AB", 2, study.path.with_name("5"), "5", (0, 0, 2048, 1536), (4, 4))
+    removal.remove_slide(study, "AB", 4)
+    key = add_aligned_map(study, "AB", 2)
+
+    def facts():
+        record = study.snapshot.map(key)
+        reference = reference_of(study.snapshot, record)
+        return (
+            reference,
+            record.fixed_reference,
+            record.disclosures,
+            study.snapshot.blind_annotations,
+        )
+
+    was = next(iter(study.snapshot.annotations.values()))
+    annotations.reshape(study, "AB", was.key, disc(radius_px=200).shape)
+    assert facts()[0].outlines[0].drawing == disc(radius_px=200)
+    see_maps(study, editor, [key])
+    was, before = study.snapshot.annotations[was.key], facts()
+    annotations.reshape(study, editor, was.key, disc(radius_px=90).shape)
+    assert facts() == before and not study.snapshot.annotations[was.key].blind
+    annotations.restore(study, editor, was)
+    undone = study.snapshot.annotations[was.key]
+    assert facts() == before and (undone.reader, undone.blind) == (was.reader, True)
