@@ -4,6 +4,8 @@ BIN_FILL = {1: "#0b5cad", 2: "#6cc0f0", 3: "#f2f2f2", 4: "#ffd633", 5: "#e86a00"
 BIN_TEXT = {1: "#ffffff", 2: "#000000", 3: "#000000", 4: "#000000", 5: "#000000"}
 NO_BIN = "#6b6b6b"
 HEALTHY, TUMOR = "#0b5cad", "#bf5000"
+ACCENT = "#094c90"
+"""For the headings of a report."""
 INK, FAINT, PAPER = "#1b2330", "#5f6877", "#ffffff"
 GRAY, RULE, WASH = "#8a8a8a", "#c4c9d1", "#e3e6ea"
 """For marks that matter less, for thin lines, and for shaded areas. None is for text."""

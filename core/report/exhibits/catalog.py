@@ -79,7 +79,7 @@ GROUPS = {
         CatalogEntry("accuracy", "Accuracy per spot", accuracy.accuracy),
         CatalogEntry("flow", "Which targets count", accuracy.flow),
         CatalogEntry("map_accuracy", "Accuracy on maps", maps.accuracy, _has_maps, names_ids=True),
-        CatalogEntry("roc", "Finds against false alarms (ROC)", scores.roc),
+        CatalogEntry("roc", "Every threshold (ROC curves)", scores.roc),
         CatalogEntry("calibration", "Calibration of the probability", scores.calibration),
         CatalogEntry("comparison", "Methods compared", scores.comparison),
         CatalogEntry(
@@ -113,7 +113,7 @@ GROUPS = {
             "flagged_spectra", "Spectra of flagged targets", spectra.flagged_spectra, names_ids=True
         ),
         CatalogEntry("sensitivity_map", "Sensitivity map", sensitivity.sensitivity_map),
-        CatalogEntry("band_table", "The map's peaks", sensitivity.band_table),
+        CatalogEntry("band_table", "Peaks of sensitivity", sensitivity.band_table),
         CatalogEntry("reproducibility", "Reproducibility of the map", sensitivity.reproducibility),
         CatalogEntry("panel_bands", "The three networks' bands", sensitivity.panel_bands),
         CatalogEntry("variance", "Variance and bands", spectra.variance),

@@ -32,13 +32,12 @@ def _draw_table(figure: Figure, table: Table) -> None:
         top = sum(heights[:place])
         axes.axhline(top + heights[place], color=colors.RULE, lw=0.5)
         for column, cell in enumerate(row):
-            weight = "normal" if place else "bold"
             axes.text(
                 sum(widths[:column]),
                 top + 0.3,
                 cell,
                 va="top",
-                weight=weight,
+                color=colors.INK if place else colors.FAINT,
                 family=families([cell]),
             )
 

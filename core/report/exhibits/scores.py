@@ -139,17 +139,18 @@ def calibration(inputs: ExhibitInputs) -> Exhibit:
     def draw(figure: Figure) -> Links:
         axes, links = figure.add_subplot(aspect="equal"), Links()
         axes.plot([0, 1], [0, 1], color=colors.FAINT, lw=0.6, ls=":")
-        for _number, behind, p, share in points:
+        for _, behind, p, share in points:
             axes.vlines(p, share.low, share.high, colors.FAINT, lw=1)
             links[axes.scatter(p, share.value, 40, colors.HEALTHY, picker=6, zorder=3)] = [behind]
             axes.annotate(
                 f"n = {len(behind):,}",
-                (p, share.value),
-                (7, 0),
+                (p, share.low if share.value > 0.5 else share.high),
+                (0, -10 if share.value > 0.5 else 5),
                 textcoords="offset points",
-                va="center",
+                ha="center",
             )
         axes.set(xlabel="Mean probability of tumor", ylabel="Share graded 100% tumor")
+        axes.set(xlim=(-0.1, 1.1), ylim=(-0.1, 1.1))
         return links
 
     return Exhibit(

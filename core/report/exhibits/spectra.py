@@ -119,6 +119,7 @@ def class_means(inputs: ExhibitInputs) -> Exhibit:
         above, below = figure.subplots(2, height_ratios=(2, 1), sharex=True)
         band(above, axis.points, model.healthy, colors.HEALTHY, f"{low}, n = {model.healthy.count}")
         band(above, axis.points, model.tumor, colors.TUMOR, f"{high}, n = {model.tumor.count}")
+        above.lines[0].set_linestyle("--")
         below.axhline(0, color=colors.FAINT, lw=0.6)
         below.plot(axis.points, difference, color=colors.INK, lw=1)
         axis.decorate(above)
@@ -154,10 +155,10 @@ def variance(inputs: ExhibitInputs) -> Exhibit:
     def draw(figure: Figure) -> Links:
         axes, axis = figure.add_subplot(), ShiftAxis(grid)
         axes.plot(axis.points, curve * 1e4, color=colors.INK, lw=1, label="variance")
-        top = 1.3e4 * curve[np.isfinite(axis.points)].max() or 1
+        top = 1.35e4 * curve[np.isfinite(axis.points)].max() or 1
         shown = [shift for shift in bands if np.isfinite(axis.x(shift))]
         at = axis.x(shown).tolist()
-        axes.vlines(at, 0, top * 0.85, colors.TUMOR, lw=0.8, label="band of the three networks")
+        axes.vlines(at, 0, top * 0.82, colors.TUMOR, lw=0.8, label="band of the three networks")
         for x, shift in zip(spread(at, np.ptp(axis.limits) / 45, *axis.limits), shown, strict=True):
             axes.text(x, top, f"{shift:g}", rotation=90, ha="center", va="top", size=7.5)
         if settings.excluded_cm:

@@ -7,6 +7,7 @@ from reportlab.platypus import KeepTogether, Spacer
 from core import __version__
 from core.models import classifiers
 from core.models.classifier import ClassifierRole
+from core.report.exhibits.networks import network_title
 from core.report.pdf.text import say
 from core.report.summary import model_in_words
 from core.results.results import Results
@@ -45,7 +46,7 @@ def methods(results: Results, with_signatures: bool) -> Any:
     if results.run:
         model, chosen = results.run.model, results.run.model.settings
         bands = "; ".join(
-            f"{n} at {', '.join(f'{b:g}' for b in net.bands_cm)} cm⁻¹"
+            f"{network_title(n)} at {', '.join(f'{b:g}' for b in net.bands_cm)} cm⁻¹"
             for n, net in model.panel.items()
         )
         excluded = listing(f"{low:g}–{high:g}" for low, high in chosen.excluded_cm)

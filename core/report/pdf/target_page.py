@@ -13,6 +13,7 @@ from core.report.style import new_figure
 from core.results.evidence import Evidence
 from core.results.results import Results
 from core.review.calls import Call
+from core.review.flags import Flag
 from core.review.opinion import BIN_RANGES, network_scores
 from core.review.worklist import FLAG_WORDS, Row
 from core.study.records import Grade, grade_in_words
@@ -98,11 +99,10 @@ class TargetPages:
                     rows.append([score.title, spread, decimal(score.mean), decimal(score.v_ra)])
             story += tables(["Score", "Repeats, 0 to 1", "Mean", "Spread\n(V_RA)"], rows, width)
             if opinion.v_er is not None and model.thresholds:
+                verb = "disagree" if Flag.DISAGREEMENT in row.flags else "differ no more than usual"
+                limit = decimal(model.thresholds.v_er_sigma)
                 story.append(
-                    say(
-                        f"The networks disagree by {decimal(opinion.v_er)} (V_ER); the limit is "
-                        f"{decimal(model.thresholds.v_er_sigma)}."
-                    )
+                    say(f"The networks {verb} (V_ER {decimal(opinion.v_er)}, limit {limit}).")
                 )
         return story + [
             say(f"⚑ {FLAG_WORDS[flag].capitalize()}: {sentence}", "caption")

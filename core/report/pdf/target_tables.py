@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from textwrap import shorten
 from typing import Any
 
+from core.report.exhibits.networks import network_title
 from core.report.pdf import pictures
 from core.report.pdf.text import say, section, tables
 from core.report.wording import target_name
@@ -13,7 +14,7 @@ from core.review.flags import Flag
 from core.review.worklist import FLAG_WORDS, Row
 from core.study.records import NOT_ASSESSABLE, grade_in_words
 from core.study.snapshot import Snapshot
-from core.words import decimal
+from core.words import decimal, listing
 
 _SMALL_SIDE, _SMALL_SIDE_PX = 44, 128
 _NOTE_LENGTH = 160
@@ -47,14 +48,13 @@ def flagged(
             if has_field
             else "",
             target_name(row),
-            row.blind_in_short,
+            row.blind_in_short.replace("%", "% tumor"),
             pictures.p_tumor(row) if row.opinion else "",
             f"{flags}\n{row.flags[Flag.NO_CALL]}" if Flag.NO_CALL in row.flags else flags,
             f"{_decision(row)}\n{note}".strip(),
         ]
 
-    header = ["Field", "Target (patient)", "Blind grade,\n% tumor", "Probability\nof tumor"]
-    header += ["Why look", "Decision"]
+    header = ["Field", "Target (patient)", "Blind grade", "Probability", "Why look", "Decision"]
     return tables(*_without_empty_columns(header, [cells(row) for row in rows]), width)
 
 
@@ -109,8 +109,9 @@ def all_targets(
     )
     if model and with_networks:
         legend += (
-            f" {', '.join(networks)}: each of the papers' networks' probability of "
-            f"{model.classes[1]}. V_ER: how far the band networks disagree."
+            f" Then the probability of {model.classes[1]} from each of the papers' networks: "
+            f"{listing(map(network_title, networks))}; and how far the band networks disagree "
+            "(V_ER)."
         )
     table = tables(*_without_empty_columns(header, cells), width)
     return [*section("All targets"), say(legend, "caption"), *table]

@@ -17,15 +17,22 @@ _PADDING = 3.5
 CELL_SIZE = 7.8
 _ROWS_PER_PIECE = 400
 _TALLEST_WHOLE_BOX = 500
+_QUIET = "#4b5462"
 _STYLES: dict[str, dict[str, Any]] = {
     "title": {"fontSize": 19, "leading": 23, "spaceAfter": 4},
-    "section": {"fontSize": 13.5, "leading": 17, "spaceBefore": 10, "spaceAfter": 5},
-    "heading": {"fontSize": 10, "leading": 13, "spaceBefore": 9, "spaceAfter": 3},
+    "section": {"fontSize": 14.5, "leading": 17.5, "spaceBefore": 10, "spaceAfter": 5},
+    "heading": {
+        "fontSize": 10.5,
+        "leading": 13,
+        "spaceBefore": 9,
+        "spaceAfter": 3,
+        "textColor": colors.ACCENT,
+    },
     "answer": {"fontSize": 12.5, "leading": 16.5},
     "finding": {"fontSize": 9.8, "leading": 12.6, "spaceBefore": 3.5},
     "status": {"fontSize": 9, "leading": 12.2, "spaceAfter": 6},
     "body": {"fontSize": 9, "leading": 12.2, "spaceAfter": 4},
-    "caption": {"fontSize": 8.2, "leading": 11, "spaceAfter": 4, "textColor": "#444444"},
+    "caption": {"fontSize": 8.2, "leading": 11, "spaceAfter": 4, "textColor": _QUIET},
     "warning": {
         "fontSize": 9,
         "leading": 12.2,
@@ -37,9 +44,10 @@ _STYLES: dict[str, dict[str, Any]] = {
         "rightIndent": 4,
     },
     "cell": {"fontSize": CELL_SIZE, "leading": 9.8},
-    "header": {"fontSize": CELL_SIZE, "leading": 9.8},
+    "header": {"fontSize": CELL_SIZE, "leading": 9.8, "textColor": _QUIET},
+    "answering cell": {"fontSize": CELL_SIZE, "leading": 9.8},
 }
-_BOLD = ("title", "section", "heading", "header", "answer", "finding")
+_BOLD = ("title", "answer", "answering cell")
 
 
 @cache
@@ -120,7 +128,7 @@ def _column_widths(
     """Share out the width: each column gets its longest word, and the rest goes by need."""
     least, most = [], []
     for index, title in enumerate(header):
-        cells = [(title, True), *((row[index], n in bold) for n, row in enumerate(rows))]
+        cells = [(title, False), *((row[index], n in bold) for n, row in enumerate(rows))]
         texts = {(cell, heavy) for cell, heavy in cells if isinstance(cell, str)}
         longest = sorted(texts, key=lambda text: (len(text[0]), text))[-30:]
         words = [width_of(word, bold=heavy) for text, heavy in longest for word in text.split()]
@@ -146,7 +154,7 @@ def tables(
         if not isinstance(value, str):
             return value
         if is_bold:
-            return say(value, "header")
+            return say(value, "answering cell")
         is_plain = (
             value.isascii() and value.isprintable() and width_of(value) <= room - 2 * _PADDING
         )
@@ -155,19 +163,22 @@ def tables(
     def line(values: Sequence[Any], is_bold: bool) -> list[Any]:
         return [cell(value, room, is_bold) for value, room in zip(values, widths, strict=True)]
 
+    def titles() -> list[Any]:
+        return [say(title, "header") if isinstance(title, str) else title for title in header]
+
     lines = [line(row, place in bold) for place, row in enumerate(rows)]
     style = [
         ("FONT", (0, 0), (-1, -1), font_name(fonts.bundled()), CELL_SIZE, 9.8),
         ("VALIGN", (0, 0), (-1, -1), "TOP"),
         ("VALIGN", (0, 0), (-1, 0), "BOTTOM"),
-        ("LINEBELOW", (0, 0), (-1, 0), 0.7, colors.INK),
-        ("ROWBACKGROUNDS", (0, 1), (-1, -1), ["#ffffff", "#f3f3f3"]),
+        ("LINEBELOW", (0, 0), (-1, 0), 0.6, colors.FAINT),
+        ("LINEBELOW", (0, 1), (-1, -1), 0.3, colors.RULE),
         *((f"{side}PADDING", (0, 0), (-1, -1), _PADDING) for side in ("LEFT", "RIGHT")),
         *((f"{side}PADDING", (0, 0), (-1, -1), 2) for side in ("TOP", "BOTTOM")),
     ]
     return [
         Table(
-            [line(header, True), *lines[start : start + _ROWS_PER_PIECE]],
+            [titles(), *lines[start : start + _ROWS_PER_PIECE]],
             widths,
             style=style,
             repeatRows=1,

@@ -82,7 +82,7 @@ def test_the_pdf_has_the_same_numbers_as_the_csv(reviewed, report, tmp_path):
         assert len(own) == bool(row["flags"] or row["reason"])
         assert all(
             f"{line[2]} Probability of tumor {printed[0]}" in page
-            and f"{printed[5]} (V_ER)" in page
+            and f"(V_ER {printed[5]}," in page
             for page in own
         )
     waiting = sum(bool(row["flags"]) and not row["reason"] for row in rows)
