@@ -15,7 +15,7 @@ from gui.tokens import GAP
 
 CALL_ROLE = Qt.ItemDataRole.UserRole + 1
 """A cell's `Call`, if it has one. The cell's text follows the chip."""
-_TOKENS = {Call.TUMOR: "tumor", Call.NO_TUMOR: "no_tumor", Call.NONE: "indeterminate"}
+CALL_TOKENS = {Call.TUMOR: "tumor", Call.NO_TUMOR: "no_tumor", Call.NONE: "indeterminate"}
 
 
 def _chip_size(call: Call, metrics: QFontMetrics) -> QSize:
@@ -25,12 +25,12 @@ def _chip_size(call: Call, metrics: QFontMetrics) -> QSize:
 def _paint_chip(painter: QPainter, call: Call, left_middle: QPointF) -> None:
     size = _chip_size(call, painter.fontMetrics())
     box = QRectF(left_middle.x(), left_middle.y() - size.height() / 2, size.width(), size.height())
-    ink = color(_TOKENS[call])
+    ink = color(CALL_TOKENS[call])
     edges = {Call.TUMOR: Qt.PenStyle.SolidLine, Call.NONE: Qt.PenStyle.DashLine}
     painter.save()
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     painter.setPen(QPen(ink, 0.8, edges.get(call, Qt.PenStyle.NoPen)))
-    painter.setBrush(color(f"{_TOKENS[call]}_ground"))
+    painter.setBrush(color(f"{CALL_TOKENS[call]}_ground"))
     painter.drawRoundedRect(box.adjusted(0.5, 0.5, -0.5, -0.5), box.height() / 2, box.height() / 2)
     painter.setPen(ink)
     painter.drawText(box, Qt.AlignmentFlag.AlignCenter, call.words)

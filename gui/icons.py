@@ -24,3 +24,9 @@ def named_icon(name: str) -> QIcon:
     """Return an icon by its name in the set, such as "ruler-line"."""
     made: QIcon = _icon_font().icon(f"ri.{name}", color=ICON_GRAY)
     return made
+
+
+@cache
+def arrow(is_open: bool) -> QIcon:
+    """Return the mark of something that unfolds. It is the style sheet's own."""
+    return QIcon(str(files("resources").joinpath("down.svg" if is_open else "right.svg")))

@@ -216,11 +216,12 @@ class MainWindow(StudyWindow):
                 [commands.report, commands.export, commands.back_up],
                 [self._close, self._quit],
             ],
+            "&Patient": [],
             "&Target": [],
             "M&ap": [],
             "S&lide": [],
             "&Model": [[model.train, model.load, model.save, model.resample]],
-            "&View": [view.page_commands, [commands.gallery], self._themes],
+            "&View": [list(view.page_commands.values()), [commands.gallery], self._themes],
             "&Help": [self._help],
         }
         for title, groups in view.page.menus(commands.of_target).items() if view.page else ():
@@ -247,7 +248,7 @@ class MainWindow(StudyWindow):
         }
         page_groups = {
             title.replace("&", ""): commands.pop(title, [])
-            for title in ("&Target", "M&ap", "S&lide")
+            for title in ("&Patient", "&Target", "M&ap", "S&lide")
         }
         rest = [command for group in commands.values() for command in group]
         run_dialog(ShortcutSheet(self, {**page_groups, "Everything else": rest}))

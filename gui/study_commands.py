@@ -18,6 +18,7 @@ from gui.dialogs.restore import restore
 from gui.jobs import wait_for
 from gui.messages import ask_where_to_save, run_dialog
 from gui.pages.blind_page import BlindPage
+from gui.pages.cases import CasePage
 from gui.pages.target_page import TargetPage
 from gui.session import Session
 from gui.unblinding import before_writing_results
@@ -31,12 +32,11 @@ class StudyCommands(QObject):
 
     said = pyqtSignal(str)
     targets_changed = pyqtSignal()
+    imported = pyqtSignal()
 
-    def __init__(
-        self, view: QWidget, session: Session, page: Callable[[], TargetPage | None]
-    ) -> None:
+    def __init__(self, view: QWidget, session: Session, page: Callable[[], QWidget | None]) -> None:
         super().__init__(view)
-        self._view, self._session, self._page, add = view, session, page, partial(action, view)
+        self._view, self._session, self._any_page, add = view, session, page, partial(action, view)
         self.importing = add("Import…", "Ctrl+I", self.import_files)
         self.specimens = add("Patients and slides…", "", self._specimens)
         self.settings = add("Study settings…", "", partial(details.edit_settings, view, session))
@@ -60,6 +60,10 @@ class StudyCommands(QObject):
         for changing in (*changes, *self.of_target):
             changing.setEnabled(not session.study.read_only)
 
+    def _page(self) -> TargetPage | None:
+        page = self._any_page()
+        return page if isinstance(page, TargetPage) else None
+
     def _target(self) -> Row:
         page = self._page()
         if page is None or page.current is None:
@@ -82,6 +86,7 @@ class StudyCommands(QObject):
         if run_dialog(dialog):
             self._session.tiles.try_again()
             self.said.emit(dialog.outcome)
+            self.imported.emit()
             self.targets_changed.emit()
 
     def _restore(self) -> None:
@@ -96,6 +101,9 @@ class StudyCommands(QObject):
     def _report(self) -> None:
         from gui.dialogs.report import ReportDialog
 
+        if isinstance(case := self._any_page(), CasePage):
+            case.report()
+            return
         page = self._page()
         selected = page.list.selected_keys() if page else []
         before_writing_results(self._view, self._session, "A report")

@@ -3,7 +3,7 @@
 TIGHT, GAP, PAD = 4, 8, 14
 """Pixels within a group, between groups, and inside a card's edge."""
 
-TYPE_PX = {"small": 12, "body": 13, "heading": 15, "answer": 19, "title": 26}
+TYPE_PX = {"small": 12, "body": 13, "heading": 15, "answer": 19, "near": 20, "title": 26, "far": 34}
 
 COLORS = {
     #          light      dark

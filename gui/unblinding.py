@@ -123,12 +123,6 @@ def show_finished(session: Session, occasion: str) -> None:
         _unblind_finished(session, hidden, occasion)
 
 
-def show_finished_cases(session: Session, occasion: str) -> None:
-    """Unblind for the patients on whom the reader's blind work is all done."""
-    if not session.study.read_only:
-        _unblind(session, session.view.finished_cases(), occasion)
-
-
 def before_review(
     parent: QWidget,
     session: Session,
@@ -148,7 +142,7 @@ def before_review(
         question = (
             f"Nobody has aligned and outlined {listing((m.title for m in at_stake), 3)} yet. "
             "Once you have seen that patient's results, what you outline or align is no longer "
-            "blind. You can do both on the Maps page."
+            "blind. You can do both on the map, which opens from Patients."
         )
         if ask(parent, question, "Leave that patient out", "Show that patient", safe=0):
             _unblind(session, sorted(view.at_stake_for_maps(hidden.finished)), occasion)

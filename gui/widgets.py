@@ -24,7 +24,7 @@ from PyQt6.QtWidgets import (
 )
 
 from gui.icons import named_icon
-from gui.tokens import PAD
+from gui.tokens import GAP, PAD
 
 Offer = tuple[str, Callable[[], object]]
 """A button's text and what it does."""
@@ -138,6 +138,14 @@ def tool(of: QAction, text: str = "", icon: str = "") -> QToolButton:
     return made
 
 
+def menu_tool(menu: QMenu, name: str, text: str = "", icon: str = "") -> QToolButton:
+    """Make a small button that opens a menu. Its `name` is its tooltip."""
+    made = tool(QAction(name, menu), text, icon)
+    made.setMenu(menu)
+    made.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+    return made
+
+
 def choice(
     name: str, options: Iterable[tuple[str, Any]] = (), then: Callable[[], object] | None = None
 ) -> QComboBox:
@@ -207,6 +215,18 @@ def card(*parts: Part, margin: int = PAD, spacing: int = 6, role: str = "card") 
     made.setProperty("role", role)
     made.setLayout(column(*parts, margin=margin, spacing=spacing))
     return made
+
+
+def float_over(view: QWidget, *tools: QWidget) -> None:
+    """Lay tools over the top left corner of a view that fills its parent.
+
+    They are the parent's, so a picture of the view is without them.
+    """
+    bar = card(row(*tools, spacing=1), margin=2, role="floating")
+    bar.setParent(view.parentWidget())
+    bar.move(GAP, GAP)
+    if layout := bar.layout():
+        layout.setSizeConstraint(QLayout.SizeConstraint.SetFixedSize)
 
 
 def scrolling(layout: QLayout) -> QScrollArea:

@@ -14,7 +14,7 @@ from core.words import listing
 
 
 class Flag(StrEnum):
-    """A reason to look again at a target. They are listed in the worklist's order."""
+    """A reason to look again at a target. The export lists them in this order."""
 
     DISAGREEMENT = "disagreement"
     OUTLIER = "outlier"
@@ -29,7 +29,7 @@ MEANINGS = {
     Flag.DISAGREEMENT: "The three band networks disagree more than is usual in the study",
     Flag.OUTLIER: "The spectrum network finds the grade more likely wrong than right",
     Flag.READERS_DIFFER: "The readers' blind grades differ",
-    Flag.DISCORDANT: "Called tumor at 0%, or not called at 50% or more",
+    Flag.DISCORDANT: "Tumor signal at 0% tumor, or none at 50% or more",
     Flag.SPLIT: "One network is above 0.6 and another below 0.4",
     Flag.UNCERTAIN: "One network's ten repeats vary unusually",
     Flag.NO_CALL: "The spectrum is unusable or unknown to the model, or calls are stopped",
@@ -95,9 +95,9 @@ def _against_grade(opinion: Opinion, grade: int | None) -> Iterator[tuple[Flag, 
     if opinion.call is None or grade is None:
         return
     if opinion.call and grade == 0:
-        yield Flag.DISCORDANT, "The model calls this tumor, but it was graded 0%."
+        yield Flag.DISCORDANT, "There is a tumor signal, but it was graded 0% tumor."
     elif not opinion.call and grade >= 50:
-        yield Flag.DISCORDANT, f"The model does not call this tumor, but it was graded {grade}%."
+        yield Flag.DISCORDANT, f"There is no tumor signal, but it was graded {grade}% tumor."
     chance = opinion.p_outlier(grade)
     if chance is not None and chance > 0.5:
-        yield Flag.OUTLIER, f"The spectrum network doubts the grade of {grade}%."
+        yield Flag.OUTLIER, f"The spectrum network doubts the grade of {grade}% tumor."

@@ -3,19 +3,20 @@
 from dataclasses import dataclass, field
 
 from core.blinding.grades import Grades
+from core.review.calls import Call
 from core.review.flags import Flag
+from core.review.groups import Group, undecided_group
 from core.review.opinion import Opinion
 from core.study.records import NOT_ASSESSABLE, Position, SlideRecord, Target
 from core.words import natural
 
-_RANK = {flag: rank for rank, flag in enumerate(Flag)}
-_DEFERRED_RANK = len(_RANK) + 1
+_UNLISTED = len(Group) + 1
 FLAG_WORDS = {
-    Flag.NO_CALL: "no call",
+    Flag.NO_CALL: "indeterminate",
     Flag.READERS_DIFFER: "readers differ",
     Flag.DISCORDANT: "call and grade differ",
     Flag.OUTLIER: "grade doubted",
-    Flag.DISAGREEMENT: "networks differ",
+    Flag.DISAGREEMENT: "networks disagree",
     Flag.SPLIT: "networks split",
     Flag.UNCERTAIN: "network unsure",
 }
@@ -39,22 +40,40 @@ class Row:
     key: int = field(init=False)
     p_outlier: float | None = field(init=False)
     decided: bool = field(init=False)
+    group: Group | None = field(init=False)
+    """Where the worklist has it, if at all."""
     waiting: bool = field(init=False)
+    """It is flagged or deferred, and has no decision that holds."""
     priority: float = field(init=False)
-    """The first flag's rank, less a fraction for how marked the case is."""
+    """Its group's number, and a fraction for its place within the group."""
     search_text: str = field(init=False)
 
     def __post_init__(self) -> None:
         self.key, grade = self.target.key, self.grades.judged_against
         self.p_outlier = self.opinion.p_outlier(grade) if self.opinion else None
         self.decided = self.grades.adjudication is not None and not self.reopened
-        is_wanted = self.flags or self.grades.adjudication or self.grades.deferral
-        self.waiting = not self.decided and bool(is_wanted)
-        first = next(iter(self.flags), None)
-        within = self.v_er if first == Flag.DISAGREEMENT else self.p_outlier
-        rank = len(_RANK) if first is None else _RANK[first]
-        self.priority = (_DEFERRED_RANK if self.grades.deferral else rank) - (within or 0) / 2
+        is_back = bool(self.grades.adjudication or self.grades.deferral)
+        self.group = (
+            Group.DECIDED
+            if self.decided
+            else undecided_group(self.call, self.has_tumor, grade, self.flags, is_back)
+        )
+        self.waiting = not self.decided and (is_back or bool(self.flags))
+        self.priority = (self.group or _UNLISTED) + self._place_in_group()
         self.search_text = f"{self.target.label}\n{self.patient}".casefold()
+
+    def _place_in_group(self) -> float:
+        """Return a fraction: the most marked first, then the indeterminate, then the deferred."""
+        if self.grades.deferral:
+            return 0.9
+        if self.p_tumor is None:
+            return 0.8
+        if self.group == Group.DISAGREEMENT:
+            return 0.5 - (self.v_er or 0)
+        if self.group == Group.MISSED:  # the most tumor first, and then the surest miss
+            return (100 - (self.grades.judged_against or 0) + 20 * self.p_tumor) / 200
+        doubt = self.p_outlier if self.group == Group.AGREEING else self.p_tumor
+        return (1 - (doubt or 0)) / 2
 
     @staticmethod
     def order_of(patient: str, label: str) -> tuple[str, str]:
@@ -96,17 +115,30 @@ class Row:
         return "It was deferred after it was decided." if self.grades.deferral else ""
 
     @property
-    def _call(self) -> bool | None:
-        return self.opinion.call if self.opinion else None
+    def call(self) -> Call:
+        return Call.of(self.opinion.call if self.opinion else None)
+
+    @property
+    def has_tumor(self) -> bool | None:
+        """Return what the grades say. Readers who differ on how much may agree that there is."""
+        grade = self.grades.judged_against
+        if grade is None:
+            return self.grades.has_tumor
+        return None if grade == NOT_ASSESSABLE else grade > 0
 
     @property
     def missed(self) -> bool:
-        """Return whether the field has tumor and the model called none."""
-        return self._call is False and (self.grades.judged_against or 0) > 0
+        """Return whether the field has tumor and the model found no tumor signal."""
+        return self.call == Call.NO_TUMOR and self.has_tumor is True
 
     @property
     def false_alarm(self) -> bool:
-        return self._call is True and self.grades.judged_against == 0
+        return self.call == Call.TUMOR and self.has_tumor is False
+
+    @property
+    def is_work(self) -> bool:
+        """Return whether it is among the targets that Review keeps in sight until decided."""
+        return self.group is not None and self.group.is_work
 
     @property
     def has_dissenting_network(self) -> bool:
@@ -122,7 +154,7 @@ class Row:
             return "deferred"
         if self.reopened:
             return "reopened"
-        if Flag.DISCORDANT in self.flags:
+        if self.missed or self.false_alarm:
             return "missed" if self.missed else "false alarm"
         if self.opinion and self.opinion.misfit and self.opinion.misfit.contaminant:
             return self.opinion.misfit.contaminant.lower()

@@ -7,17 +7,17 @@ from dataclasses import dataclass
 class Place:
     """Stored by field name. A name that is no longer known is passed over."""
 
-    page: str = "grade"
+    page: str = "patients"
     grade: int | None = None
     """The target that was current on the Grade page."""
     review: int | None = None
     consensus: int | None = None
     cases: int | None = None
-    """The patient who was current on the Cases page."""
+    """The patient whose case was last open, or who was current on the Patients page."""
     maps: int | None = None
-    """The map that was current on the Maps page."""
+    """The map that was current on the page of maps."""
     models: str = ""
-    """The exhibit that was chosen on the Models page."""
+    """The exhibit that was chosen on the Model page."""
     review_state: str = ""
     review_order: str = ""
     limited_review: bool = False

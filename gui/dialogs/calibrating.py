@@ -2,18 +2,17 @@
 
 from pathlib import Path
 
-from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
 from PyQt6.QtWidgets import QDialog, QFormLayout, QStackedWidget, QWidget
 
 from core.errors import UserError
 from core.progress import Progress
 from core.report.calibration import draw_calibration
-from core.report.style import new_figure
 from core.spectra.calibration.calibrating import Calibrated, calibrate
 from core.spectra.calibration.record import Calibration, save_calibration
 from core.spectra.calibration.standards import MATERIALS
 from gui.jobs import Latest
 from gui.messages import ask_file, ask_where_to_save
+from gui.panels.plot_canvas import PlotCanvas
 from gui.widgets import STRETCH, EmptyState, button, choice, column, label, row
 
 
@@ -37,7 +36,7 @@ class CalibrateDialog(QDialog):
         self._standard_name = label(role="faint")
         self._glass_name = label(role="faint")
         self._no_glass = button("Leave out", lambda: self._set_glass(None))
-        self.canvas = FigureCanvasQTAgg(new_figure())
+        self.canvas = PlotCanvas()
         self.message = EmptyState()
         self.verdict = label(role="strong", wrap=True)
         self.save = button("Save…", self._save, "primary")

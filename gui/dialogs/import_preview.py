@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
 from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtWidgets import QAbstractItemView, QFormLayout, QPlainTextEdit, QScrollArea, QTabWidget
 
@@ -13,9 +12,9 @@ from core.importing.columns import ROLES
 from core.importing.entries import Gathered, Options
 from core.importing.remarks import for_window
 from core.report import colors
-from core.report.style import new_figure
 from core.study.records import NOT_ASSESSABLE, QUINTILES, grade_in_words
 from gui.dialogs.import_files import FileTable
+from gui.panels.plot_canvas import PlotCanvas
 from gui.panels.tables import LazyTable, Role
 from gui.widgets import boxed, choice, column, label, select
 
@@ -70,7 +69,7 @@ class ImportPreview(QTabWidget):
             | QAbstractItemView.EditTrigger.EditKeyPressed
         )
         self.targets.cells.editors = {0: self._rename_target, 1: self._rename_patient}
-        self.plot = FigureCanvasQTAgg(new_figure())
+        self.plot = PlotCanvas()
         self.plot.setMinimumHeight(120)
         if chosen := self.targets.selectionModel():
             chosen.currentRowChanged.connect(lambda index: self._plot(index.row()))

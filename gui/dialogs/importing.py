@@ -372,7 +372,6 @@ class ImportDialog(QDialog):
         before = session.snapshot
         done, prepared = wait_for(self, "Importing", store)
         self.outcome = for_window(" ".join([done.summary(done=True), *done.blindness_notes]))
-        # Or the Cases page would go on showing the last patient's answer as if it were the new one.
         if new := prepared.snapshot.added_since(before):
             session.place.cases = case_patient(prepared.snapshot, new[0])
         session.refresh(prepared)

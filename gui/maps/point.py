@@ -13,13 +13,14 @@ from core.errors import UserError
 from core.models.explanation import Explanation
 from core.progress import Progress
 from core.report.spectrum_plot import SpectrumPlot, pushes_in_words, shading_in_words
+from core.results import opinion_words
 from core.results.evidence import Raw
 from core.results.map_results import MapResult
 from core.review.opinion import Opinion
 from core.spectra.grid import Grid
 from core.spectra.preprocess import baseline_of
+from gui.expander import Expander
 from gui.jobs import Latest
-from gui.panels.opinion import headline_of
 from gui.panels.spectrum_canvas import SpectrumCanvas
 from gui.panels.spreads import Spreads
 from gui.session import Session
@@ -65,12 +66,13 @@ class PointPanel(QWidget):
         self._shown: object = None
         self._evidence: _PointEvidence | None = None
         self._latest = Latest()
-        self.title = label(role="heading")
-        self.call = label(role="strong", wrap=True)
+        self.title = label(role="section")
+        self.call = label(wrap=True)
         self.spreads = Spreads()
+        self._scores = Expander("All scores", self.spreads)
         self.canvas = SpectrumCanvas()
-        self.canvas.setMaximumHeight(340)
-        self.caption = label(role="faint", wrap=True)
+        self.canvas.setMaximumHeight(280)
+        self.caption = label(role="small", wrap=True)
         self.raw: QAction = action(
             self, "Raw spectrum with its baseline", "S", lambda: self._switch(self.raw), True
         )
@@ -79,7 +81,7 @@ class PointPanel(QWidget):
         )
         tools = tool(make_target, "Make a target"), tool(self.why, "Why"), tool(self.raw, "Raw")
         top = row(self.title, STRETCH, *tools, spacing=1)
-        parts = top, self.call, self.spreads, (self.canvas, 100), self.caption, STRETCH
+        parts = top, self.call, (self.canvas, 100), self.caption, self._scores, STRETCH
         self._filled = boxed(column(*parts, spacing=3))
         self._hint = label("Click a point of the map to see its spectrum.", "faint", wrap=True)
         self.setLayout(column(self._hint, (self._filled, 100), STRETCH))
@@ -91,7 +93,7 @@ class PointPanel(QWidget):
         self._shown = shown
         self._hint.setVisible(point is None)
         self._filled.setVisible(point is not None)
-        self.title.setText("" if point is None else f"Point {point + 1:,}")
+        self.title.setText("" if point is None else f"POINT {point + 1:,}")
         self.why.setVisible(with_model)
         self._draw(None)
         if point is None:
@@ -114,17 +116,17 @@ class PointPanel(QWidget):
         else:
             self.call.clear()
             self.caption.clear()
-            self.spreads.show_opinion(None)
+            self._scores.hide()
         self.canvas.present(backdrop_changed=True)
 
     def _show_call(self, opinion: Opinion | None) -> None:
         results = self._session.view.results
-        has_signal = results.model and results.model.verdict != "too-little-signal"
-        self.spreads.show_opinion(opinion if has_signal else None)
+        self.spreads.show_opinion(opinion if opinion_words.has_signal(results) else None)
+        self._scores.setVisible(opinion is not None and not opinion.problem)
         if opinion:
-            call, origin = headline_of(opinion, results)
-            self.call.setText(f"{call}. {opinion.problem}".strip())
-            self.call.setToolTip(origin)
+            said = opinion_words.answer(opinion, results), opinion_words.caveat(opinion, results)
+            self.call.setText(". ".join(filter(None, said)))
+            self.call.setToolTip(opinion_words.origin(opinion, results))
 
     def _plot(self, evidence: _PointEvidence) -> str:
         """Plot the point's spectrum, and return the caption."""

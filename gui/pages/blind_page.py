@@ -2,15 +2,15 @@
 
 from PyQt6.QtCore import QPointF
 from PyQt6.QtGui import QAction
-from PyQt6.QtWidgets import QWIDGETSIZE_MAX
 
 from core.review import cohorts
+from core.review.grade_words import grade_name
 from core.review.obstacles import obstacle
 from core.review.worklist import Row
 from core.study.records import NOT_ASSESSABLE
 from gui.keys import native_name
 from gui.pages.target_page import TargetPage
-from gui.panels.grade_bar import GradeBar, grade_name
+from gui.panels.grade_bar import GradeBar
 from gui.session import Session, Undo
 from gui.slide_view.overlays import Marker
 from gui.widgets import Banner, label
@@ -53,7 +53,6 @@ class BlindPage(TargetPage):
         shows_spectrum = cohorts.shows_spectrum(snapshot, row.target if row else None)
         self.spectrum.setVisible(shows_spectrum)
         self.spectrum.show_target(row if shows_spectrum else None)
-        self.spectrum.setMaximumHeight(400 if snapshot.slides else QWIDGETSIZE_MAX)
         self.show_controls()
 
     def _can_grade(self, row: Row) -> bool:

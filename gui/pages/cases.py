@@ -15,6 +15,7 @@ from gui import unblinding
 from gui.maps.measuring import RegionFinder
 from gui.panels.case import CasePanel
 from gui.session import Session
+from gui.status import StatusLine
 from gui.widgets import EmptyState, Offer, row
 
 _FINDING = 1
@@ -151,12 +152,14 @@ class CasesPage(QWidget):
 class CasePage(CasesPage):
     """One patient's case."""
 
+    name = "case"
     wants_targets = pyqtSignal(list)
     wants_map = pyqtSignal(int)
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.patient: int | None = None
+        self.status = StatusLine()
         self.list.hide()
         self.panel.wants_targets.connect(self.wants_targets)
 

@@ -3,10 +3,9 @@
 from functools import partial
 from typing import Any
 
-from PyQt6.QtWidgets import QPlainTextEdit
-
 from core.actions import grading
 from core.blinding.grades import consensus_is_final_only, grading_note
+from core.review.grade_words import grade_name
 from core.review.query import Order, Query, State
 from core.review.worklist import Row
 from core.study.records import grade_in_words
@@ -14,7 +13,7 @@ from core.words import listing
 from gui.pages.blind_page import BlindPage
 from gui.panels.tables import Role
 from gui.session import Session, Undo
-from gui.widgets import column, label
+from gui.widgets import STRETCH, button, label, row
 
 _FINAL_ONLY = (
     "This target's results have been seen. Your consensus sets its final grade, not the reference."
@@ -30,16 +29,14 @@ class ConsensusPage(BlindPage):
         self._others = others
         self._fields = fields
         names = listing(session.snapshot.readers[key] for key in (session.reader, *others))
-        self.grades = QPlainTextEdit()
-        self.grades.setReadOnly(True)
+        self.grades = label(wrap=True)
         self.grades.setAccessibleName("Each reader's grade and note")
-        self.grades.setProperty("role", "reading")
-        taking_part = label(f"Consensus of {names}", "strong", wrap=True)
-        self.arrange(
-            column(taking_part, self.patient, self.search, (self.list, 1), self.progress),
-            column(self.bar),
-            column(self.title, (self.grades, 3), self.tissue, self.notice, self.last, spacing=8),
-        )
+        self.filter.add(self.patient)
+        back = button("‹ Review", self.asking_for("review"), "link")
+        taking_part = label(f"Consensus of {names}", "faint", wrap=True)
+        asked = label("Which grade do you agree on?", "answer", wrap=True), self.grades, self.notice
+        rest = (self.spectrum_seat, 50), row(self.tissue, STRETCH), self.last, STRETCH
+        self.arrange((back, taking_part), self.bar, (*asked, *rest))
 
     def own_grade(self, row: Row) -> int | None:
         return row.grades.consensus.value if row.grades.consensus else None
@@ -62,7 +59,7 @@ class ConsensusPage(BlindPage):
 
     def listed(self, rows: list[Row]) -> list[Row]:
         agreed = sum(row.grades.consensus is not None for row in rows)
-        self.progress.setText(f"{agreed:,} of {len(rows):,} agreed · widest gap first")
+        self.status.say(f"{agreed:,} of {len(rows):,} agreed · widest gap first")
         query = Query(State.ALL, Order.ID, self.patient.currentData(), search=self.search.text())
         return query.select(rows)
 
@@ -72,7 +69,7 @@ class ConsensusPage(BlindPage):
 
     def present(self, row: Row | None) -> None:
         super().present(row)
-        self.grades.setPlainText("\n".join(self._readings(row)) if row else "")
+        self.grades.setText("\n".join(self._readings(row)) if row else "")
         words, offers = [], []
         if row and consensus_is_final_only(
             [self.session.reader, *self._others], row.target, row.grades
@@ -86,7 +83,7 @@ class ConsensusPage(BlindPage):
     def _readings(self, row: Row) -> list[str]:
         lines = []
         for reader, grade in row.grades.blind.items():
-            lines.append(f"{self.session.snapshot.readers[reader]}:  {grade_in_words(grade)}")
+            lines.append(f"{self.session.snapshot.readers[reader]}: {grade_name(grade)}")
             note = grading_note(row.target, reader)
             if note and note.text:
                 lines.append(f"    “{note.text}”")

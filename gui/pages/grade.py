@@ -8,21 +8,25 @@ from PyQt6.QtGui import QAction
 
 from core.actions import grading
 from core.blinding.grades import grading_note, has_correctable_reference, is_closed_to
+from core.review.grade_words import grade_name
 from core.review.obstacles import Obstacle, obstacle
 from core.review.query import Order, Query, State
 from core.review.worklist import Row
 from gui.pages.blind_page import BlindPage
-from gui.panels.grade_bar import grade_name
 from gui.panels.note import NotePanel
 from gui.panels.tables import Role
 from gui.session import Session, Undo
-from gui.widgets import STRETCH, Offer, choice, column, label, row
+from gui.widgets import STRETCH, Offer, choice, label, row, select
 
 _MEANING = (
-    "Grade the share of the square field that is involved by tumor, not its cellularity. 0% is no "
-    "tumor clusters. 100% is tumor cells in every part."
+    "How much of the square is tumor?",
+    "Grade the share that is involved, not its cellularity. 0% is no tumor clusters. 100% is tumor "
+    "cells in every part.",
 )
-_MEANING_WITHOUT_SLIDES = "This study has no slides, so each target is normal or tumor."
+_MEANING_WITHOUT_SLIDES = (
+    "Normal or tumor?",
+    "This study has no slides, so there is no share to grade.",
+)
 _NOT_BLIND = (
     "You have been shown this target's results, or other readers' grades. A grade now sets its "
     "final grade, not the reference."
@@ -53,12 +57,11 @@ class GradePage(BlindPage):
         self.state = choice("Which targets", states, self.filter_changed)
         self.note = NotePanel(session)
         self.note.words.returnPressed.connect(self.take_focus)
-        self.meaning = label(wrap=True)
-        beside = (self.photo, 4), self.meaning, self.tissue, self.note, self.notice, self.last
+        self.question, self.meaning = label(role="answer", wrap=True), label(wrap=True)
+        self.filter.add(self.state, self.patient)
+        asked = self.question, self.meaning, self.notice, (self.spectrum_seat, 50), (self.photo, 40)
         self.arrange(
-            column(row(self.state, self.patient), self.search, (self.list, 1), self.progress),
-            column(self.bar),
-            column(self.title, *beside, STRETCH, spacing=8),
+            (), self.bar, (*asked, row(self.tissue, STRETCH), self.note, self.last, STRETCH)
         )
 
     def own_grade(self, row: Row) -> int | None:
@@ -99,14 +102,14 @@ class GradePage(BlindPage):
     def listed(self, rows: list[Row]) -> list[Row]:
         reader = self.session.reader
         graded = sum(reader in row.grades.own for row in rows)
-        self.progress.setText(f"{graded:,} of {len(rows):,} graded")
+        self.status.say(f"{graded:,} of {len(rows):,} graded")
         query = Query(State.ALL, Order.ID, self.patient.currentData(), search=self.search.text())
         return list(filter(self.state.currentData(), query.select(rows)))
 
     def explain_emptiness(self, rows: list[Row]) -> bool:
         if self.session.snapshot.maps:
             words = "A map is not graded. Its reference is the outlines that you draw on its slide."
-            offer = "Go to Maps", self.asking_for("maps")
+            offer = "Go to the maps", self.asking_for("maps")
             self.empty.say("This study has maps, and no targets to grade", words, offer)
             return not rows
         self.empty.say(
@@ -124,7 +127,9 @@ class GradePage(BlindPage):
         super().present(row)
         self.note.show_target(row)
         self.photo.setVisible(self.photo.has_photo)
-        self.meaning.setText(_MEANING if self.session.snapshot.slides else _MEANING_WITHOUT_SLIDES)
+        question, meaning = _MEANING if self.session.snapshot.slides else _MEANING_WITHOUT_SLIDES
+        self.question.setText(question)
+        self.meaning.setText(meaning)
         words, offers = [], []
         if row and not self.is_open(row):
             words.append("This target is settled, so its grade is changed in Review.")
@@ -142,7 +147,19 @@ class GradePage(BlindPage):
         if put_off := self.list.next_where(self.key, self._is_put_off):
             go_there = partial(self.go_to, put_off.key)
             return "Only fields that you marked to come back to are left.", ("Go there", go_there)
+        if self.patient.currentData() is not None:
+            return "Nothing of this patient is left to grade.", (
+                "Go to Patients",
+                self.asking_for("patients"),
+            )
         return "Nothing in this list is left to grade.", ("Go to Review", self.asking_for("review"))
+
+    def show_patient_from(self, key: int) -> None:
+        """List one patient's targets, and go to this one of them."""
+        self.filter.reset()
+        select(self.patient, self.session.snapshot.targets[key].patient)
+        self.fill_list()
+        self.go_to(key)
 
     def save_typed(self) -> None:
         self.note.save()

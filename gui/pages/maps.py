@@ -1,18 +1,18 @@
-"""The Maps page. A map opens blind, to be aligned and outlined before its results are seen."""
+"""A patient's map. It opens blind, to be aligned and outlined before its results are seen."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from PyQt6.QtCore import QSignalBlocker, Qt, pyqtSignal
+from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtGui import QAction
-from PyQt6.QtWidgets import QStackedWidget, QTreeWidget, QTreeWidgetItem, QWidget
+from PyQt6.QtWidgets import QStackedWidget, QWidget
 
 from core.actions.disclosing import map_ids
 from core.blinding.outlines import can_outline_blind
 from core.maps.regions import Region
 from core.results.map_results import MapResult
 from core.results.map_words import REGION_HEADER, calls_in_words, region_cells
-from core.study.on_slides import slides_for
+from core.study.on_slides import case_patient, slides_for
 from core.words import count
 from gui import unblinding
 from gui.maps import commands
@@ -21,14 +21,36 @@ from gui.maps.pane import MapPane
 from gui.maps.point import PointPanel
 from gui.panels.tables import LazyTable, Role
 from gui.session import Session
-from gui.widgets import Banner, EmptyState, Offer, action, boxed, column, label, row
+from gui.status import StatusLine, warnings_notice
+from gui.tokens import GAP, PAD
+from gui.widgets import (
+    Banner,
+    EmptyState,
+    Offer,
+    action,
+    boxed,
+    button,
+    card,
+    choice,
+    column,
+    label,
+    row,
+    scrolling,
+    select,
+    set_options,
+)
 
-_OCCASION = "The Maps page"
+_OCCASION = "The map"
 _REGIONS_IN_VIEW = 3
+
+
+def _capitalized(words: str) -> str:
+    return words[:1].upper() + words[1:]
 
 
 class MapsPage(QWidget):
     wants = pyqtSignal(str)
+    wants_case = pyqtSignal(object)
     said = pyqtSignal(str)
     needs_scoring = pyqtSignal()
     name = "maps"
@@ -43,20 +65,15 @@ class MapsPage(QWidget):
         self._undo_stack: list[Callable[[], object]] = []
         self._finder = RegionFinder(self.refresh)
         self._add_commands()
-        self.list = QTreeWidget()
-        self.list.setAccessibleName("Maps")
-        self.list.setHeaderLabels(["Patient", "Map", ""])
-        self.list.setRootIsDecorated(False)
-        self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.list.currentItemChanged.connect(self._chosen)
+        self.list = choice("Map", then=lambda: self._go_to(self.list.currentData()))
         self.regions = LazyTable("Regions")
         self.regions.clicked.connect(
             lambda at: self.pane.look_at(self._regions[at.row()].center_mm)
         )
         self.pane = MapPane(session)
         self.point_panel = PointPanel(session, self.make_target)
-        self.notice, self.warning = Banner(), Banner()
-        self.calls = label(role="strong", wrap=True)
+        self.notice, self.status = Banner(), StatusLine()
+        self.calls = label(role="heading", wrap=True)
         self.alignment = label(role="faint", wrap=True)
         self.empty = EmptyState()
         self._arrange()
@@ -66,16 +83,15 @@ class MapsPage(QWidget):
         session.passed_no_return.connect(self._undo_stack.clear)
 
     def _arrange(self) -> None:
-        self.list.setFixedWidth(230)
-        right = boxed(
-            column(self.calls, self.alignment, self.regions, (self.point_panel, 1), spacing=8)
-        )
-        right.setFixedWidth(390)
+        back = row(button("‹ The case", self._open_case, "link"), (self.list, 1), spacing=PAD)
+        parts = back, self.calls, self.alignment, self.regions, (self.point_panel, 1)
+        right = card(scrolling(column(*parts, margin=PAD - 1)), margin=0)
+        right.setFixedWidth(410)
+        left = card(self.notice, (self.pane, 1), margin=GAP)
         self._stack = QStackedWidget()
-        parts = row(self.list, (self.pane, 1), right, spacing=10)
-        self._stack.addWidget(boxed(column(self.warning, self.notice, (parts, 1), spacing=4)))
-        self._stack.addWidget(self.empty)
-        self.setLayout(column(self._stack, margin=8))
+        self._stack.addWidget(boxed(row((left, 1), right, spacing=GAP)))
+        self._stack.addWidget(card(self.empty))
+        self.setLayout(column(self._stack, margin=GAP))
         offer = "Import…", partial(self.wants.emit, "import")
         self.empty.say("This study has no map", "Study > Restore brings back a removed one.", offer)
 
@@ -135,35 +151,23 @@ class MapsPage(QWidget):
         session = self._session
         maps = session.view.maps
         key = session.place.maps if session.place.maps in maps else next(iter(maps), None)
-        with QSignalBlocker(self.list):
-            self.list.clear()
-            for result in maps.values():
-                line = [
-                    result.patient,
-                    result.record.label,
-                    "" if session.view.may_see(result.record) else "blind",
-                ]
-                item = QTreeWidgetItem(self.list, line)
-                item.setToolTip(1, count(result.record.points, "point"))
-                if result.key == key:
-                    self.list.setCurrentItem(item)
-        for number in range(2):
-            self.list.resizeColumnToContents(number)
-            self.list.setColumnWidth(number, min(self.list.columnWidth(number) + 6, 90))
+        set_options(self.list, ((_capitalized(each.title), each.key) for each in maps.values()))
         self._go_to(key)
 
-    def _chosen(self) -> None:
-        self._go_to(list(self._session.view.maps)[self.list.currentIndex().row()])
-
     def _step(self, by: int) -> None:
-        if item := self.list.topLevelItem(self.list.currentIndex().row() + by):
-            self.list.setCurrentItem(item)
+        if 0 <= (index := self.list.currentIndex() + by) < self.list.count():
+            self._go_to(self.list.itemData(index))
+
+    def _open_case(self) -> None:
+        if self.current:
+            self.wants_case.emit(case_patient(self._session.snapshot, self.current.record))
 
     def _go_to(self, key: int | None) -> None:
         if key != self._key:
             self.point = None
             self._undo_stack.clear()
         self._key = self._session.place.maps = key
+        select(self.list, key)
         self._show()
 
     def _pick(self, point: int) -> None:
@@ -184,24 +188,22 @@ class MapsPage(QWidget):
         has_results = may_see and result.scores is not None
         is_measured = has_results and self._finder.has_found([result])
         self._show_regions(result.regions if is_measured else ())
-        self.calls.setText(self._calls(result, has_results, is_measured))
+        self._show_answer(result, has_results, is_measured)
         placed = result.on_slide
         fit = f"{placed.alignment.in_words} {placed.alignment.caution}" if placed else ""
         if placed and not placed.placing.blind:
             fit = f"{fit.strip()} This was not done blind, so the reference does not follow it."
         self.alignment.setText(fit.strip() or "Not aligned with a slide.")
-        self.warning.say(" ".join(session.view.results.warnings) if has_results else "")
+        self.status.say(
+            "", *warnings_notice(self, session.view.results.warnings if has_results else [])
+        )
         self._advise(result, may_see)
         self.pane.show_map(result, may_see, self._regions, self.point)
         self.point_panel.show_point(result, self.point, has_results)
 
-    def _calls(self, result: MapResult, has_results: bool, is_measured: bool) -> str:
-        name = result.title[0].upper() + result.title[1:]
-        if is_measured:
-            return f"{name}: {calls_in_words(result)}"
-        return (
-            f"{name}: {'finding regions…' if has_results else count(result.record.points, 'point')}"
-        )
+    def _show_answer(self, result: MapResult, has_results: bool, is_measured: bool) -> None:
+        answer = "Finding regions…" if has_results else count(result.record.points, "point")
+        self.calls.setText(_capitalized(calls_in_words(result)) if is_measured else answer)
 
     def _show_regions(self, regions: Sequence[Region]) -> None:
         self.regions.setVisible(bool(regions))

@@ -19,6 +19,7 @@ from gui.messages import ask_where_to_save
 from gui.modeling import Modeling
 from gui.panels.exhibit import ExhibitView
 from gui.session import Session
+from gui.status import StatusLine
 from gui.unblinding import show_all
 from gui.widgets import STRETCH, Banner, action, button, column, label, row
 
@@ -29,10 +30,11 @@ _ID = Qt.ItemDataRole.UserRole
 
 class ModelsPage(QWidget):
     wants_targets = pyqtSignal(list)
-    name = "models"
+    name = "model"
 
     def __init__(self, session: Session, modeling: Modeling) -> None:
         super().__init__()
+        self.status = StatusLine()
         self._session = session
         self._modeling = modeling
         self._building = Latest()

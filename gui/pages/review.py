@@ -1,110 +1,97 @@
 """The Review page: all the evidence on a target, and the decision."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any
 
 from PyQt6.QtCore import QPointF
 from PyQt6.QtGui import QAction
-from PyQt6.QtWidgets import QAbstractItemView, QTabWidget
+from PyQt6.QtWidgets import QAbstractItemView
 
 from core.actions import grading
 from core.errors import UserError
 from core.models import gate
+from core.report.wording import target_name
+from core.results.progress import fields_for_consensus
+from core.review.grade_words import decision_in_words
+from core.review.groups import Group
 from core.review.opinion import BIN_RANGES
-from core.review.query import ORDERS, STATES, Order, Query, State
+from core.review.query import ORDERS, STATES, Query, State, in_groups
 from core.review.worklist import FLAG_WORDS, Row
 from core.study.records import Stage
 from core.words import count, probability
 from gui.jobs import Latest
 from gui.pages.target_page import TargetPage
-from gui.panels.context import HistoryPanel, SimilarPanel
+from gui.panels.context import MoreEvidence
 from gui.panels.decision import DecisionPanel, Draft
 from gui.panels.grade_bar import EXCLUDE
-from gui.panels.legend import BinLegend, result_marker, swatch
-from gui.panels.opinion import OpinionPanel
+from gui.panels.legend import result_marker, swatch
+from gui.panels.list_filter import ListNotice
+from gui.panels.opinion import AnswerPanel, NetworksPanel
 from gui.panels.tables import Role
+from gui.panels.worklist import Heading, Line
 from gui.session import Session, Undo
 from gui.slide_view.overlays import Marker
-from gui.widgets import Banner, Offer, action, choice, column, row, select, set_options
+from gui.status import Notice, warnings_notice
+from gui.widgets import STRETCH, action, choice, select, set_options, tooltip
 
-_P_COLUMN = 3
-
-
-def _unlisted_tumor_calls(rows: list[Row]) -> int:
-    """Count the undecided tumor calls without a grade, if the worklist could hide them.
-
-    No flag marks such a call, so an idle worklist could be read as all clear.
-    """
-    if any(row.waiting for row in rows) and any(row.grades.blind for row in rows):
-        return 0
-    calls = Query(State.CALLED_TUMOR, Order.ID).select(rows)
-    return sum(not row.decided for row in Query(State.UNGRADED, Order.ID).select(calls))
+_P_COLUMN = 2
 
 
 class ReviewPage(TargetPage):
     name = "review"
-    header = ("Target", "Patient", "Grade", "P", "Why")
-    column_widths = (350, 574, 410)
+    header = ("Target", "Patient", "P(tumor)", "Grade")
+    column_widths = (300, 634, 400)
 
     def __init__(self, session: Session) -> None:
         super().__init__(session, blind=False)
         self._only: frozenset[int] | None = None
-        self._staying: set[int] = set()
+        self._staying: dict[int, Row] = {}
+        """The targets that were decided in this list, as they were before."""
+        self._unfolded: set[Group] = set()
         self._loading = Latest()
-        changed = self.filter_changed
+        self._add_filters()
+        self.list.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
+        self.list_notice = ListNotice()
+        self.decision = DecisionPanel(self._commit, self._defer)
+        self.decision.more.addAction(self.tissue.command)
+        self.answer, self.networks = AnswerPanel(), NetworksPanel()
+        self.evidence = MoreEvidence(session, self.photo, self.tissue)
+        self.evidence.similar.grid.picked.connect(self.go_to)
+        self._commands = [
+            action(self, "Commit the decision", ["Return", "Enter"], self._enter_pressed),
+            action(self, "Similar targets, history, all scores", "I", self.evidence.open_next),
+            action(self, "Unfold or fold the other groups", "G", self._toggle_all),
+        ]
+        beside = self.answer, (self.spectrum_seat, 100), self.networks, self.evidence, STRETCH
+        self.arrange([self.list_notice], self.decision, beside)
+        self.evidence.opened.connect(self.beside.ensureWidgetVisible)
+
+    def _add_filters(self) -> None:
+        changed, place = self.filter_changed, self.session.place
         self.state = choice("Which targets", [(o.title, s) for s, o in STATES.items()], changed)
         self.order = choice("Order", [(o.title, order) for order, o in ORDERS.items()], changed)
         flags = [(words.capitalize(), flag) for flag, words in FLAG_WORDS.items()]
         self.flag = choice("Flag", [("Any flag", None), *flags], changed)
-        self.bin = choice("Probability", [("Any P(tumor)", None)], changed)
+        self.bin = choice("Probability", [("Any probability", None)], changed)
         for number, span in BIN_RANGES.items():
             self.bin.addItem(swatch(number), span, number)
         self.tissue_filter = choice("Tissue", then=changed)
-        select(self.state, session.place.review_state)
-        select(self.order, session.place.review_order)
-        self.list.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
-        self.warning = Banner()
-        self.limit = Banner()
-        self.list_notice = Banner()
-        self.decision = DecisionPanel(self._commit, self._defer)
-        self.legend = BinLegend()
-        self.opinion = OpinionPanel()
-        self.similar = SimilarPanel(session)
-        self.history = HistoryPanel(session)
-        self.tabs = QTabWidget()
-        self.tabs.addTab(self.opinion, "Evidence")
-        self.tabs.addTab(self.similar, "Similar targets")
-        self.tabs.addTab(self.history, "History")
-        self.tabs.addTab(self.photo, "Specimen")
-        self.tabs.currentChanged.connect(lambda: self.present(self.current))
-        self.similar.grid.picked.connect(self.go_to)
-        self._commands = [
-            action(self, "Commit the decision", ["Return", "Enter"], self._enter_pressed),
-            action(self, "Evidence, similar targets, history", "I", self._next_tab),
-        ]
-        filters = (
-            row(self.state, self.order),
-            row(self.patient, self.flag, self.bin),
-            row((self.search, 1), (self.tissue_filter, 1)),
-        )
-        self.arrange(
-            column(*filters, self.list_notice, (self.list, 1), self.progress, spacing=4),
-            column(self.legend, self.decision, spacing=4),
-            column(row((self.title, 1), self.tissue), (self.tabs, 6), spacing=3),
-            self.warning,
-            self.limit,
-        )
+        select(self.state, place.review_state)
+        select(self.order, place.review_order)
+        boxes = self.state, self.patient, self.flag, self.bin, self.tissue_filter, self.order
+        self.filter.add(*boxes)
 
     def cell(self, row: Row, column: int, role: int) -> Any:
         if role == Role.DisplayRole:
-            why = "✓ decided" if row.decided else row.why
-            p = "" if row.p_tumor is None else probability(row.p_tumor)
-            return (row.target.label, row.patient, row.grades_in_short, p, why)[column]
+            mark = "✓ " if row.decided else "… " if row.grades.deferral else ""
+            p = "–" if row.p_tumor is None else probability(row.p_tumor)
+            return (mark + row.target.label, row.patient, p, row.grades_in_short)[column]
         if role == Role.DecorationRole and column == _P_COLUMN and row.opinion:
             return swatch(row.bin)
         if role == Role.ToolTipRole:
-            return "\n".join(filter(None, [row.reopened, *row.flags.values()]))
+            state = decision_in_words(row.grades, self.session.snapshot)
+            return tooltip(target_name(row), state, row.reopened, *row.flags.values())
         return None
 
     def marker(self, row: Row, at_px: QPointF) -> Marker:
@@ -113,59 +100,90 @@ class ReviewPage(TargetPage):
     def rows_on_show(self) -> list[Row]:
         return self.session.view.disclosed_rows
 
-    def listed(self, rows: list[Row]) -> list[Row]:
-        snapshot = self.session.snapshot
-        types = [(name.capitalize(), name) for name in snapshot.settings.tissue_types]
-        set_options(self.tissue_filter, [("Any tissue", None), *types])
-        self.tissue_filter.setVisible(snapshot.uses_tissue)
-        query = Query(
-            self.state.currentData(),
+    def _query(self) -> Query:
+        state, text = self.state.currentData(), self.search.text()
+        return Query(
+            State.ALL if state == State.TO_DECIDE and text.strip() else state,
             self.order.currentData(),
             self.patient.currentData(),
             self.flag.currentData(),
             self.bin.currentData(),
-            self.search.text(),
+            text,
             self._only,
             self.tissue_filter.currentData(),
         )
+
+    def listed(self, rows: list[Row]) -> Sequence[Line]:
+        snapshot = self.session.snapshot
+        types = [(name.capitalize(), name) for name in snapshot.settings.tissue_types]
+        set_options(self.tissue_filter, [("Any tissue", None), *types])
+        self.tissue_filter.setVisible(snapshot.uses_tissue)
+        query = self._query()
         chosen = query.select(rows, self._staying)
-        waiting, decided = sum(r.waiting for r in rows), sum(r.decided for r in rows)
-        self.progress.setText(
-            f"{decided:,} of {decided + waiting:,} decided · {len(chosen):,} listed"
-        )
-        everything = ("List all", self.list_all)
-        is_worklist = query == Query(order=query.order)
+        self._explain_list(query, chosen)
+        if query.state != State.TO_DECIDE:
+            return chosen
+        lines: list[Line] = []
+        for group, members in in_groups(chosen, self._staying).items():
+            title, is_open = group.title(len(members)), group in self._unfolded
+            if group.is_work:
+                lines.append(Heading(title.upper()))
+            else:
+                lines.append(Heading(title, partial(self._toggle, {group}), is_open))
+            lines += members if group.is_work or is_open else []
+        return lines
+
+    def _toggle(self, groups: set[Group]) -> None:
+        is_open = groups <= self._unfolded
+        self._unfolded = self._unfolded - groups if is_open else self._unfolded | groups
+        self.fill_list()
+        self.go_to_listed()
+
+    def _toggle_all(self) -> None:
+        self._toggle(set(Group))
+
+    def _explain_list(self, query: Query, chosen: list[Row]) -> None:
+        everything = ("List all targets", self.list_all)
         if self._only is not None:
-            self.list_notice.say(f"{count(len(self._only), 'chosen target')}", everything)
-        elif is_worklist and (unchecked := _unlisted_tumor_calls(rows)):
-            called = ("List tumor calls", partial(self.list_all, state=State.CALLED_TUMOR))
             self.list_notice.say(
-                f"Tumor is called at {count(unchecked, 'target')} without a grade.", called
+                count(len(self._only), "chosen target"),
+                ("Back to the worklist", partial(self.list_all, state=State.TO_DECIDE)),
             )
-        elif not chosen:
-            words = "None waits for a decision." if is_worklist else "None matches."
-            self.list_notice.say(words, everything)
-        elif not waiting and decided:
-            self.list_notice.say("All are decided.", ("Report…", self.asking_for("report")))
-        else:
+        elif query != Query(order=query.order, patient=query.patient):
+            self.list_notice.say(f"{len(chosen):,} listed" if chosen else "None matches.")
+        elif any(row.is_work for row in chosen):
             self.list_notice.say("")
-        return chosen
+        elif any(row.decided for row in chosen):
+            self.list_notice.say(
+                "✓ The work here is done.", ("Go to Patients", self.asking_for("patients"))
+            )
+        else:
+            self.list_notice.say("No wrong call or disagreement waits.", everything)
 
     def is_due(self, row: Row) -> bool:
-        return row.waiting and not row.grades.deferral
+        return row.group not in (None, Group.DECIDED) and not row.grades.deferral
 
     def filter_changed(self) -> None:
         self._staying.clear()
         self.session.place.review_state = self.state.currentData()
         self.session.place.review_order = self.order.currentData()
+        is_narrowed = any(
+            box.currentIndex() > 0 for box in (self.flag, self.bin, self.tissue_filter)
+        )
+        self._unfolded = set(Group) if is_narrowed else set()
         super().filter_changed()
 
     def list_all(self, only: Collection[int] | None = None, state: State = State.ALL) -> None:
         self._only = None if only is None else frozenset(only)
+        self.filter.reset()
         select(self.state, state)
-        for box in (self.patient, self.flag, self.bin, self.tissue_filter):
-            box.setCurrentIndex(0)
-        self.search.clear()
+        self.filter_changed()
+
+    def show_patient(self, patient: int | None) -> None:
+        """List one patient's part of the worklist."""
+        self._only = None
+        self.filter.reset()
+        select(self.patient, patient)
         self.filter_changed()
 
     def enter(self) -> None:
@@ -177,14 +195,8 @@ class ReviewPage(TargetPage):
 
     def explain_emptiness(self, rows: list[Row]) -> bool:
         session, ask_for = self.session, self.asking_for
-        results, hidden = session.view.results, len(session.view.rows) - len(rows)
-        if results.run is None and rows:
-            offers = ("Train", ask_for("train")), ("Load a model…", ask_for("load"))
-            self.warning.say("There is no model yet, so no target has a probability.", *offers)
-        else:
-            again = [("Train again", ask_for("train"))] if results.out_of_date else []
-            self.warning.say(" ".join(results.warnings) if rows else "", *again)
-        self._explain_limit(hidden)
+        hidden = len(session.view.rows) - len(rows)
+        self._show_status(rows, hidden)
         if hidden:
             words = "You stay blind for a target until you have graded it."
             if session.study.read_only:
@@ -206,21 +218,26 @@ class ReviewPage(TargetPage):
             )
         return not rows
 
-    def _explain_limit(self, hidden: int) -> None:
-        view = self.session.view
-        waiting = view.hidden().for_consensus
-        held_back = sum(view.has_seen(view.rows[which.key].target) for which in waiting)
-        offers: list[Offer] = [("Show all…", self.asking_for("unblind"))]
-        words = []
-        if held_back:
-            words.append(
-                f"Readers differ on {count(held_back, 'field')}, held back for a consensus."
+    def _show_status(self, rows: list[Row], hidden: int) -> None:
+        view, ask_for = self.session.view, self.asking_for
+        results, notices = view.results, []
+        if results.run is None and rows:
+            notices.append(Notice("There is no model yet", ask_for("model")))
+        elif rows:
+            again = [("Train again", ask_for("train"))] if results.out_of_date else []
+            notices += warnings_notice(self, results.warnings, *again)
+        waiting = fields_for_consensus(view)
+        if waiting and not self.session.study.read_only:
+            fields = count(waiting, "field waits", "fields wait")
+            notices.append(Notice(f"{fields} for a consensus", ask_for("consensus")))
+        if hidden and rows:
+            why = "You stay blind for a target until you have graded it. Click to show them all."
+            notices.append(
+                Notice(f"{count(hidden, 'target')} hidden", ask_for("unblind"), tooltip=why)
             )
-            offers.insert(0, ("Consensus…", self.asking_for("consensus")))
-        if hidden > held_back and self._on_show:
-            others = count(hidden - held_back, "target")
-            words.append(f"You stay blind for the {others} that you have not graded.")
-        self.limit.say(" ".join(words), *offers)
+        work, decided = sum(row.is_work for row in rows), sum(row.decided for row in rows)
+        progress = f"{decided:,} of {decided + work:,} decided" if work or decided else ""
+        self.status.say(progress, *notices)
 
     def commands(self) -> list[QAction]:
         return [
@@ -232,23 +249,19 @@ class ReviewPage(TargetPage):
 
     def present(self, row: Row | None) -> None:
         self.spectrum.show_target(row)
-        self.tabs.setTabVisible(self.tabs.indexOf(self.photo), self.photo.has_photo)
-        self.legend.setVisible(bool(row and row.slide and self.session.view.run))
-        self.opinion.show_target(row, self.session.view.results)
+        results = self.session.view.results
+        self.answer.show_target(row, results)
+        self.networks.show_target(row, results)
+        self.evidence.show_target(row)
         self.decision.show_target(row, self.session.snapshot, not self.session.study.read_only)
-        for tab in (self.similar, self.history):
-            tab.show_target(row if self.tabs.currentWidget() is tab else None)
-
-    def _next_tab(self) -> None:
-        shown = sum(map(self.tabs.isTabVisible, range(self.tabs.count())))
-        self.tabs.setCurrentIndex((self.tabs.currentIndex() + 1) % shown)
 
     def _enter_pressed(self) -> None:
-        item = self.similar.grid.currentItem()
+        similar = self.evidence.similar.grid
+        item = similar.currentItem()
         if self.search.hasFocus():
             self.take_focus()
-        elif self.similar.grid.hasFocus() and item:
-            self.similar.grid.itemActivated.emit(item)
+        elif similar.hasFocus() and item:
+            similar.itemActivated.emit(item)
         else:
             self.decision.commit()
 
@@ -279,7 +292,7 @@ class ReviewPage(TargetPage):
 
     def _after(self, target: Row) -> Row:
         """Return the target to show next, and keep this one in the list whatever becomes of it."""
-        self._staying.add(target.key)
+        self._staying.setdefault(target.key, target)
         if due := self.next_due():
             return due
         is_worklist = self.state.currentData() == State.TO_DECIDE

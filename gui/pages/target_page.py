@@ -7,18 +7,34 @@ from typing import Any
 
 from PyQt6.QtCore import QPointF, Qt, pyqtSignal
 from PyQt6.QtGui import QAction, QKeySequence
-from PyQt6.QtWidgets import QBoxLayout, QLineEdit, QSizePolicy, QSplitter, QStackedWidget, QWidget
+from PyQt6.QtWidgets import QWIDGETSIZE_MAX, QSplitter, QStackedWidget, QWidget
 
 from core.review.worklist import Row
 from core.study.on_slides import slides_for
+from gui.panels.list_filter import ListFilter
 from gui.panels.photo import PhotoPanel
 from gui.panels.slide import SlidePane
 from gui.panels.spectrum import SpectrumPanel
 from gui.panels.tissue import TissueButton
-from gui.panels.worklist import Worklist
+from gui.panels.worklist import Line, Worklist
 from gui.session import Session, Undo
 from gui.slide_view.overlays import Marker
-from gui.widgets import EmptyState, action, boxed, choice, column, label, set_options
+from gui.status import StatusLine
+from gui.tokens import GAP, PAD, TIGHT
+from gui.widgets import (
+    ElidedLabel,
+    EmptyState,
+    Part,
+    action,
+    boxed,
+    card,
+    choice,
+    column,
+    scrolling,
+    set_options,
+)
+
+_SPECTRUM_PX = 300
 
 
 class TargetPage(QWidget):
@@ -29,7 +45,7 @@ class TargetPage(QWidget):
 
     name = ""
     header: Sequence[str] = ()
-    column_widths = (290, 654, 390)
+    column_widths = (280, 670, 384)
 
     def __init__(self, session: Session, blind: bool) -> None:
         super().__init__()
@@ -38,18 +54,18 @@ class TargetPage(QWidget):
         self.undo_stack: list[Undo] = []
         self.list = Worklist(self.header, self.cell)
         self.slide, self.spectrum = SlidePane(session, self.marker), SpectrumPanel(session, blind)
-        self.title, self.progress = label(role="heading"), label(role="faint")
-        self.title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.title, self.status = ElidedLabel(role="faint"), StatusLine()
         self.photo = PhotoPanel(session, self.marker)
         self.photo.picked.connect(self.go_to)
         self.tissue = TissueButton(session)
         self.patient = choice("Patient", then=self.filter_changed)
-        self.search = QLineEdit()
-        self.search.setPlaceholderText("Search ids")
-        self.search.setClearButtonEnabled(True)
+        self.filter = ListFilter(self.filter_changed)
+        self.search = self.filter.search
         self.empty, self.stack = EmptyState(), QStackedWidget()
-        self._middle: QBoxLayout = column()
-        self._right: QBoxLayout = column()
+        self.spectrum_seat = column()
+        """The spectrum's place in the right card. Without slides it takes the slide's instead."""
+        self._wide_seat = column()
+        self._wide_card = card(self._wide_seat)
         self._on_show: dict[int, Row] = {}
         self._by_slide: dict[int, list[Row]] = {}
 
@@ -66,7 +82,6 @@ class TargetPage(QWidget):
         ]
         action(self, "Back to the slide", "Esc", self._escape)
         self.list.chosen.connect(self.go_to)
-        self.search.textChanged.connect(self.filter_changed)
         self.search.returnPressed.connect(self.take_focus)
         self.slide.picked.connect(self.go_to)
         self.slide.undoable.connect(self.remember)
@@ -74,24 +89,24 @@ class TargetPage(QWidget):
         session.changed.connect(self.refresh)
         session.passed_no_return.connect(self.forget_undo)
 
-    def arrange(
-        self, left: QBoxLayout, middle: QBoxLayout, right: QBoxLayout, *banners: QWidget
-    ) -> None:
-        """Lay out the three columns. `refresh` later moves the spectrum to where it belongs."""
-        self._middle, self._right = middle, right
+    def arrange(self, over_list: Sequence[Part], bar: QWidget, beside: Sequence[Part]) -> None:
+        """Lay out three columns: the list, the slide over its `bar`, and what is `beside` it."""
+        self.beside = scrolling(column(self.title, *beside, margin=PAD - 1, spacing=TIGHT))
+        left = card(self.filter, *over_list, (self.list, 1), margin=GAP)
+        middle = column((self.slide, 1), (self._wide_card, 1), card(bar, margin=10), spacing=GAP)
         splitter = QSplitter()
         splitter.setChildrenCollapsible(False)
-        splitter.setHandleWidth(8)
-        for part in (left, middle, right):
-            splitter.addWidget(boxed(part))
+        splitter.setHandleWidth(GAP)
+        right = card(self.beside, margin=0)
+        right.setMinimumWidth(360)
+        for part in (left, boxed(middle), right):
+            splitter.addWidget(part)
         splitter.setStretchFactor(1, 5)
         splitter.setStretchFactor(2, 2)
         splitter.setSizes(self.column_widths)
-        middle.insertWidget(0, self.slide, 1)
-        right.insertWidget(1, self.spectrum, 5)
         self.stack.addWidget(splitter)
-        self.stack.addWidget(self.empty)
-        self.setLayout(column(*banners, (self.stack, 1), margin=8, spacing=4))
+        self.stack.addWidget(card(self.empty))
+        self.setLayout(column((self.stack, 1), margin=GAP))
 
     def asking_for(self, command: str) -> Callable[[], None]:
         return partial(self.wants.emit, command)
@@ -108,7 +123,7 @@ class TargetPage(QWidget):
         """Return every target that this page may show, in order of id."""
         raise NotImplementedError
 
-    def listed(self, rows: list[Row]) -> list[Row]:
+    def listed(self, rows: list[Row]) -> Sequence[Line]:
         raise NotImplementedError
 
     def is_due(self, row: Row) -> bool:
@@ -167,7 +182,7 @@ class TargetPage(QWidget):
         row_by_patient = {row.patient: row for row in rows if row.patient}
         patients = ((name, row.target.patient) for name, row in row_by_patient.items())
         set_options(self.patient, [("All patients", None), *patients])
-        self.list.set_rows(self.listed(rows), bool(snapshot.patients))
+        self.fill_list()
         self._seat_spectrum(bool(snapshot.slides))
         if self.current is None:
             self.key = self._first_choice()
@@ -178,14 +193,24 @@ class TargetPage(QWidget):
         return first.key if first else None
 
     def _seat_spectrum(self, has_slides: bool) -> None:
-        seat = self._right if has_slides else self._middle
+        seat = self.spectrum_seat if has_slides else self._wide_seat
         if seat.indexOf(self.spectrum) < 0:
-            seat.insertWidget(1, self.spectrum, 5)
+            seat.addWidget(self.spectrum)
+            self.spectrum.setMaximumHeight(_SPECTRUM_PX if has_slides else QWIDGETSIZE_MAX)
         self.slide.setVisible(has_slides)
+        self._wide_card.setVisible(not has_slides)
+
+    def fill_list(self) -> None:
+        lines = self.listed(list(self._on_show.values()))
+        self.list.set_lines(lines, bool(self.session.snapshot.patients))
+        self.filter.show_state()
 
     def filter_changed(self) -> None:
-        rows = self.listed(list(self._on_show.values()))
-        self.list.set_rows(rows, bool(self.session.snapshot.patients))
+        self.fill_list()
+        self.go_to_listed()
+
+    def go_to_listed(self) -> None:
+        """Stay with the target on show if the list has it, and otherwise go to the first."""
         self.go_to(self.key if self.list.has(self.key) else self._first_choice())
 
     def go_to(self, key: int | None) -> None:
@@ -244,5 +269,5 @@ class TargetPage(QWidget):
 
 def _title(row: Row) -> str:
     details = row.target.details
-    margin = "" if details.margin == details.label else details.margin
+    margin = f"{details.margin} margin" if details.margin not in ("", details.label) else ""
     return " · ".join(filter(None, [details.label, row.patient, details.specimen, margin]))

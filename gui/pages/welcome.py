@@ -9,13 +9,13 @@ from PyQt6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 from core import __version__
 from gui import preferences
 from gui.theme import icon
-from gui.widgets import STRETCH, Offer, boxed, button, column, label, row
+from gui.widgets import STRETCH, Offer, button, card, column, label, row, section
 
 
 class WelcomePage(QWidget):
     def __init__(self, offers: list[Offer], open_study: Callable[[Path], None]) -> None:
         super().__init__()
-        self.recent, self._heading, logo = QListWidget(), label("Recent studies", "strong"), label()
+        self.recent, self._heading, logo = QListWidget(), section("Recent studies"), label()
         logo.setPixmap(icon().pixmap(64))
         self.recent.setAccessibleName("Recent studies")
         self.recent.setSpacing(3)
@@ -28,24 +28,23 @@ class WelcomePage(QWidget):
             button(*offer, role="" if index else "primary") for index, offer in enumerate(offers)
         ]
         about = (
-            "Grade H&E fields beside their Raman spectra, and settle the targets on which the "
-            "networks or the readers disagree."
+            "Grade H&E fields beside their Raman spectra, see where the model and you disagree, "
+            "and report each patient's margins. New here? Open the simulated demo."
         )
-        middle = boxed(
-            column(
-                row(logo, label("Raman Review", "title"), STRETCH, spacing=14),
-                label(about, wrap=True),
-                row(*self.buttons),
-                self._heading,
-                self.recent,
-                label(
-                    f"Version {__version__}. For research use only. Nothing leaves this computer.",
-                    "faint",
-                ),
-                spacing=14,
-            )
+        middle = card(
+            row(logo, label("Raman Review", "title"), STRETCH, spacing=14),
+            label(about, wrap=True),
+            row(*self.buttons),
+            self._heading,
+            self.recent,
+            label(
+                f"Version {__version__}. For research use only. Nothing leaves this computer.",
+                "faint",
+            ),
+            margin=32,
+            spacing=14,
         )
-        middle.setFixedWidth(560)
+        middle.setFixedWidth(620)
         self.setLayout(column(STRETCH, row(STRETCH, middle, STRETCH), STRETCH))
 
     def refresh(self) -> None:

@@ -3,14 +3,29 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from PyQt6.QtWidgets import QLineEdit, QSizePolicy, QWidget
+from PyQt6.QtWidgets import QLineEdit, QMenu, QWidget
 
 from core.actions.grading import MAX_NOTE_LENGTH
+from core.review.grade_words import grade_name
 from core.review.worklist import Row
-from core.study.records import CONFIRMED, REASONS, grade_in_words
+from core.study.records import CONFIRMED, NOT_ASSESSABLE, REASONS
 from core.study.snapshot import Snapshot
-from gui.panels.grade_bar import EXCLUDE, GradeBar, grade_name
-from gui.widgets import action, button, choice, column, label, row, select, set_role
+from gui.panels.grade_bar import EXCLUDE, GradeBar, KeyButton
+from gui.tokens import GAP
+from gui.widgets import (
+    STRETCH,
+    ElidedLabel,
+    action,
+    boxed,
+    button,
+    choice,
+    column,
+    label,
+    menu_button,
+    row,
+    select,
+    set_role,
+)
 
 
 @dataclass(frozen=True)
@@ -21,7 +36,10 @@ class Draft:
 
 
 class DecisionPanel(QWidget):
-    """Takes a final grade, reason and note. A draft is kept while the reader looks elsewhere."""
+    """Takes a final grade, reason and note. A draft is kept while the reader looks elsewhere.
+
+    Confirming is one key, so the reason and the note show only once there is a use for them.
+    """
 
     def __init__(self, commit: Callable[[Draft], None], defer: Callable[[str], None]) -> None:
         super().__init__()
@@ -32,7 +50,7 @@ class DecisionPanel(QWidget):
         self._grade: int | None = None
         self._stored = Draft()
         self._enabled = False
-        self._awaits_reason = False
+        self._awaits_reason = self._wants_details = False
         self.drafts: dict[int, Draft] = {}
         self.bar = GradeBar(self._choose, with_exclusion=True)
         self.reason = choice(
@@ -41,33 +59,40 @@ class DecisionPanel(QWidget):
             self._reason_chosen,
         )
         self.reason.setMinimumContentsLength(13)
-        self.note, self.status = QLineEdit(), label(role="faint")
-        self.status.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.note, self.status = QLineEdit(), ElidedLabel(role="faint")
         self.note.setPlaceholderText("Note (T)")
         self.note.setMaxLength(MAX_NOTE_LENGTH)
         self.note.textEdited.connect(self._edited)
         self.commit_button = button("Commit (Enter)", self.commit, "primary")
+        self.confirm_button = KeyButton("C", self.confirm, "primary")
+        self._or = label(role="faint")
+        noting = action(self, "Write a note", "T", lambda: self._open(self.note.setFocus))
+        deferring = action(self, "Defer the decision", "D", self.defer)
         self.commands = [
-            action(self, "Choose the reason", "Y", self.reason.showPopup),
-            action(self, "Write a note", "T", self.note.setFocus),
+            action(self, "Choose the reason", "Y", lambda: self._open(self.reason.showPopup)),
+            noting,
             action(self, "Confirm the grade that stands", "C", self.confirm),
-            action(self, "Defer the decision", "D", self.defer),
+            deferring,
         ]
-        fields = row(
-            self.reason, (self.note, 1), button("Defer (D)", self.defer), self.commit_button
+        self.more = QMenu(self)
+        self.more.addActions([self.bar.keys[NOT_ASSESSABLE], self.bar.keys[EXCLUDE]])
+        self.more.addSeparator()
+        self.more.addActions([noting, deferring])
+        self.details = boxed(
+            column(self.status, row(self.reason, (self.note, 1), self.commit_button))
         )
-        self.setLayout(column(self.bar, fields, self.status, spacing=4))
+        choices = self.confirm_button, self._or, self.bar, STRETCH, menu_button("More", self.more)
+        self.setLayout(column(self.details, row(*choices), spacing=GAP))
 
     @property
     def draft(self) -> Draft:
         return Draft(self._grade, self.reason.currentData(), self.note.text().strip())
 
     def show_target(self, target: Row | None, snapshot: Snapshot, enabled: bool) -> None:
-        self._target, self._snapshot, self._enabled = (
-            target,
-            snapshot,
-            enabled and target is not None,
-        )
+        if (target and target.key) != (self._target and self._target.key):
+            self._wants_details = False
+        self._target, self._snapshot = target, snapshot
+        self._enabled = enabled and target is not None
         made = target.grades.adjudication if target else None
         self._stored = (
             Draft(EXCLUDE if made.excluded else made.final, made.reason, made.note)
@@ -86,40 +111,36 @@ class DecisionPanel(QWidget):
             command.setEnabled(self._enabled)
         self._describe()
 
-    def _describe(self, problem: str = "") -> None:
-        self.bar.show_grade(self._grade, bool(self._snapshot.slides), self._enabled)
-        self.status.setText(problem or self._state_in_words())
-        set_role(
-            self.status, "bad" if problem else "strong" if self.draft != self._stored else "faint"
-        )
+    def _open(self, then: Callable[[], object]) -> None:
+        self._wants_details = True
+        self._describe()
+        if layout := self.layout():
+            layout.activate()  # or a list would open where its box was
+        then()
 
-    def _state_in_words(self) -> str:
-        if self._target is None:
-            return ""
-        name, state, readers = (
-            self._target.target.label,
-            self._target.grades,
-            self._snapshot.readers,
-        )
-        if self.draft != self._stored:
-            return f"Not saved yet. Enter commits it, for {name} alone."
-        if put_off := state.deferral:
-            return f"Deferred by {readers[put_off.stamp.reader]}, {put_off.stamp.when}"
-        if made := state.adjudication:
-            outcome = "Excluded" if made.excluded else f"Final grade {grade_in_words(made.final)}"
-            return f"✓ {outcome}, by {readers[made.stamp.reader]}, {made.stamp.when}"
-        if not self._enabled:
-            return ""
-        if state.final_or_reference is None:
-            return f"Choose the final grade of {name}, or exclude it."
-        current_grade = grade_name(state.final_or_reference, bool(self._snapshot.slides))
-        return f"Choose the final grade of {name}, or press C to confirm {current_grade}."
+    def _describe(self, problem: str = "") -> None:
+        has_slides, is_changed = bool(self._snapshot.slides), self.draft != self._stored
+        standing = self._target.grades.final_or_reference if self._target else None
+        can_confirm = standing is not None and not (is_changed and self._grade is not None)
+        self.confirm_button.setText(f"Confirm {grade_name(standing, has_slides)}")
+        self.confirm_button.setVisible(can_confirm)
+        self._or.setText("or" if can_confirm else "Final grade")
+        keys_only = {NOT_ASSESSABLE, EXCLUDE} - {self._grade}
+        if can_confirm and standing is not None:
+            keys_only.add(standing)
+        self.bar.show_grade(self._grade, has_slides, self._enabled, keys_only)
+        self.details.setVisible(bool(problem or is_changed or self._wants_details))
+        name = self._target.target.label if self._target else ""
+        unsaved = f"Not saved yet. Enter commits it, for {name} alone." if is_changed else ""
+        self.status.setText(problem or unsaved or f"The decision on {name}")
+        set_role(self.status, "bad" if problem else "caution" if is_changed else "faint")
 
     def _edited(self) -> None:
         if self._target:
             self.drafts[self._target.key] = self.draft
             if self.draft == self._stored:
                 del self.drafts[self._target.key]
+        self._wants_details = True
         self._describe()
 
     def _choose(self, grade: int) -> None:

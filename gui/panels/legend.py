@@ -2,27 +2,30 @@
 
 from functools import cache
 
-from PyQt6.QtCore import QPointF
-from PyQt6.QtGui import QColor, QIcon, QPainter, QPixmap
-from PyQt6.QtWidgets import QLabel, QSizePolicy, QWidget
+from PyQt6.QtCore import QPointF, QRectF, Qt
+from PyQt6.QtGui import QColor, QIcon, QPainter, QPen, QPixmap
+from PyQt6.QtWidgets import QLabel
 
 from core.report import colors
-from core.review.opinion import BIN_RANGES
+from core.results.cases.case import SIGNS_IN_WORDS, call_sign
+from core.review.grade_words import grade_name
 from core.review.worklist import Row
-from core.study.records import NOT_ASSESSABLE
 from gui.slide_view.overlays import Marker
-from gui.widgets import STRETCH, label, row
+from gui.tokens import ICON_GRAY
 
 _SIDE = 12
 
 
 @cache
 def color_square(color: str) -> QIcon:
-    square = QPixmap(_SIDE, _SIDE)
-    square.fill(QColor(color))
+    square = QPixmap(3 * _SIDE, 3 * _SIDE)
+    square.setDevicePixelRatio(3)  # sharp at any scaling
+    square.fill(Qt.GlobalColor.transparent)
     with QPainter(square) as painter:
-        painter.setPen(QColor(colors.FAINT))
-        painter.drawRect(0, 0, _SIDE - 1, _SIDE - 1)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(QPen(QColor(ICON_GRAY), 0.6))
+        painter.setBrush(QColor(color))
+        painter.drawRoundedRect(QRectF(0.5, 0.5, _SIDE - 1, _SIDE - 1), 3, 3)
     icon = QIcon(square)
     icon.addPixmap(square, QIcon.Mode.Selected)  # tinted, it would be another bin's color
     return icon
@@ -34,24 +37,20 @@ def swatch(number: int | None) -> QIcon:
 
 
 def result_marker(target: Row, at_px: QPointF) -> Marker:
-    """Return a marker with the model's bin as its color, and the grade as its number."""
+    """Return a marker with the bin as its color and the call as its sign. Its tag has the grade."""
     fill = colors.BIN_FILL.get(target.bin or 0, colors.NO_BIN)
     ink = colors.BIN_TEXT.get(target.bin or 0, "#ffffff")
-    grade = target.grades.final_or_reference
-    text = "" if grade is None else "×" if grade == NOT_ASSESSABLE else str(grade)
-    return Marker(target.key, at_px, target.target.label, text, fill, ink, target.waiting)
+    grade = grade_name(target.grades.final_or_reference)
+    tag = f"{target.target.label}, {grade}" if grade else target.target.label
+    sign = call_sign(target) if target.opinion else ""
+    return Marker(target.key, at_px, tag, sign, fill, ink, target.is_work)
 
 
-class BinLegend(QWidget):
+class BinLegend(QLabel):
     def __init__(self) -> None:
-        super().__init__()
-        parts: list[QWidget] = [label("P(tumor)", "small")]
-        for number, words in [*BIN_RANGES.items(), (None, "no call")]:
-            mark = QLabel()
-            mark.setPixmap(swatch(number).pixmap(_SIDE))
-            mark.setContentsMargins(5, 0, 0, 0)
-            parts += [mark, label(words, "small")]
-        self.setLayout(
-            row(*parts, STRETCH, label("Number: grade. □ to decide", "small"), spacing=2)
+        super().__init__(
+            f"Markers: {SIGNS_IN_WORDS}. The color is the probability of tumor, from blue to "
+            "orange. One in a square is still to decide."
         )
-        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.setProperty("role", "small")
+        self.setWordWrap(True)

@@ -6,7 +6,7 @@ from functools import partial
 
 from PyQt6.QtCore import QPointF, pyqtSignal
 from PyQt6.QtGui import QAction
-from PyQt6.QtWidgets import QSizePolicy, QStackedWidget, QWidget
+from PyQt6.QtWidgets import QStackedWidget, QWidget
 
 from core.review.obstacles import Obstacle, obstacle
 from core.review.worklist import Row
@@ -25,13 +25,16 @@ from gui.slide_view.slide_layer import SlideLayer, surface_of
 from gui.slide_view.target_layers import Field, TargetsLayer
 from gui.slide_view.tools import SlideTools
 from gui.slide_view.view import Mode, SlideView
+from gui.tokens import TIGHT
 from gui.widgets import (
     Banner,
+    ElidedLabel,
     EmptyState,
     action,
     boxed,
+    card,
     column,
-    label,
+    float_over,
     row,
     tool,
 )
@@ -79,16 +82,16 @@ class SlidePane(QWidget):
         self.tabs = SlideTabs(self._refresh)
         self.beside = SlideBeside(session, self._markers_on)
         self._add_commands()
-        self._name = label(role="faint")
-        self._name.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._name = ElidedLabel(role="small")
+        self._name.setMaximumWidth(140)
+        self._name.setContentsMargins(TIGHT, 0, TIGHT, 0)
         self._stack = QStackedWidget()
-        self._stack.addWidget(self.view)
-        self._stack.addWidget(self._empty)
-        draw = tool(self.annotator.toggle, "Draw")
-        top = row((self._name, 1), *self.tools.buttons(), draw, spacing=0)
+        self._stack.addWidget(boxed(column(self.view)))
+        self._stack.addWidget(card(self._empty))
+        float_over(self.view, *self.tools.buttons(self.annotator.toggle), self._name)
         self._chooser = boxed(row((self.tabs, 1), tool(self._side_by_side, "Side by side")))
         views = row((self._stack, 1), (self.beside, 1), spacing=3)
-        parts = top, self.annotator, self.banner, self._chooser, (views, 1)
+        parts = self.annotator, self.banner, self._chooser, (views, 1)
         self.setLayout(column(*parts, spacing=3))
         self.annotator.mode_changed.connect(self._annotating_changed)
         self.annotator.undoable.connect(self._annotated)
@@ -177,6 +180,7 @@ class SlidePane(QWidget):
         for command in (self._next_slide, self._side_by_side):
             command.setEnabled(len(offered) > 1)
         self._name.setText(offered[0].name if len(offered) == 1 else "")
+        self._name.setVisible(len(offered) == 1)
 
     def _go_to_field(self) -> None:
         self._offer_slides(go_to_its_slide=True)
@@ -228,7 +232,7 @@ class SlidePane(QWidget):
         self._set_scene(record, here)
         state = session.tiles.state(record) if record else None
         usable = record is not None and not isinstance(state, str)
-        self._stack.setCurrentWidget(self.view if usable else self._empty)
+        self._stack.setCurrentIndex(0 if usable else 1)
         can_change = usable and not session.study.read_only
         position = target.position if target else None
         self.tools.update(usable, bool(record and record.mpp), can_change, position is not None)
@@ -254,9 +258,7 @@ class SlidePane(QWidget):
                 "No slide", Obstacle.NO_SLIDE.value, ("Import a slide…", self.wants_import.emit)
             )
         else:
-            self._empty.say(
-                "No target is selected", "Choose one in the list, or widen the list's filters."
-            )
+            self._empty.say("No target is chosen", "Choose one in the list.")
         self.state_changed.emit()
 
     def _mark_anew(self, target: Row) -> _Marked:

@@ -2,7 +2,7 @@
 
 import numpy as np
 from PyQt6.QtGui import QAction
-from PyQt6.QtWidgets import QSizePolicy, QWidget
+from PyQt6.QtWidgets import QMenu, QWidget
 
 from core.arrays import FloatArray
 from core.models.explanation import Explanation
@@ -14,9 +14,10 @@ from core.spectra.preprocess import is_baseline_fit_loaded, load_baseline_fit
 from gui.jobs import Latest
 from gui.panels.spectrum_canvas import SpectrumCanvas
 from gui.session import Session
-from gui.widgets import STRETCH, action, column, label, row, tool
+from gui.widgets import ElidedLabel, action, column, label, menu_tool, row
 
 _HINT = "Scroll to zoom, drag to pan, double-click for all."
+_TITLES = {"raw": "Raw spectrum, with its baseline", "own": "The bands that pushed this spectrum"}
 
 
 class SpectrumPanel(QWidget):
@@ -31,12 +32,12 @@ class SpectrumPanel(QWidget):
         self._values: FloatArray | None = None
         self._pinned: list[int] = []
         self._loading = Latest()
-        self._caption = _HINT
+        self._title = ""
         self.canvas = SpectrumCanvas()
-        self.readout = label(_HINT, "faint", wrap=not blind)
-        """Shows the caption, except while the cursor is over the spectrum."""
-        if blind:
-            self.readout.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.canvas.setToolTip(_HINT)
+        self.title = ElidedLabel(role="section")
+        """Gives way to the cursor's readout while that is over the spectrum."""
+        self.caption = label(role="small", wrap=True)
         self.raw = action(
             self, "Raw spectrum with its baseline", "S", lambda: self._switch(self.raw), True
         )
@@ -44,7 +45,6 @@ class SpectrumPanel(QWidget):
             self, "Zoom through the spectrum's regions", "Z", self.canvas.next_region
         )
         self.commands = [self.raw, self.zoom]
-        buttons = [tool(self.raw, "Raw"), tool(self.zoom, "Zoom")]
         self.why: QAction | None = None
         self.pin: QAction | None = None
         if not blind:
@@ -57,9 +57,12 @@ class SpectrumPanel(QWidget):
                 self.pin,
                 action(self, "Unpin all", "Shift+K", self.unpin_all),
             ]
-            buttons = [tool(self.why, "Why this target"), tool(self.pin, "Pin"), *buttons]
-        top = row(label("Spectrum", "faint"), STRETCH, *buttons, spacing=1)
-        self.setLayout(column(top, (self.canvas, 1), self.readout, spacing=3))
+        views = QMenu(self)
+        views.addActions(self.commands)
+        top = row(
+            (self.title, 1), menu_tool(views, "Other views of the spectrum", icon="more-fill")
+        )
+        self.setLayout(column(top, (self.canvas, 1), self.caption, spacing=0))
         self.canvas.hovered.connect(self._read_out)
 
     @property
@@ -142,8 +145,7 @@ class SpectrumPanel(QWidget):
         plot, evidence = self.canvas.plot, self._session.view.evidence
         self._values, note = self._values_of(target)
         why = evidence.explanation(target) if target and self._view == "own" else None
-        self._caption = self._in_words(why) or _HINT
-        self._read_out(None)
+        self._describe(why)
         if plot and target and target.target.spectrum and self._view == "raw":
             plot.show_raw(evidence.raw(target.target.spectrum))
             self._values = None
@@ -151,28 +153,30 @@ class SpectrumPanel(QWidget):
         residual = evidence.residual(target) if target and not self._blind else None
         return bool(plot and plot.show(self._values, note, why, residual))
 
-    def _in_words(self, why: Explanation | None) -> str:
+    def _describe(self, why: Explanation | None) -> None:
         model = None if self._blind else self._session.view.model
-        if model is None or self._view == "raw":
-            return ""
-        if self._view == "map":
-            return shading_in_words(model)
-        return pushes_in_words(why, model) if why and model.verdict != "too-little-signal" else ""
+        self._title, caption = _TITLES.get(self._view, "Spectrum").upper(), ""
+        if model and self._view == "map":
+            if model.overlay and model.overlay.bands and model.verdict != "too-little-signal":
+                self._title += f" · ▲ HIGHER, ▼ LOWER IN {model.classes[1].upper()}"
+            else:
+                caption = shading_in_words(model)
+        elif model and why and model.verdict != "too-little-signal":
+            caption = pushes_in_words(why, model)
+        self.caption.setText(caption)
+        self.caption.setVisible(bool(caption))
+        self._read_out(None)
 
     def _read_out(self, shift_cm: float | None) -> None:
         if shift_cm is None or self.canvas.plot is None:
-            lines = 1 if self._blind else 2
-            self.readout.setMinimumHeight(lines * self.readout.fontMetrics().lineSpacing())
-            self.readout.setText(self._caption)
+            self.title.setText(self._title)
             return
-        # Keeps a long caption's room, or the plot would change size under the cursor.
-        self.readout.setMinimumHeight(self.readout.height())
         words = f"{shift_cm:.0f} cm⁻¹"
         if self._values is not None and np.isfinite(self._values).all():
             words += (
                 f": {np.interp(shift_cm, self.canvas.plot.axis.grid.shift_cm, self._values):.3f}"
             )
         near = assignment_near(shift_cm, within_cm=np.inf)
-        self.readout.setText(
-            f"{words} · nearest band {near.shift_cm:g}, {near.description}" if near else words
+        self.title.setText(
+            f"{words} · near {near.shift_cm:g}, {near.description}" if near else words
         )

@@ -21,6 +21,7 @@ class TissueButton(QPushButton):
         self._menu = QMenu(self)
         self._menu.aboutToShow.connect(self._list_types)
         self.setMenu(self._menu)
+        self.setProperty("opens", True)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setAccessibleName("Tissue type")
         self.command = action(self, "Tissue type under the spot", "U", self._open)
@@ -37,7 +38,10 @@ class TissueButton(QPushButton):
         self.command.setEnabled(self.isEnabled())
 
     def _open(self) -> None:
-        self._menu.popup(self.mapToGlobal(self.rect().bottomLeft()))
+        # In Review the button may be folded away.
+        under = self.mapToGlobal(self.rect().bottomLeft())
+        window = self.window()
+        self._menu.popup(under if self.isVisible() or not window else window.geometry().center())
 
     def _list_types(self) -> None:
         self._menu.clear()

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from functools import partial
 
 from PyQt6.QtGui import QAction
-from PyQt6.QtWidgets import QWidget
+from PyQt6.QtWidgets import QMenu, QWidget
 
 from gui.slide_view.camera import MAGNIFICATIONS
 from gui.slide_view.view import SlideView
-from gui.widgets import action, tool
+from gui.widgets import action, menu_tool, tool
 
 
 class SlideTools:
@@ -58,13 +58,21 @@ class SlideTools:
         self.fit = add("Place the rest from stage positions…", "", fit)
         self.placing = [self.move, self.approximate, self.fit]
 
-    def buttons(self) -> list[QWidget]:
-        steps = [
-            (step, f"{times}×") for step, times in zip(self.steps, MAGNIFICATIONS, strict=True)
-        ]
-        named = [(self.whole, "Slide"), (self.field, "Field"), *steps, (self.rotate, "Rotate")]
-        named += [(self.flip, "Flip"), (self.ruler, "Ruler"), (self.move, "Move")]
-        return [tool(*pair) for pair in named]
+    def buttons(self, draw: QAction) -> list[QWidget]:
+        """Return the few tools that float over the slide. The Slide menu has them all."""
+        zoom = QMenu(self._view)
+        zoom.addActions([self.field, self.whole])
+        zoom.addSeparator()
+        zoom.addActions(self.steps)
+        icons = {
+            self.field: "focus-3-line",
+            self.rotate: "clockwise-line",
+            self.ruler: "ruler-line",
+            self.move: "drag-move-2-line",
+            draw: "pencil-line",
+        }
+        tools = (tool(command, icon=name) for command, name in icons.items())
+        return [menu_tool(zoom, "Magnification", icon="zoom-in-line"), *tools]
 
     def update(self, usable: bool, scaled: bool, can_change: bool, is_placed: bool) -> None:
         for command in self.viewing:

@@ -28,7 +28,7 @@ def grade_fields(app, study, name):
     for _ in range(FIELDS):
         pause(250)  # a very quick reader
         times.append(seconds(grade))
-    assert user.page.progress.text().startswith(f"{FIELDS} of")
+    assert user.page.status.words.text().startswith(f"{FIELDS} of")
     full = np.median([seconds(canvas.draw) for _ in range(9)])
     figure = "{:.0f} ms at the median, {:.0f} ms at the 95th percentile".format(
         *np.percentile(times, [50, 95]) * 1000

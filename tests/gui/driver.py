@@ -40,6 +40,18 @@ def click_button(parent, text):
     QTest.mouseClick(found, Qt.MouseButton.LeftButton)
 
 
+def click_cell(table, line, column):
+    index = table.model().index(line, column)
+    table.scrollTo(index)
+    QTest.mouseClick(
+        table.viewport(), Qt.MouseButton.LeftButton, pos=table.visualRect(index).center()
+    )
+
+
+def notices(user):
+    return [notice.text for notice in user.page.status.notices]
+
+
 class Driver:
     def __init__(self):
         self.expected, self.surprises, self._met = deque(), [], []
@@ -119,9 +131,19 @@ class Driver:
 
         self.expect(ReaderDialog, type_name)
 
-    def open(self, path, reader="AB"):
+    def open(self, path, reader="AB", first="grade"):
+        """A reader who starts on Patients goes on to `first`."""
         self.expect_reader(reader)
         self.window.open_study(path)
+        if self.window.view and self.page.name == "patients":
+            self.window.view.go(first)
+        self.settle()
+
+    def open_case(self, patient):
+        """Click a patient on the Patients page."""
+        self.press("Ctrl+4")
+        labels = [each.listed.label for each in self.page.patients]
+        click_cell(self.page.table, labels.index(patient), 0)
         self.settle()
 
     def settle(self):

@@ -56,6 +56,7 @@ def test_the_grade_page_of_a_trained_study_is_that_of_an_ungraded_untrained_one(
         user.press("1", "W")
         user.settle()
         view = user.see_slide()
+        wait_until(lambda: user.window.view.top.waiting["grade"] == 47)
         seen.append(
             (
                 sorted(everything_in(user)),
@@ -118,7 +119,7 @@ def test_a_reader_is_asked_once_and_a_limited_review_keeps_them_blind_for_the_re
         == [1, 2, 3]
     )
     assert {marker.key for marker in user.page.slide.targets.markers} < {1, 2, 3}
-    assert user.page.similar.grid.count() == 0
+    assert user.page.evidence.similar.grid.count() == 0
 
     user.press("Ctrl+1", "4", "Ctrl+2")
     assert unblinded(user) == [1, 2, 3, 4] and user.session.snapshot.targets[4].grades[-1].blind
@@ -146,8 +147,10 @@ def test_the_next_reader_at_the_same_window_starts_blind(user, trained_path):
 
     user.expect(ReaderDialog, arrive)
     user.choose("Change reader…")
-    assert user.window.view.page_name == "grade" and "CD" in user.window.view.reader.text()
-    assert user.page.progress.text() == "0 of 48 graded" and unblinded(user) == []
+    assert user.page.name == "patients" and "CD" in user.window.view.top.reader.text()
+    assert user.window.view.top.waiting == {"grade": 48, "review": 0}
+    user.press("Ctrl+1")
+    assert user.page.status.words.text() == "0 of 48 graded" and unblinded(user) == []
     assert seen_behind == [False]
 
     def look(gallery):
@@ -174,7 +177,7 @@ def test_a_setting_hides_the_spectrum_and_each_grade_records_it(user, trained_pa
 def test_blindness_is_not_given_up_where_there_is_nothing_to_see(user, tmp_path):
     user.open(build_study(tmp_path, graded=False))
     user.press("0", "4", "Ctrl+3")
-    assert user.window.view.page_name == "models" and unblinded(user) == []
+    assert user.window.view.page_name == "model" and unblinded(user) == []
     grading.grade(user.session.study, "CD", 9, 100)
     user.session.refresh()
     assert not user.session.view.results.rows and user.page.limit.isVisible()

@@ -37,7 +37,8 @@ def test_a_finished_patient_is_signed_and_printed_with_nothing_of_the_others(
             grading.grade(study, "CD", key, row.grades.reference)
         grading.grade(study, "CD", 13, 50)  # unlike AB's, which a caution would give away
     user.open(trained_path, "CD")
-    user.press("Ctrl+4")
+    user.open_case("P1")
+    click_button(user.page, "Show this case…")
     panel = user.page.panel
     panel.comment.setFocus()
     user.type("Seen with the surgeon")

@@ -72,7 +72,7 @@ def test_targets_are_placed_on_the_photo_before_any_slide(user, scored, tmp_path
     ]
     user.press("Ctrl+2")
     user.page.list_all()
-    assert user.page.tabs.isTabVisible(3) and len(user.page.photo.targets.markers) == 2
+    assert user.page.photo.has_photo and len(user.page.photo.targets.markers) == 2
 
 
 def test_a_finished_patient_is_shown_while_others_stay_blind_and_keeps_their_comment(
@@ -82,14 +82,15 @@ def test_a_finished_patient_is_shown_while_others_stay_blind_and_keeps_their_com
         for key, row in list(read_results(study).rows.items())[:26]:
             grading.grade(study, "CD", key, row.grades.reference)
     user.open(trained_path, "CD")
-    user.press("Ctrl+4")
+    user.open_case("P1")
     page = user.page
-    assert [page.list.topLevelItem(n).text(1) for n in range(4)] == ["6 tumor"] * 2 + ["blind"] * 2
-    assert unblinded(user) == list(range(1, 25))
+    click_button(page, "Show this case…")
+    assert unblinded(user) == list(range(1, 13))
     page.panel.comment.setFocus()
     user.type("Of P1 alone")
-    page.list.setCurrentItem(page.list.topLevelItem(1))
+    user.open_case("P2")
+    click_button(page, "Show this case…")
     assert page.current.label == "P2" and page.panel.comment.toPlainText() == ""
     assert user.session.snapshot.comments == {1: "Of P1 alone"}
-    page.list.setCurrentItem(page.list.topLevelItem(2))
+    user.open_case("P3")
     assert not page.panel.isVisible() and "10 targets" in page.empty.words.text()

@@ -77,6 +77,7 @@ def check_tissue_types(results):
 
 
 def check_dirty_spots(user):
+    user.press("G")
     dirty = [row for row in user.page.list.rows if row.opinion and row.opinion.misfit]
     assert {row.opinion.misfit.contaminant for row in dirty} == {"Blood", "Blue ink"}
     for row in dirty:
@@ -88,7 +89,7 @@ def check_dirty_spots(user):
 
 def check_cases(user):
     assert user.session.view.hidden().for_consensus
-    user.press("Ctrl+4")
+    user.open_case("Sim 9")
     wait_until(user.page.panel.isVisible)  # once the map's regions have been found
     finished = user.page.current.case
     assert finished.label == "Sim 9" and finished.has_photo
@@ -97,7 +98,7 @@ def check_cases(user):
     assert user.session.reader in viewers(scored.record)
     calls = scored.scores.p_tumor > 0.5
     assert calls[scored.labels == 1].mean() > 0.9 and calls[scored.labels == 0].mean() < 0.1
-    user.press("Down")
+    user.open_case("Sim 10")
     new = user.page.current.case
     assert not new.slides and user.page.panel.isVisible()
     assert {row.target.details.margin for row in new.called(Call.TUMOR)} == {"medial", "posterior"}

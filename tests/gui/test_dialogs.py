@@ -82,7 +82,7 @@ def test_a_new_study_is_imported_from_a_drop_with_columns_words_and_ids_put_righ
     assert b"Private Name" not in (tmp_path / "new.study").read_bytes()
     assert openpyxl.load_workbook(tmp_path / "blank.xlsx").active["A1"].value == "target"
 
-    user.press("2", "4")  # without slides there is only normal or tumor
+    user.press("Ctrl+1", "2", "4")  # without slides there is only normal or tumor
     assert user.results.rows[1].grades.own[user.session.reader] == 100
     assert user.page.spectrum.width() > 500 and not user.page.slide.isVisible()
 
@@ -126,7 +126,7 @@ def test_patients_slides_and_targets_are_added_renamed_and_removed(user, trained
         user.page.title.text() == "<i>13 · P2"
         and user.page.title.textFormat() == Qt.TextFormat.PlainText
     )
-    assert user.window.view.saved.text() == "✓ saved"
+    assert user.window.view.bottom.saved.text() == "✓ Saved"
 
 
 def test_backup_export_and_the_sheet_of_keys(user, trained_path, tmp_path):
@@ -143,7 +143,7 @@ def test_backup_export_and_the_sheet_of_keys(user, trained_path, tmp_path):
     )
 
     def read(sheet):
-        assert {"Grade 75%", "Ctrl+Z", "Hide all overlays"} <= {
+        assert {"Grade 75% tumor", "Ctrl+Z", "Hide all overlays"} <= {
             one.text() for one in sheet.findChildren(QLabel)
         }
         sheet.accept()

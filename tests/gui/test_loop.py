@@ -3,14 +3,14 @@
 from PyQt6.QtCore import QEvent, QPoint, Qt
 from PyQt6.QtGui import QKeyEvent
 from PyQt6.QtTest import QTest
-from PyQt6.QtWidgets import QApplication, QLabel
+from PyQt6.QtWidgets import QApplication
 
 from core.report.exhibits.catalog import offered
 from core.study.store import Study
 from gui.dialogs.form import FormDialog
 from gui.dialogs.report import ReportDialog
 from gui.messages import log_path
-from gui.panels.opinion import OpinionPanel
+from gui.panels.opinion import AnswerPanel
 from tests.core.report.test_reports import pages_of
 from tests.gui.driver import click_button, wait_until
 from tests.simulated import build_study
@@ -35,7 +35,7 @@ def test_grade_train_adjudicate_close_reopen_and_report_by_keys(user, tmp_path):
     user.press("Ctrl+2")
     first = user.page.current
     assert first.waiting and first.target.label in user.page.title.text()
-    assert f"{first.p_tumor:.2f}" in user.page.opinion.headline.text()
+    assert f"{first.p_tumor:.2f}" in user.page.answer.headline.text()
     user.press("3", "T")
     user.type("4 nests at the edge")
     user.press("Return", "S", "Return")  # it asks for the reason: section depth
@@ -103,16 +103,16 @@ def test_a_grade_that_could_not_be_saved_is_never_shown_as_saved(user, trained_p
     user.open(trained_path, "CD")
     user.session.study._db.execute("PRAGMA query_only = ON")
     user.expect_message("Could not save")
-    click_button(user.page, "50%\nkey 2")
+    click_button(user.page, "50%")
     assert (
         user.page.key == 1
         and grades(user)[0] is None
-        and "NOT saved" in user.window.view.saved.text()
+        and "NOT saved" in user.window.view.bottom.saved.text()
     )
     assert not any(button.isChecked() for button in user.page.bar.buttons.values())
     user.session.study._db.execute("PRAGMA query_only = OFF")
     user.press("2")
-    assert grades(user)[0] == 50 and user.window.view.saved.text() == "✓ saved"
+    assert grades(user)[0] == 50 and user.window.view.bottom.saved.text() == "✓ Saved"
 
 
 def test_an_unexpected_error_is_shown_and_logged_and_the_window_stays_up(
@@ -121,7 +121,7 @@ def test_an_unexpected_error_is_shown_and_logged_and_the_window_stays_up(
     user.open(trained_path)
     user.press("Ctrl+2")
     with monkeypatch.context() as patch:
-        patch.setattr(OpinionPanel, "show_target", lambda *_: 1 / 0)
+        patch.setattr(AnswerPanel, "show_target", lambda *_: 1 / 0)
         user.expect_message("Something unexpected")
         user.press("N")
     assert "ZeroDivisionError" in log_path().read_text()
@@ -156,9 +156,7 @@ def test_a_second_window_is_read_only_and_says_who_has_the_study(user, trained_p
     with Study(trained_path) as holder:
         holder.name_holder("Dr Holder")
         user.open(trained_path)
-        assert any(
-            "in use by Dr Holder" in shown.text() for shown in user.window.findChildren(QLabel)
-        )
+        assert "in use by Dr Holder" in user.window.view.bottom.read_only.notices[0].text
         before = grades(user)
         user.press("3")
         user.press("Ctrl+3")
@@ -211,7 +209,7 @@ def test_the_models_page_saves_loads_resamples_and_leads_to_targets(
 
     user.expect_file(tmp_path / "model.json")
     user.choose("Load a model…")
-    assert "seen in training" in user.page.opinion.origin.text()
+    assert "was trained on it" in user.page.answer.why.text()
 
 
 def test_the_spectrums_views_pins_and_readout(user, trained_path):
@@ -224,21 +222,21 @@ def test_the_spectrums_views_pins_and_readout(user, trained_path):
         return [text.get_text() for text in panel.canvas.plot.axes.get_legend().get_texts()]
 
     assert legend() == ["this target", "healthy ± 1σ", "tumor ± 1σ", pinned]
-    assert "halves of the patients" in panel.readout.text()
+    assert "HIGHER" in panel.title.text()
     whole = panel.canvas.plot.axes.get_xlim()
     user.press("B")
-    assert "toward tumor" in legend() and ": pushed toward" in panel.readout.text()
+    assert "toward tumor" in legend() and ": pushed toward" in panel.caption.text()
     user.press("S")
     assert legend() == ["raw", "baseline"] and panel.canvas.plot.axes.get_xlim() == whole
     user.press("Z")
     assert panel.canvas.plot.axes.get_xlim() == (600, 1200)
     panel.canvas.hovered.emit(1005)
-    assert "nearest band 1003, phenylalanine" in panel.readout.text()
+    assert "near 1003, phenylalanine" in panel.title.text()
     user.press("I")
     user.settle()
-    assert user.page.similar.grid.count() == 6
+    assert user.page.evidence.similar.grid.count() == 6
     user.press("I")
     assert (
-        "Graded" in user.page.history.toPlainText()
-        and "Unblinded" in user.page.history.toPlainText()
+        "Graded" in user.page.evidence.history.text()
+        and "Unblinded" in user.page.evidence.history.text()
     )

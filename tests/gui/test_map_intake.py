@@ -1,16 +1,12 @@
 """A map coming into the window's study."""
 
-from core.actions import maps
 from core.results.reading import read_results
-from core.scoring.scoring import score_new_maps
-from core.study.records import MeasurementDetails
-from core.study.store import Study
 from gui.dialogs.import_files import ROLE
 from gui.dialogs.importing import ImportDialog
 from tests.acts import see_maps, unblind
 from tests.gui.driver import click_button, wait_until
 from tests.gui.test_import_dialog import settle, shown
-from tests.simulated_maps import grid_mm, landmarks, map_table, measured_map
+from tests.simulated_maps import map_table
 
 
 def test_a_grid_is_proposed_as_a_map_then_scored_and_kept_from_its_reader(
@@ -36,30 +32,15 @@ def test_a_grid_is_proposed_as_a_map_then_scored_and_kept_from_its_reader(
     assert session.view.results.maps[1].scores and not session.view.results.omitted
 
 
-def test_cases_discloses_nothing_of_a_case_that_a_map_without_a_patient_keeps_closed(
-    user, trained_path
-):
-    with Study(trained_path) as study:
-        measured = measured_map(points_mm=grid_mm(8, 7, 0.5))
-        key = maps.add_map(study, "AB", MeasurementDetails("loose"), measured)
-        maps.align_map(study, "AB", key, 1, landmarks())
-        score_new_maps(study, "AB")
-    user.open(trained_path)
-    user.press("Ctrl+4")
-    view = user.session.view
-    assert [listed.label for listed in view.cases if listed.case is None] == ["P1"]
-    assert {row.patient for row in view.disclosed_rows} == {"P2", "P3", "P4"}
-
-
-def test_cases_turns_to_a_new_patient_who_has_only_a_map(user, trained_path, tmp_path):
+def test_patients_turns_to_a_new_patient_who_has_only_a_map(user, trained_path, tmp_path):
     def accept(dialog):
         settle()
         click_button(dialog, "Import")
 
     user.open(trained_path)
     user.press("Ctrl+4")
-    assert user.page.current.label == "P1"
+    assert user.page.current.listed.label == "P1"
     user.expect(ImportDialog, accept)
     user.window.view.commands.import_files([map_table(tmp_path / "deep.csv", "P9")])
     user.settle()
-    assert user.page.current.label == "P9" and user.page.empty.isVisible()
+    assert user.page.current.listed.label == "P9"

@@ -128,7 +128,7 @@ def test_a_point_shows_its_evidence_only_after_unblinding_and_becomes_a_target(u
     user.expect_message("is not blind for you", "Cancel")
     user.press("T")
     show_results(user)
-    assert panel.call.text().startswith("Called tumor")
+    assert panel.call.text().startswith("Tumor signal")
     user.press("T")
     user.settle()
     (made,) = [row for row in user.results.rows.values() if row.patient == "P9"]
@@ -216,11 +216,9 @@ def test_review_warns_before_it_spoils_a_map_that_nobody_has_outlined(user, path
 
 def test_a_case_is_shown_only_with_its_map(user, path):
     user.open(path)
-    user.press("Ctrl+4")
+    user.open_case("P9")
     page = user.page
-    line = page.list.topLevelItem(4)
-    page.list.setCurrentItem(line)
-    assert [line.text(0), line.text(1)] == ["P9", "blind"] and not page.panel.isVisible()
+    assert not page.panel.isVisible()
     user.expect_message("results of map M1 of patient P9", "Show the results")
     click_button(page, "Show this case…")
     user.settle()

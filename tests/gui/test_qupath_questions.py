@@ -55,7 +55,7 @@ def test_an_earlier_versions_classes_are_checked_on_the_cases_page(user, tmp_pat
         click_button(form, "OK")
 
     user.open(as_format_2_imported(tmp_path, ("in situ", "")), "Reader 1")
-    user.choose("Cases")
+    user.press("Ctrl+4", "Return")
     panel = user.page.panel
     wait_until(panel.isVisible)
     assert "margins may be wrong" in panel.caution.words.text()

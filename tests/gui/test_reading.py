@@ -5,13 +5,14 @@ import pytest
 from core.actions import grading
 from core.actions.settings import change_settings
 from core.results import evaluation
+from core.results.progress import fields_for_consensus
 from core.review.query import State
 from core.study.records import CONFIRMED, Shown, StudySettings
 from core.study.store import Study
 from gui.dialogs.form import FormDialog
 from gui.widgets import select
 from tests.acts import unblind, viewers
-from tests.gui.driver import click_button
+from tests.gui.driver import click_button, notices
 from tests.gui.test_blinding import everything_in
 from tests.simulated import build_study
 
@@ -20,7 +21,7 @@ MISSED = 6
 
 
 def cells(user, key):
-    index = [row.key for row in user.page.list.rows].index(key)
+    index = [getattr(line, "key", None) for line in user.page.list.lines].index(key)
     return [user.page.list.cells.index(index, c).data() for c in range(len(user.page.header))]
 
 
@@ -35,6 +36,7 @@ def take_part(user):
 def change_reader(user, name):
     user.expect_reader(name)
     user.choose("Change reader…")
+    user.press("Ctrl+1")
 
 
 def grade_by_keys(user, *keys):
@@ -54,8 +56,9 @@ def test_two_readers_grade_differ_agree_and_review(user, trained_path, has_seen)
     user.type("Nests 2 and 3")
     user.press("Return")
     grade_by_keys(user, "4")
-    tabs = user.window.view.tabs
-    assert not tabs.isTabVisible(1)  # it would give away that a grade differs
+    assert (
+        fields_for_consensus(user.session.view) == 0
+    )  # or it would give away that a grade differs
 
     at_stake = "1 field" if has_seen else "2 fields"  # the other's reference is fixed already
     user.expect_message(f"Blind grades differ on {at_stake}", "Consensus first")
@@ -64,7 +67,7 @@ def test_two_readers_grade_differ_agree_and_review(user, trained_path, has_seen)
     user.settle()
     page = user.page
     assert page.name == "consensus" and [row.key for row in page.list.rows] == [MISSED, 2]
-    assert page.grades.toPlainText() == "AB:  0%\nCD:  100%\n    “Nests 2 and 3”"
+    assert page.grades.text() == "AB: 0% tumor\nCD: 100% tumor\n    “Nests 2 and 3”"
     assert ("not the reference" in page.notice.words.text()) == has_seen
     grade_by_keys(user, "0", "Ctrl+Z", "4", "3")
     assert cells(user, MISSED)[2:] == ["0/100%", "✓ 100%"]
@@ -75,7 +78,7 @@ def test_two_readers_grade_differ_agree_and_review(user, trained_path, has_seen)
     state = results.rows[MISSED].grades
     assert (state.reference, state.final) == ((0, 100) if has_seen else (100, None))
     assert {results.snapshot.readers[key] for key in state.consensus.together} == {"AB", "CD"}
-    assert results.rows[2].grades.reference == 75 and not tabs.isTabVisible(1)
+    assert results.rows[2].grades.reference == 75 and "consensus" not in " ".join(notices(user))
     # 20 at 100% by AB alone, less the one agreed at 75%, and with this one if it counts.
     assert evaluation.accuracy(results.table).tumor == (19 if has_seen else 20)
     assert [row.key for row in user.session.view.disclosed_rows] == [1, 2, 3, 4, 5, 6]
@@ -113,7 +116,7 @@ def test_review_holds_back_a_field_for_its_consensus(user, trained_path):
         target, Shown.GRADES
     )  # they know now that their grade differs
     take_part(user)
-    click_button(user.page.limit, "Consensus…")
+    click_button(user.page.status, "1 field waits for a consensus")
     assert user.page.current.key == MISSED
 
 
@@ -149,7 +152,7 @@ def test_tissue_is_out_of_sight_until_used_and_hidden_from_a_blind_reader(user, 
     assert (user.page.key, user.page.tissue.text()) == (1, "Tissue: not noted (U)")
 
 
-def test_the_worklist_says_why_and_a_standing_grade_needs_no_reason(user, trained_path):
+def test_the_list_is_filtered_and_a_standing_grade_needs_no_reason(user, trained_path):
     with Study(trained_path) as study:
         for key in (1, 3):
             grading.grade(study, "AB", key, 75)
@@ -160,7 +163,7 @@ def test_the_worklist_says_why_and_a_standing_grade_needs_no_reason(user, traine
         select(page.state, state)
         page.filter_changed()
         assert {row.key for row in page.list.rows} == keys
-    assert cells(user, MISSED)[2::2] == ["0%", "false alarm"]
+    assert cells(user, MISSED)[::3] == ["T6", "0%"]
 
     page.go_to(MISSED)
     user.see_slide()
@@ -175,8 +178,8 @@ def test_the_worklist_says_why_and_a_standing_grade_needs_no_reason(user, traine
     page.go_to(30)
     user.press("T")
     user.type("Deeper cut ordered")
-    click_button(page, "Defer (D)")
-    assert page.key == 42 and cells(user, 30)[4] == "deferred"
+    user.choose("Defer the decision")
+    assert page.key not in (MISSED, 18, 30) and cells(user, 30)[0] == "… T30"
     user.quit()
     user.start()
     user.open(trained_path)

@@ -37,5 +37,5 @@ def test_the_bench_shows_only_the_newest_file_and_leads_to_the_case(user, traine
     user.expect(WatchForm, fill_in)
     user.expect(BenchDialog, measure)
     user.choose("Watch a folder…")
-    assert user.window.view.page_name == "cases" and user.page.current.label == "N1"
+    assert user.window.view.page_name == "case" and user.page.current.label == "N1"
     assert {"a", "b"} <= {row.target.label for row in user.session.view.disclosed_rows}

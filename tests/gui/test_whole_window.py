@@ -16,7 +16,7 @@ from gui.slide_view.canvas import SlideCanvas
 from gui.slide_view.layers import Scene, Surface
 from gui.slide_view.overlays import Marker
 from gui.slide_view.target_layers import TargetsLayer
-from tests.gui.driver import click_button, wait_until
+from tests.gui.driver import click_button, click_cell, wait_until
 from tests.simulated import tissue, write_spectrum
 
 
@@ -26,16 +26,19 @@ def review_everything(user, path):
     user.page.list_all()
 
 
-def test_the_number_keys_follow_the_tabs(user, trained_path):
+def test_the_number_keys_lead_to_the_four_places(user, trained_path):
     user.open(trained_path)
-    keys = [one.shortcut().toString() for one in user.window.view.page_commands]
-    assert list(filter(None, keys)) == [f"Ctrl+{number}" for number in range(1, 6)]
+    tabs = user.window.view.top.tabs
+    for key, place in (("2", "Review"), ("3", "Model"), ("4", "Patients"), ("1", "Grade")):
+        user.press(f"Ctrl+{key}")
+        assert user.page.name == place.lower() and tabs.tabText(tabs.currentIndex()) == place
+    assert tabs.count() == 4
 
 
 def test_the_selected_row_keeps_the_color_of_its_probability(user, trained_path):
     review_everything(user, trained_path)
     worklist = user.page.list
-    cell = worklist.visualRect(worklist.currentIndex().siblingAtColumn(3))
+    cell = worklist.visualRect(worklist.currentIndex().siblingAtColumn(2))
     image = worklist.viewport().grab(cell).toImage()
     across = {image.pixelColor(x, image.height() // 2).name() for x in range(image.width())}
     assert colors.BIN_FILL[user.page.current.bin] in across
@@ -91,8 +94,8 @@ def test_after_an_import_the_case_on_show_is_the_new_patient(user, scored, tmp_p
 
 def test_an_empty_worklist_tells_of_tumor_calls_that_nobody_has_graded(user, scored):
     user.press("Ctrl+2")
-    assert user.page.list_notice.words.text() == "Tumor is called at 2 targets without a grade."
-    click_button(user.page, "List tumor calls")
+    headings = [getattr(line, "text", "") for line in user.page.list.lines]
+    click_cell(user.page.list, headings.index("2 with tumor signal and no grade"), 0)
     assert [row.opinion.call for row in user.page.list.rows] == [True, True]
 
 
@@ -104,6 +107,7 @@ def test_long_ids_are_shown_whole_where_there_is_room(user, scored):
 
 def test_an_import_asks_once_and_a_blind_case_leads_to_its_own_targets(user, scored, tmp_path):
     import_patient(user, tmp_path / "P008", tissue(1, 3, seed=6)[0], "Cancel")
+    user.open_case("P008")
     click_button(user.page, "Go to Grade")
     assert user.page.name == "grade" and user.page.current.patient == "P008"
 
@@ -116,7 +120,7 @@ def test_a_case_without_pictures_gives_its_room_to_the_table(user, scored, tmp_p
 
 def test_a_long_message_fits_beside_the_tabs(user, trained_path):
     user.open(trained_path)
-    view, words = user.window.view, "Added 111 targets, 111 spectra and 1 slide. " * 3
+    view, words = user.window.view.top, "Added 111 targets, 111 spectra and 1 slide. " * 3
     view.say(words)
     user.settle()
     assert view.message.text() == words

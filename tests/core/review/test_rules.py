@@ -144,22 +144,8 @@ def test_each_flag_follows_its_rule(trained, said, grade, expected):
         )
 
 
-def test_the_worklist_puts_disagreement_first_by_v_er_and_filters(trained):
+def test_targets_are_filtered(trained):
     rows = list(read_results(trained).rows.values())
-    made = [
-        (Flag.SPLIT, 0.9),
-        (Flag.DISCORDANT, 0),
-        (Flag.DISAGREEMENT, 0.02),
-        (Flag.READERS_DIFFER, 0),
-        (Flag.OUTLIER, 0),
-        (Flag.DISAGREEMENT, 0.07),
-    ]
-    flagged = [
-        replace(row, flags={flag: ""}, opinion=opinion(1, 1, 1, 1, v_er=v))
-        for row, (flag, v) in zip(rows, made, strict=False)
-    ]
-    assert [row.key for row in Query().select(flagged)] == [6, 3, 5, 4, 2, 1]
-    assert [row.key for row in Query(flag=Flag.DISAGREEMENT).select(flagged)] == [6, 3]
     chosen = Query(State.ALL, Order.ID, patient=1, search=" t1").select(rows)
     assert [row.target.label for row in chosen] == ["T1", "T10", "T11", "T12"]
     assert {row.bin for row in Query(State.ALL, bin=5).select(rows)} == {5}
