@@ -11,7 +11,7 @@ from core.results.hidden import Hidden
 from core.results.map_results import map_title
 from core.review.obstacles import Obstacle, obstacle
 from core.study.records import MeasurementId
-from core.words import count, listing
+from core.words import count, listing, natural
 from gui.messages import ask
 from gui.session import Session
 
@@ -58,6 +58,14 @@ def _cost(session: Session, hidden: Hidden, occasion: str) -> str:
             f"Blind grades differ on {count(len(hidden.for_consensus), 'field')}. A consensus on "
             "such a field becomes the reference only if none of its readers has seen the model's "
             "output for it."
+        )
+    if hidden.margins:
+        patients = sorted({snapshot.patient_label(s.patient) for s in hidden.margins}, key=natural)
+        said.append(
+            f"You have not entered the histology of {count(len(hidden.margins), 'margin')} of "
+            f"{listing(patients, 4)}. Once you have seen a margin's results, histology that you "
+            "enter for it is no longer blind, and does not count toward the accuracy. You can "
+            "enter it first, under Patients."
         )
     if hidden.maps:
         titles = listing((map_title(snapshot, snapshot.map(w.key)) for w in sorted(hidden.maps)), 3)
@@ -132,12 +140,14 @@ def before_review(
     """Unblind for Review. A reader with targets to grade chooses once whether to see those."""
     view, is_read_only = session.view, session.study.read_only
     hidden = replace(view.hidden(), maps=maps or [])
-    if (hidden.to_grade or maps) and not (session.place.limited_review or is_read_only):
-        lesser = _FINISHED_ONLY if hidden.to_grade else "Leave out those maps"
+    has_work_left = bool(hidden.to_grade or hidden.for_margins)
+    if (has_work_left or maps) and not (session.place.limited_review or is_read_only):
+        others = "Only what I have finished" if hidden.for_margins else "Leave out those maps"
+        lesser = _FINISHED_ONLY if hidden.to_grade else others
         if _ask_to_show_all(parent, session, hidden, occasion, lesser):
             _unblind(session, hidden.everything, occasion)
             return
-        session.place.limited_review = bool(hidden.to_grade)
+        session.place.limited_review = has_work_left
     elif not is_read_only and (at_stake := view.maps_at_stake(hidden.finished)):
         question = (
             f"Nobody has aligned and outlined {listing((m.title for m in at_stake), 3)} yet. "

@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from core.actions.checks import check_patient
-from core.actions.targets import target_may_be_known
-from core.blinding.disclosures import blindness, results_may_be_known
-from core.blinding.histology import histology_of, is_blind_for
+from core.blinding.disclosures import blindness
+from core.blinding.histology import histology_of, is_blind_for, results_may_be_known_on
 from core.blinding.sites import sites_by_patient
 from core.errors import UserError
 from core.review.findings import check_finding, parse_finding
@@ -14,8 +13,8 @@ from core.study.edit import Edit
 from core.study.labels import checked_label, optional_label
 from core.study.margin_records import MarginFinding, Shave, Site
 from core.study.records import Blindness
-from core.study.snapshot import Snapshot
 from core.study.store import Study
+from core.words import count
 
 
 @dataclass(frozen=True)
@@ -48,53 +47,37 @@ def state_histology(
     """Store a margin's histology and distances, as typed. None takes the reader's own back."""
     finding = None if histology is None else parse_finding(histology, invasive_mm, dcis_mm)
     with study.edit(reader) as edit:
-        new = NewStatement(patient, specimen, margin, finding, edit.reader)
-        _store(edit, [new], is_imported=edit.reader_is_unknown)
+        site = Site.of(patient, *_checked_names(edit, patient, specimen, margin))
+        if histology_of(edit.snapshot(), site).own.get(edit.reader) != finding:
+            new = NewStatement(patient, specimen, margin, finding, edit.reader)
+            _store(edit, [new], is_imported=edit.reader_is_unknown)
 
 
 def import_histology(
     study: Study, importer: int | str, given: Iterable[NewStatement], stated_blind: bool = False
-) -> list[Blindness]:
-    """Store statements that were made outside the window, and return how each counts.
-
-    Each reader may have only one on a margin.
-    """
+) -> None:
+    """Store statements that were made outside the window."""
     with study.edit(importer) as edit:
-        return _store(edit, given, is_imported=True, stated_blind=stated_blind)
-
-
-def _may_be_known(edit: Edit, snapshot: Snapshot, patient: int, site: Site) -> bool:
-    measurements = (stay.measurement for stay in sites_by_patient(snapshot)[patient].telling(site))
-    return any(
-        results_may_be_known(snapshot, each)
-        or (each.kind == "target" and not each.is_removed and target_may_be_known(edit, each.key))
-        for each in measurements
-    )
-
-
-def is_news(snapshot: Snapshot, site: Site, reader: int, finding: MarginFinding | None) -> bool:
-    return histology_of(snapshot, site).own.get(reader) != finding
+        if stated := _store(edit, given, is_imported=True, stated_blind=stated_blind):
+            edit.log("stated that imported histology was given blind", count(stated, "margin"))
 
 
 def _store(
     edit: Edit, given: Iterable[NewStatement], is_imported: bool, stated_blind: bool = False
-) -> list[Blindness]:
-    snapshot, stored, counts_as = edit.snapshot(), {}, []
+) -> int:
+    """Store the statements, and return how many are blind only by the importer's word."""
+    snapshot, stored, stated = edit.snapshot(), {}, 0
     for new in given:
         names = _checked_names(edit, new.patient, new.specimen, new.margin)
         site = Site.of(new.patient, *names)
         if new.finding:
             check_finding(new.finding)
-        if not (is_imported and new.finding) and not is_news(
-            snapshot, site, new.reader, new.finding
-        ):
-            continue
-        may_know = is_imported and _may_be_known(edit, snapshot, new.patient, site)
+        may_know = is_imported and results_may_be_known_on(snapshot, site)
         how = blindness(not is_blind_for(snapshot, new.reader, site), may_know, stated_blind)
         stored[edit.add_statement(new.patient, *names, new.finding, how, new.reader)] = site
-        counts_as.append(how)
+        stated += how == Blindness.STATED
     _note_late_references(edit, stored)
-    return counts_as
+    return stated
 
 
 def _note_late_references(edit: Edit, stored: dict[int, Site]) -> None:
@@ -110,7 +93,7 @@ def _note_late_references(edit: Edit, stored: dict[int, Site]) -> None:
 # Shaves
 
 
-def check_shave(patient: int, shave: Shave, declared: Iterable[Shave]) -> None:
+def check_shave(patient: int | None, shave: Shave, declared: Iterable[Shave]) -> None:
     """Refuse a shave that does not fit the patient's other `declared` ones."""
 
     def replaced(by: Shave) -> Site:

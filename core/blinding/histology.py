@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from core.blinding.disclosures import results_may_be_known
 from core.blinding.sites import sites_by_patient
 from core.study.margin_records import Histology, MarginFinding, Site, Statement
+from core.study.records import Measurement, Target
 from core.study.snapshot import Snapshot
 
 _GRAVITY = list(Histology)
@@ -131,3 +133,15 @@ def histology_of(snapshot: Snapshot, site: Site) -> MarginHistology:
 def is_blind_for(snapshot: Snapshot, reader: int, site: Site) -> bool:
     """Return whether a statement that the reader made now would be blind."""
     return not (site.patient and sites_by_patient(snapshot)[site.patient].has_seen(reader, site))
+
+
+def results_may_be_known_on(snapshot: Snapshot, site: Site) -> bool:
+    """Return whether a statement from a file may have been made with the margin's results known."""
+
+    def may_be_known(measurement: Measurement) -> bool:
+        spectrum = measurement.spectrum if isinstance(measurement, Target) else None
+        was_scored = spectrum and snapshot.has_scored(snapshot.ids_of(measurement), spectrum.digest)
+        return bool(was_scored) or results_may_be_known(snapshot, measurement)
+
+    stays = sites_by_patient(snapshot)[site.patient].telling(site) if site.patient else []
+    return any(may_be_known(stay.measurement) for stay in stays)

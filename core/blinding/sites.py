@@ -40,6 +40,13 @@ class Stay:
         return [seq for seq in seqs if seq > self.since] if seqs and seqs[0] < self.until else []
 
     @property
+    def arrived_at(self) -> int:
+        """Return from when it was on the margin, with the spectra that count."""
+        measurement = self.measurement
+        spectrum = as_disclosed(measurement).spectrum if isinstance(measurement, Target) else None
+        return max(self.since, spectrum.seq if spectrum else measurement.measured_seq or 0)
+
+    @property
     def is_as_seen(self) -> bool:
         """Return whether it is the one of its first disclosure or, before any, the present one."""
         first = first_disclosure(self.measurement)
@@ -57,12 +64,6 @@ def _stays(snapshot: Snapshot, measurement: Measurement) -> Iterator[Stay]:
             yield Stay(measurement, former.site, former.repeat_of, since, former.until_seq)
             since = former.until_seq
     yield Stay(measurement, *present, since, math.inf)
-
-
-def _measured_at(measurement: Measurement) -> int:
-    """Return when it got the spectra that count."""
-    spectrum = as_disclosed(measurement).spectrum if isinstance(measurement, Target) else None
-    return spectrum.seq if spectrum else measurement.measured_seq or 0
 
 
 class PatientSites:
@@ -86,14 +87,16 @@ class PatientSites:
         return max(min(seen, default=math.inf), min(stated, default=math.inf))
 
     @cached_property
+    def _in_time(self) -> list[Stay]:
+        closed_at = {name: self.closed_at(name) for name in {s.site.specimen for s in self.stays}}
+        return [stay for stay in self.stays if stay.arrived_at < closed_at[stay.site.specimen]]
+
+    @cached_property
     def counted(self) -> dict[Site, list[Stay]]:
         """Return the measurements that count for each margin."""
-        closed_at = {name: self.closed_at(name) for name in {s.site.specimen for s in self.stays}}
         found = defaultdict(list)
-        for stay in self.stays:
-            measurement = stay.measurement
-            is_in_time = max(stay.since, _measured_at(measurement)) < closed_at[stay.site.specimen]
-            if stay.is_as_seen and is_in_time and self._counts_itself(measurement):
+        for stay in self._in_time:
+            if stay.is_as_seen and self._counts_itself(stay.measurement):
                 found[stay.site].append(stay)
         return dict(found)
 
@@ -112,7 +115,17 @@ class PatientSites:
         return [stay for stay in self.stays if stay.site == site or site not in self.counted]
 
     def disclosed_at(self, site: Site) -> list[int]:
-        return sorted({seq for stay in self.telling(site) for seq in stay.disclosed_at})
+        """Return when a margin's results were shown or, while it was unprobed, the patient's."""
+        arrivals = (stay.arrived_at for stay in self._in_time if stay.site == site)
+        probed_at = min(arrivals, default=math.inf)
+        statements = self._snapshot.margins.statements.get(site)
+        was_stated_unprobed = bool(statements and statements[0].stamp.seq < probed_at)
+        return sorted(
+            seq
+            for stay in self.stays
+            for seq in stay.disclosed_at
+            if stay.site == site or (was_stated_unprobed and seq < probed_at)
+        )
 
     def has_seen(self, reader: int, site: Site) -> bool:
         return any(

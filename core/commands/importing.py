@@ -50,11 +50,14 @@ def pairs(option: str, given: tuple[str, ...], allowed: Collection[str]) -> dict
     multiple=True,
     help="Read a label as tumor, normal, a quintile, or none for no grade: adenoma=tumor.",
 )
-@click.option("--replace", is_flag=True, help="Replace spectra, positions and grades that differ.")
+@click.option("--replace", is_flag=True, help="Replace what differs from the study's own.")
 @click.option(
     "--graded-blind",
     is_flag=True,
-    help="State that grades for targets already scored were given without seeing any result.",
+    help="State that the grades or margin histology were given without seeing any result.",
+)
+@click.option(
+    "--reader", metavar="NAME", default="", help="Who gave them, where a table does not say."
 )
 @click.option("--map", "maps", is_flag=True, help="Import spectra with positions as a map.")
 @click.option(
@@ -108,6 +111,7 @@ def import_(
     labels: tuple[str, ...],
     replace: bool,
     graded_blind: bool,
+    reader: str,
     maps: bool,
     step_um: float | None,
     laser_nm: float | None,
@@ -120,6 +124,7 @@ def import_(
 ) -> None:
     """Import tables, spectra, slides, QuPath points and folders. Creates STUDY if need be."""
     from core.importing.apply import import_files
+    from core.importing.case_tables import CASE_ROLES
     from core.importing.columns import ROLES
     from core.importing.entries import Options, Role, SameNumber
     from core.importing.label_words import MEANINGS
@@ -142,6 +147,7 @@ def import_(
         words={word.strip().lower(): MEANINGS[meant] for word, meant in meanings.items()},
         replace=replace,
         graded_blind=graded_blind,
+        reader=reader,
         maps=maps,
         step_um=step_um,
         classes={
@@ -152,7 +158,7 @@ def import_(
         unnamed_points=unnamed_points,
         conversion=Conversion.of(laser_nm, calibration),
         roles={name: Role(role) for name, role in pairs("--role", roles, list(Role)).items()},
-        columns=pairs("--column", columns, (*ROLES, "")),
+        columns=pairs("--column", columns, (*ROLES, *CASE_ROLES, "")),
     )
     with progress_bar() as progress:
         done = import_files(path, files, options, progress)

@@ -4,11 +4,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from core.actions import annotations, grading, maps, patients, removal, specimens, targets
+from core.actions import (
+    annotations,
+    grading,
+    histology,
+    maps,
+    patients,
+    removal,
+    specimens,
+    targets,
+)
 from core.actions.contaminants import add_contaminant
+from core.actions.patient_details import set_patient_details
 from core.actions.recovery import open_study
 from core.errors import UserError
-from core.importing.changes import ADD, RESTORE, Change, MapChange, Plan
+from core.importing.changes import ADD, FINDING, RESTORE, Change, MapChange, Plan
 from core.importing.entries import Gathered, Options
 from core.importing.gather import gather
 from core.importing.merge import folder_to_store
@@ -105,6 +115,28 @@ class _Writer:
             key, stated = self._key_of(drawn.slide), self.options.graded_blind
             annotations.take_in(study, importer, key, drawn.annotations, stated)
             annotations.remember_classes(study, importer, self.plan.classes.answers, drawn.checked)
+        self._store_cases()
+
+    def _store_cases(self) -> None:
+        study, importer, statements = self.study, self.edit.reader, []
+        for change in self.plan.patient_details:
+            set_patient_details(study, importer, self.patients[change.patient], change.details)
+        for margin in self.plan.margins:
+            entry, patient = margin.entry, self.patients[margin.entry.patient]
+            if shave := margin.shave:
+                replaced = shave.replaced_specimen, shave.replaced_margin
+                histology.declare_shave(study, importer, patient, shave.specimen, *replaced)
+            if FINDING in margin.steps:
+                by = self._reader_named(entry.reader or IMPORT_READER)
+                said = entry.specimen, entry.margin, entry.finding
+                statements.append(histology.NewStatement(patient, *said, by))
+        if statements:
+            histology.import_histology(study, importer, statements, self.options.graded_blind)
+
+    def _reader_named(self, name: str) -> int:
+        if name not in self.readers:
+            self.readers[name] = self.edit.reader_named(name)
+        return self.readers[name]
 
     def _store_map(self, change: MapChange, progress: Progress) -> None:
         study, importer, found, old = self.study, self.edit.reader, change.found, change.record
@@ -156,7 +188,5 @@ class _Writer:
             position = Position(self._key_of(change.slide), *change.position_px)
             targets.move(study, importer, {key: position}, imported=True)
         for name in change.grades:
-            if name not in self.readers:
-                self.readers[name] = self.edit.reader_named(name)
-            value, by = change.merged.grades[name], self.readers[name]
+            value, by = change.merged.grades[name], self._reader_named(name)
             grading.import_grade(study, importer, key, value, by, self.options.graded_blind)

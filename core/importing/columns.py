@@ -45,12 +45,12 @@ _EXPORT_ONLY = {"ptumor", "pfphw", "pspectrum", "ver", "finalquintile", "adjudic
 _TAKEN_FROM_EXPORTS = ("target", "patient", "x_px", "y_px")
 
 
-def _key(header: str) -> str:
+def header_key(header: str) -> str:
     return re.sub(r"[\W_]+", "", header.casefold())
 
 
 def role_of(header: str, chosen: Mapping[str, str]) -> str:
-    return chosen.get(header, _ALIASES.get(_key(header), ""))
+    return chosen.get(header, _ALIASES.get(header_key(header), ""))
 
 
 def header_row(sheet: Sheet, chosen: Mapping[str, str]) -> Row | None:
@@ -69,14 +69,14 @@ def table_header(sheet: Sheet, chosen: Mapping[str, str]) -> Row | None:
     """Return the header of a table of targets. Rows that hold their own spectra need no ids."""
     if header := header_row(sheet, chosen):
         return header
-    header = _row_of_shifts(sheet)
+    header = row_of_shifts(sheet)
     if header is None or proposed_roles(header[1], chosen):
         return None
     has_facts = any(title in chosen or role_of(title, {}) in _OF_ROWS for title in header[1])
     return header if has_facts else None
 
 
-def _row_of_shifts(sheet: Sheet) -> Row | None:
+def row_of_shifts(sheet: Sheet) -> Row | None:
     """Return the first row that has shifts as well as titles, as the header of spectra in rows."""
     for row in sheet.head[:50]:
         if len(row[1]) > MIN_POINTS:
@@ -103,7 +103,7 @@ def proposed_roles(titles: Sequence[str], chosen: Mapping[str, str]) -> dict[str
 
 
 def likely_role(header: str) -> str:
-    key = _key(header)
+    key = header_key(header)
     return next((role for role, like in _LIKELY.items() if key and re.fullmatch(like, key)), "")
 
 
@@ -114,7 +114,7 @@ def _likely_titles(sheet: Sheet) -> list[str]:
 
 def lacks_only_target(sheet: Sheet) -> bool:
     """Return whether the other headers show a table of targets, even if it is all numbers."""
-    if header := _row_of_shifts(sheet):
+    if header := row_of_shifts(sheet):
         roles = {role_of(title, {}) or likely_role(title) for title in header[1]}
         return not roles.isdisjoint(_OF_ROWS)
     titles = _likely_titles(sheet)
@@ -142,7 +142,7 @@ def refuse_without_target(sheet: Sheet, chosen: Mapping[str, str], found: Gather
     titles = _likely_titles(sheet)
     found.columns.update({title: role_of(title, chosen) for title in titles})
     proposed, how = proposed_roles(titles, chosen), ""
-    holds_own_spectra = _row_of_shifts(sheet) is not None
+    holds_own_spectra = row_of_shifts(sheet) is not None
     if "target" in proposed.values() or (proposed and holds_own_spectra):
         how = f", or match the columns ({propose_columns(sheet.path, proposed, found)})"
     raise UserError(
@@ -150,6 +150,21 @@ def refuse_without_target(sheet: Sheet, chosen: Mapping[str, str], found: Gather
         f"are {listing(title[:30] for title in titles) or 'untitled'}. Give the column of target "
         f'ids the header "target"{how}.'
     )
+
+
+def column_index(sheet: Sheet, header: Row, roles: Sequence[str]) -> dict[str, int]:
+    """Return each role's column, given each column's role."""
+    number, cells = header
+    index: dict[str, int] = {}
+    for column, role in enumerate(roles):
+        if role in index:
+            raise UserError(
+                f'{sheet.path}, row {number}: the columns "{cells[index[role]]}" and '
+                f'"{cells[column]}" both hold the {role}. Rename or delete one of them.'
+            )
+        if role:
+            index[role] = column
+    return index
 
 
 @dataclass(frozen=True)
@@ -161,19 +176,10 @@ class Columns:
 
     @classmethod
     def of(cls, sheet: Sheet, header: Row, chosen: Mapping[str, str]) -> "Columns":
-        number, cells = header
-        index: dict[str, int] = {}
-        for column, cell in enumerate(cells):
-            role = role_of(cell, chosen)
-            if role in index:
-                raise UserError(
-                    f'{sheet.path}, row {number}: the columns "{cells[index[role]]}" and "{cell}" '
-                    f"both hold the {role}. Rename or delete one of them."
-                )
-            if role:
-                index[role] = column
+        cells = header[1]
+        index = column_index(sheet, header, [role_of(cell, chosen) for cell in cells])
         shifts = [column for column, cell in enumerate(cells) if shift_in(cell)]
-        keys = list(map(_key, cells))
+        keys = list(map(header_key, cells))
         own_export = len(_EXPORT_ONLY.intersection(keys)) >= 2
         if own_export:
             index = {role: index[role] for role in _TAKEN_FROM_EXPORTS if role in index}

@@ -18,6 +18,7 @@ from core.slides.shapes import Category
 from core.spectra.preprocess import subtract_background
 from core.spectra.readers.conversion import Conversion, FileSpectrum
 from core.spectra.spectrum import Spectrum
+from core.study.margin_records import MarginFinding, PatientDetails
 
 
 class Role(StrEnum):
@@ -49,7 +50,9 @@ class Options:
     patients_from_folders: bool = False
     replace: bool = False
     graded_blind: bool = False
-    """The importer states that grades for targets already scored were given blind."""
+    """The importer states that grades and histology for what is already scored were given blind."""
+    reader: str = ""
+    """Who gave the grades or the histology in a table that does not say."""
     patients_from_names: bool = False
     no_patients: bool = False
     """Folders that are named like patients are none."""
@@ -163,6 +166,29 @@ class TargetEntry:
         return subtract_background(self.spectrum, self.background).digest if self.spectrum else ""
 
 
+@dataclass(frozen=True)
+class MarginEntry:
+    """What one row says about one margin."""
+
+    where: str
+    file: Path
+    patient: str
+    specimen: str
+    margin: str
+    finding: MarginFinding | None
+    reader: str
+    replaces: tuple[str, str] | None
+    """For a shave, the specimen and the margin that it replaces."""
+    is_export: bool
+
+
+@dataclass(frozen=True)
+class DetailsEntry:
+    where: str
+    patient: str
+    details: PatientDetails
+
+
 @dataclass
 class FileUse:
     """One file, as the preview lists it."""
@@ -240,6 +266,10 @@ class FoundMap:
 class Gathered(Remarks):
     files: list[FileUse] = field(default_factory=list)
     entries: list[TargetEntry] = field(default_factory=list)
+    margins: list[MarginEntry] = field(default_factory=list)
+    patient_details: list[DetailsEntry] = field(default_factory=list)
+    has_case_table: bool = False
+    """A table of margins or of patients was read, even if its cells were all empty."""
     loose: list[LooseFile] = field(default_factory=list)
     axes: list[AxisFile] = field(default_factory=list)
     unpacked: Mapping[str, str] = field(default_factory=dict)

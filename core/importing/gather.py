@@ -10,6 +10,7 @@ from pathlib import Path
 from core.errors import UserError
 from core.files import reading
 from core.importing.beside import with_facts_beside
+from core.importing.case_tables import CaseTable, case_header, is_export
 from core.importing.columns import lacks_only_target, refuse_without_target, table_header
 from core.importing.contaminants import take_contaminants
 from core.importing.entries import (
@@ -252,10 +253,17 @@ class _Gatherer:
             for sheet in sheets
             if is_spectrum or (holds_spectra(sheet) and not lacks_only_target(sheet))
         ]
-        if any(header for _, header in headers):
+        others = [] if is_spectrum else [sheet for sheet, header in headers if not header]
+        cases = [
+            CaseTable(sheet, header, self.options, self.found, use.provenance)
+            for sheet in others
+            if (header := case_header(sheet, columns))
+        ]
+        if cases or any(header for _, header in headers):
             use.role, use.choices = Role.TABLE, (Role.TABLE, Role.MAP, Role.SKIP)
             tables = [self._table_reader(sheet, header) for sheet, header in headers if header]
-            self._read_tables(file, tables, [sheet.name for sheet, header in headers if not header])
+            unread = [s.name for s in others if all(case.sheet is not s for case in cases)]
+            self._read_tables(file, tables, cases, unread)
         elif not is_spectrum and qupath.is_points_table(sheets[0]):
             use.role = Role.POINTS
             self._read_qupath(file, qupath.Objects(qupath.read_points_table(sheets[0])))
@@ -273,13 +281,19 @@ class _Gatherer:
             refuse_without_target(sheets[0], columns, self.found)
 
     def _read_tables(
-        self, file: ListedFile, tables: list[TableReader], other_sheets: list[str]
+        self,
+        file: ListedFile,
+        tables: list[TableReader],
+        cases: list[CaseTable],
+        other_sheets: list[str],
     ) -> None:
         use, name = self.uses[file], file.path.name
-        if exports := [table for table in tables if table.columns.own_export]:
+        exports = [table for table in tables if table.columns.own_export]
+        margin_exports = [] if exports else [case for case in cases if is_export(case.header)]
+        if exports or margin_exports:
             if self._passes_over_export(file):
                 return
-            tables = exports[:1]  # its other sheets are the audit trail and notes
+            tables, cases = exports[:1], margin_exports[:1]  # the rest is audit trail and notes
         elif other_sheets:
             sheets = listing(f'"{sheet}"' for sheet in other_sheets)
             self.found.notes.append(
@@ -289,6 +303,9 @@ class _Gatherer:
             with self.found.noting_problems():
                 table.read(use.provenance, lambda: self.progress(self.done, f"Reading {name}"))
             use.names |= table.named_patients
+        for case in cases:
+            with self.found.noting_problems():
+                use.names |= case.read()
 
     def _passes_over_export(self, file: ListedFile) -> bool:
         """Skip one of our own exports if it was found in a folder, and return whether it is

@@ -21,6 +21,12 @@ def overruled(hint: str, patient: str) -> str:
     return f"Files whose path names {hint} go to patient {patient}, as told."
 
 
+def is_worth_telling(hint: str, patient: str) -> bool:
+    """Every file lies in some folder. A mere word is a name only if it is written like this one."""
+    is_written_alike = hint.istitle() == patient.istitle() and hint.isupper() == patient.isupper()
+    return is_written_alike or any(map(str.isdigit, hint))
+
+
 def folder_patient(hints: Sequence[str]) -> str:
     """Return the patient whom a path seems to name, or ""."""
     return next(filter(looks_like_patient_id, hints), "")
@@ -99,7 +105,10 @@ class Owners:
             likeness = patient_likeness(entry.patient)
             if likeness not in map(patient_likeness, provenance.hints):
                 self._overruled.update(
-                    (h, entry.patient) for h in self._rivals(entry, entry.patient)
+                    (hint, entry.patient)
+                    for hint in self._rivals(entry, entry.patient)
+                    if is_worth_telling(hint, entry.patient)
+                    or patient_likeness(hint) in self._patients
                 )
 
     def _misfiled(self, entry: TargetEntry) -> str:

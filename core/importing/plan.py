@@ -10,6 +10,7 @@ from core.blinding.disclosures import blindness, has_seen, results_may_be_known
 from core.blinding.grades import latest_grade
 from core.errors import UserError
 from core.ids import mixed_patients
+from core.importing.case_plans import plan_cases
 from core.importing.changes import ADD, REPLACE, RESTORE, Change, Plan
 from core.importing.classes import plan_classes
 from core.importing.contaminants import plan_contaminants
@@ -93,6 +94,7 @@ class _Planner:
         plan_maps(self.found, self.options, self.snapshot, self.study, planned)
         self._refuse_mixed_folders(targets)
         self._plan_new_patients()
+        plan_cases(self.found, self.options, self.snapshot, planned)
         self._note_returning_patients(targets)
         self._check_tissue_types(targets)
         self._note_shared_spectra(targets)

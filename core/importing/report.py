@@ -7,7 +7,7 @@ from pathlib import Path
 from core.ids import patient_likeness, target_likeness
 from core.importing.entries import FileUse, Gathered, Options, Role, TargetEntry
 from core.importing.names import is_another_patient, looks_like_patient_id
-from core.importing.owners import folder_patient, overruled
+from core.importing.owners import folder_patient, is_worth_telling, overruled
 from core.importing.remarks import Remedy
 from core.importing.walk import matches
 from core.words import count, listing, natural
@@ -47,7 +47,7 @@ def report_on_files(found: Gathered, options: Options, given: Sequence[Path]) ->
     for why, names in assumed.items():
         found.assume(f"{why}: {listing(names)}.")
     taken = found.entries, found.maps, found.slides, found.photos, found.drawn, found.contaminants
-    if not (any(taken) or found.problems):
+    if not (any(taken) or found.has_case_table or found.problems):
         nothing = f"No table, spectrum or slide was found in {listing(map(str, given))}."
         found.problems.append(" ".join([nothing, *found.notes]))
 
@@ -113,7 +113,9 @@ def _note_other_patients(found: Gathered, options: Options) -> None:
         hints = use.provenance.hints if use.role in (Role.MAP, Role.SLIDE, Role.PHOTO) else ()
         if is_told and not use.names and likeness not in map(patient_likeness, hints):
             found.notes += [
-                overruled(hint, patient) for hint in hints if is_another_patient(hint, patient)
+                overruled(hint, patient)
+                for hint in hints
+                if is_another_patient(hint, patient) and is_worth_telling(hint, patient)
             ]
 
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -32,6 +32,42 @@ _SUMMARY_ROW = re.compile(r"(?i)((grand|sub) ?)?(totals?|sum|mean|average|median
 _NUMERIC = ("x_px", "y_px", "stage_x_mm", "stage_y_mm")
 
 
+def patient_in_titles(sheet: Sheet, header: Row) -> str:
+    """Return the patient that a title above the table names, or else the sheet's name."""
+    above = [" ".join(cells) for number, cells in sheet.head if number < header[0]]
+    titled = filter(None, map(values.patient_in_title, above))
+    return next(titled, clear_patient_in(sheet.name))
+
+
+def fill_down_remedy(sheet: Sheet) -> Remedy:
+    question = (
+        f"Some rows of {sheet.path.name} have no patient. Does an empty cell mean the patient of "
+        "the row above?"
+    )
+    return Remedy(question, "Yes, as above", {"fill_down": True})
+
+
+def too_wide(cells: list[str], width: int) -> UserError:
+    return UserError(
+        f"it has {len(cells)} cells, but the header has {width}. Look for a stray separator, or a "
+        "decimal comma outside quotation marks."
+    )
+
+
+def note_left_out(
+    sheet: Sheet, footnotes: values.Footnotes, roles: Mapping[str, str], found: Gathered
+) -> None:
+    """Name the rows that were only notes, and the columns that have no role."""
+    if footnotes.texts:
+        found.notes.append(
+            f"Passed over as notes in {sheet.path.name}: {listing(footnotes.texts)}."
+        )
+    if unused := [title[:30] for title, role in roles.items() if not role]:
+        found.notes.append(
+            f"Columns of {sheet.path.name} that are not imported: {listing(unused)}."
+        )
+
+
 class TableReader:
     def __init__(
         self,
@@ -58,7 +94,7 @@ class TableReader:
         self.named_patients: set[str] = set()
         self.patient_above = ""
         self.rows = 0
-        self.titled = self._patient_in_titles()
+        self.titled = patient_in_titles(sheet, header)
         self.unnamed: list[TargetEntry] = []
         self.hint_columns = [
             at
@@ -100,10 +136,6 @@ class TableReader:
             with self.found.noting_problems(where):
                 self._add_entry(where, number, cells, provenance, own[number - 1] if own else None)
         self._take_unnamed()
-        if footnotes.texts:
-            self.found.notes.append(
-                f"Passed over as notes in {self.sheet.path.name}: {listing(footnotes.texts)}."
-            )
         if not self.rows:
             raise UserError(
                 f"{self.sheet.path} has a header but no rows. Fill in a row per target."
@@ -113,17 +145,7 @@ class TableReader:
             raise UserError(f"{self.sheet.path}: the label column holds {labels}")
         if self.columns.own_export:
             self.found.notes.append(f"{self.sheet.path.name} is an export, so it adds no grades.")
-        elif unused := [title[:30] for title, role in held.items() if not role]:
-            self.found.notes.append(
-                f"Columns of {self.sheet.path.name} that are not imported: {listing(unused)}."
-            )
-
-    def _patient_in_titles(self) -> str:
-        """Return the patient that a title above the table names, or else the sheet's name."""
-        first, _ = self.columns.header
-        above = [" ".join(cells) for number, cells in self.sheet.head if number < first]
-        titled = filter(None, map(values.patient_in_title, above))
-        return next(titled, clear_patient_in(self.sheet.name))
+        note_left_out(self.sheet, footnotes, {} if self.columns.own_export else held, self.found)
 
     def _title_disagrees(self, patient: str) -> bool:
         """Return whether the table's title names another patient.
@@ -153,11 +175,7 @@ class TableReader:
                 "Fill in the patient of every row."
             )
         if refused and not self.options.fill_down:
-            question = (
-                f"Some rows of {self.sheet.path.name} have no patient. Does an empty cell mean "
-                "the patient of the row above?"
-            )
-            self.found.remedies.append(Remedy(question, "Yes, as above", {"fill_down": True}))
+            self.found.remedies.append(fill_down_remedy(self.sheet))
 
     def _provenance_of_row(
         self, cells: list[str], file: Path | None, provenance: Provenance
@@ -206,7 +224,7 @@ class TableReader:
         self._check_width(cells)
         row = {role: cells[at] for role, at in self.columns.index.items() if at < len(cells)}
         if self.columns.own_export:
-            row = {role: re.sub(r"^'(?=['=+\-@])", "", cell) for role, cell in row.items()}
+            row = {role: values.unescaped(cell) for role, cell in row.items()}
         if "target" not in self.columns.index:
             row["target"] = f"{self.sheet.name or self.sheet.path.stem}-{self.rows}"
         target, problems = clean_label(row.get("target", "")), self.found.problems
@@ -253,7 +271,7 @@ class TableReader:
             checking(self._pair, row, "x_px", "y_px"),
             stage_mm=checking(self._pair, row, "stage_x_mm", "stage_y_mm"),
             grade=checking(values.grade, row, self._label(row.get("label", ""), number)),
-            reader=clean_label(row.get("reader", "")),
+            reader=clean_label(row.get("reader", "") or self.options.reader),
             region=checking(values.region, row.get("region", "")) or "",
             specimen=values.text(row.get("specimen", "")),
             margin=values.margin(row.get("margin", "")),
@@ -285,10 +303,7 @@ class TableReader:
         if not self.sheet.delimiter:
             return
         if any(cells[len(titles) :]):
-            raise UserError(
-                f"it has {len(cells)} cells, but the header has {len(titles)}. Look for a stray "
-                "separator, or a decimal comma outside quotation marks."
-            )
+            raise too_wide(cells, len(titles))
         if shifts and shifts[0] < len(cells) <= shifts[-1]:
             raise UserError(
                 f"it has {len(cells)} of {len(titles)} cells, so its spectrum is cut off. Save the "

@@ -25,6 +25,11 @@ def path(cell: str) -> str:
     return cell.replace("\\", "/").replace("\0", "")
 
 
+def unescaped(cell: str) -> str:
+    """Return a cell of our own export without the mark that kept it from being a formula."""
+    return re.sub(r"^'(?=['=+\-@])", "", cell)
+
+
 def text(cell: str) -> str:
     return "" if is_missing(cell) else clean_label(cell)
 

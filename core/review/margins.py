@@ -45,6 +45,10 @@ def face_of(margin: str) -> str:
     return SAME_FACE.get(margin, margin)
 
 
+def is_named_like_shaving(specimen: str) -> bool:
+    return bool(_SHAVING.search(specimen))
+
+
 def other_faces(specimen: str, margins: Iterable[str]) -> list[str]:
     """Return those of a specimen's usual six faces that are not among these margins.
 
@@ -52,7 +56,7 @@ def other_faces(specimen: str, margins: Iterable[str]) -> list[str]:
     one margin.
     """
     faces = set(map(face_of, margins))
-    if faces.isdisjoint(MARGINS) or (len(faces) == 1 and _SHAVING.search(specimen)):
+    if faces.isdisjoint(MARGINS) or (len(faces) == 1 and is_named_like_shaving(specimen)):
         return []
     return [face for face in MARGINS if face not in faces]
 

@@ -242,7 +242,7 @@ class Edit(CaseEdit):
         if to.approximate:
             words.append("approximate")
         if fitted:
-            words.append("from its stage position")
+            words.append("by a fit")
         seq = self.log("moved" if self.position(target) else "placed", ", ".join(words), target)
         how = {"approximate": to.approximate, "fitted": fitted, "blind": blind}
         self.insert("moves", seq=seq, target=target, **how, **self._position_and_scale(to))

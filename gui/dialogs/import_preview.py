@@ -1,12 +1,13 @@
 """What an import understood: its files, targets, spectra, columns, label words and problems."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtWidgets import QAbstractItemView, QFormLayout, QPlainTextEdit, QScrollArea, QTabWidget
 
+from core.importing.case_tables import CASE_ROLES
 from core.importing.changes import ADD, REPLACE, Change, Plan
 from core.importing.columns import ROLES
 from core.importing.entries import Gathered, Options
@@ -21,16 +22,28 @@ from gui.widgets import boxed, choice, column, label, select
 _MOST_PLOTTED = 40
 _MOST_CHOICES = 80
 _UNDECIDED = "undecided"
-_FILES, _TARGETS, _MATCHES, _PROBLEMS = range(4)
+_FILES, _TARGETS, _CASES, _MATCHES, _PROBLEMS = range(5)
+_CASE_HEADER = ("Patient", "Specimen", "Margin", "Will")
 
 
 def _outcome_in_words(change: Change) -> str:
     if "target" in change.steps:
         return "be added" if change.steps["target"] == ADD else "be restored"
-    steps = [
-        f"REPLACE {what}" if how == REPLACE else f"add {what}" for what, how in change.all_steps
+    return _steps_in_words(change.all_steps)
+
+
+def _steps_in_words(steps: Iterable[tuple[str, str]]) -> str:
+    words = (f"REPLACE {what}" if how == REPLACE else f"add {what}" for what, how in steps)
+    return ", ".join(dict.fromkeys(words)) or "not change"
+
+
+def _case_rows(plan: Plan) -> list[tuple[str, str, str, str]]:
+    """Like grades, the histology itself stays out of sight."""
+    margins = ((change.entry, _steps_in_words(change.steps.items())) for change in plan.margins)
+    return [
+        *((entry.patient, entry.specimen, entry.margin, will) for entry, will in margins),
+        *((c.patient, "", "", _steps_in_words(c.steps.items())) for c in plan.patient_details),
     ]
-    return ", ".join(dict.fromkeys(steps)) or "not change"
 
 
 def _cells(change: Change) -> dict[str, str]:
@@ -73,6 +86,7 @@ class ImportPreview(QTabWidget):
         self.plot.setMinimumHeight(120)
         if chosen := self.targets.selectionModel():
             chosen.currentRowChanged.connect(lambda index: self._plot(index.row()))
+        self.cases = LazyTable("Margins and patients found")
         self.matches = QScrollArea()
         self.matches.setWidgetResizable(True)
         self.problems = QPlainTextEdit()
@@ -89,6 +103,7 @@ class ImportPreview(QTabWidget):
         )
         self.addTab(boxed(column((self.files, 1), how, margin=6)), "Files")
         self.addTab(boxed(column((self.targets, 3), hint, (self.plot, 2), margin=6)), "Targets")
+        self.addTab(boxed(column(self.cases, margin=6)), "Margins and patients")
         self.addTab(self.matches, "Columns and labels")
         self.addTab(self.problems, "Problems")
 
@@ -109,15 +124,28 @@ class ImportPreview(QTabWidget):
         self.targets.fill(header, len(changes), cell)
         self.targets.fit_columns(260)
         self._plot(-1)
+        self._show_cases(plan)
         self._show_matches(found, options.words)
         self.problems.setPlainText("\n\n".join(map(for_window, plan.problems)))
         self.setTabText(_FILES, f"Files ({len(found.files):,})")
         self.setTabText(_TARGETS, f"Targets ({len(changes):,})")
         self.setTabText(_PROBLEMS, f"Problems ({len(plan.problems):,})")
         tab = self._tab_for(found, plan, options, is_first)
+        self.setTabVisible(_TARGETS, bool(changes) or not self.isTabVisible(_CASES))
         self.setTabVisible(_MATCHES, bool(found.columns or found.words))
         self.setTabVisible(_PROBLEMS, bool(plan.problems))
         self.setCurrentIndex(tab)
+
+    def _show_cases(self, plan: Plan) -> None:
+        rows = _case_rows(plan)
+
+        def cell(row: int, index: int, role: int) -> Any:
+            return rows[row][index] if role == Role.DisplayRole else None
+
+        self.cases.fill(_CASE_HEADER, len(rows), cell)
+        self.cases.fit_columns(400)
+        self.setTabText(_CASES, f"Margins and patients ({len(rows):,})")
+        self.setTabVisible(_CASES, bool(rows))
 
     def _tab_for(self, found: Gathered, plan: Plan, options: Options, is_first: bool) -> int:
         """Return the tab that needs attention next. A user at work on a tab stays there."""
@@ -133,6 +161,8 @@ class ImportPreview(QTabWidget):
             and not any(u.is_in_doubt for u in found.files)
         ):
             return _PROBLEMS
+        if self.isTabVisible(_CASES) and not plan.changes:
+            return _CASES
         return _FILES if len(found.files) > 1 or not plan.changes else _TARGETS
 
     def _plot(self, chosen: int) -> None:
@@ -193,7 +223,7 @@ class ImportPreview(QTabWidget):
         for title, role in list(found.columns.items())[:_MOST_CHOICES]:
             add(
                 title,
-                [("nothing to import", ""), *((role, role) for role in ROLES)],
+                [("nothing to import", ""), *((role, role) for role in (*ROLES, *CASE_ROLES))],
                 role,
                 "columns",
             )

@@ -4,7 +4,7 @@ from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtWidgets import QFrame, QLineEdit, QRadioButton
 
 from core.errors import UserError
-from core.importing.changes import Plan
+from core.importing.changes import FINDING, Plan
 from core.study.records import Blindness
 from core.words import count, listing
 from gui.widgets import STRETCH, button, column, label, row
@@ -52,7 +52,7 @@ class BlindQuestion(_Question):
     def __init__(self) -> None:
         super().__init__()
         self.words = label(wrap=True)
-        self.no = QRadioButton("No, or not sure: they set only the final grades")
+        self.no = QRadioButton("No, or not sure: they do not count in accuracy")
         self.yes = QRadioButton("Yes: they count in accuracy, and my statement is recorded")
         self.no.setChecked(True)
         self.yes.toggled.connect(lambda on: self.answered.emit({"graded_blind": on}))
@@ -63,7 +63,9 @@ class BlindQuestion(_Question):
         drawn = sum(
             len(drawn_plan.annotations) for drawn_plan in plan.drawn if drawn_plan.was_scored
         )
-        late = [count(n, what) for n, what in ((grades, "grade"), (drawn, "annotation")) if n]
+        margins = plan.margin_blindness.total() - plan.margin_blindness[Blindness.BLIND]
+        sizes = {"grade": grades, "annotation": drawn, FINDING: margins}
+        late = [count(size, what) for what, size in sizes.items() if size]
         self.words.setText(
             f"The model has already scored the targets of {listing(late)}. Did whoever gave them "
             "do so without seeing any result?"

@@ -102,7 +102,7 @@ class ImportDialog(QDialog):
         self.use_labels = QCheckBox("Folders are labels")
         self.use_labels.setToolTip("Grade each spectrum by its folder, such as tumor or normal")
         self.use_labels.clicked.connect(self._use_labels)
-        self.replace = QCheckBox("Replace spectra, positions and grades that differ")
+        self.replace = QCheckBox("Replace what differs from the study's own")
         self.replace.toggled.connect(lambda on: self._change({"replace": on}))
         slides = self._session.snapshot.slides.values()
         on_slides = [(f"QuPath file: on {slide.name}", slide.key) for slide in slides]
@@ -138,9 +138,9 @@ class ImportDialog(QDialog):
         self.empty = EmptyState()
         self.empty.say(
             "Drop files or folders here",
-            "A lab's folders or .zip files as they are, tables of targets (.csv, .xlsx), spectra "
-            "as the instrument exports them, slides, photos, and points from QuPath. You will see "
-            "what was understood before anything is stored.",
+            "A lab's folders or .zip files as they are, tables of targets, margins or patients "
+            "(.csv, .xlsx), spectra as the instrument exports them, slides, photos, and points "
+            "from QuPath. You will see what was understood before anything is stored.",
             ("Add files…", self._add_files),
             ("Add a folder…", self._add_folder),
         )

@@ -13,6 +13,7 @@ from gui.dialogs.importing import ImportDialog
 from tests.core.importing.lab import Lab
 from tests.core.importing.lab_layouts import CASES, laid_out, stored
 from tests.gui.driver import click_button, pause, wait_until
+from tests.probing import Probing
 
 
 @pytest.fixture
@@ -193,3 +194,23 @@ def test_each_layout_in_the_dialog(request, user, lab, source, name):
     user.window.view.commands.import_files([folder / file for file in layout.files.split()])
     user.settle()
     assert stored(user.session.study) == sorted(layout.targets.split())
+
+
+def test_a_table_of_margins_is_previewed_without_its_histology_and_asked_about(
+    user, trained_path, lab, importing
+):
+    with Study(trained_path) as study:
+        Probing(study).probe("medial", "tumor")
+    user.open(trained_path)
+    lab.write("m.csv", "patient,margin,histology,side\nP5,medial,positive,L\n")
+
+    def state_that_it_was_blind(dialog):
+        cells = dialog.preview.cases.cells
+        assert dialog.preview.cases.isVisible()
+        assert [cells.index(r, 3).data() for r in range(2)] == ["add margin finding", "add side"]
+        assert "1 margin finding" in dialog.blind.words.text()
+        dialog.blind.yes.click()
+
+    importing("m.csv", state_that_it_was_blind)
+    ((statement,),) = user.session.study.snapshot.margins.statements.values()
+    assert statement.blind and statement.stated

@@ -11,6 +11,8 @@ import pytest
 from click.testing import CliRunner
 
 from core.actions import annotations, erasing, grading, maps, patients, removal, signing, targets
+from core.actions.histology import declare_shave, state_histology
+from core.actions.patient_details import set_patient_details
 from core.actions.recovery import go_back_to_backup
 from core.errors import Cancelled, UserError
 from core.models.settings import Settings
@@ -21,6 +23,7 @@ from core.results.stored_run import stored_runs
 from core.scoring.scoring import score_new_maps, score_new_targets, score_study
 from core.scoring.training import train_study
 from core.study import backups, checksums, database, old_copies, scrubbing, watch_rows
+from core.study.margin_records import PatientDetails
 from core.study.records import MeasurementDetails, Stage, TargetDetails
 from core.study.store import Study
 from core.study.watch_rows import WatchedFile
@@ -56,7 +59,7 @@ def entangled_folder(tmp_path_factory):
             add_aligned_map(study, "AB", patient, points_mm=grid_mm(6, 6, 0.5))
         edit_target(study, 19, label="quilla_varnhagen_1", specimen=f"{FORMER_ID} left")
         patients.rename_patient(study, "AB", 4, ID)
-        edit_target(study, 20, label=f"{ID}_2")
+        edit_target(study, 20, label=f"{ID}_2", margin="deep")
         train_study(study, "AB", Settings(), name=f"With {ID}")
         unblind(study, "AB", study.snapshot.targets)
         edit_target(study, 20, patient=2)
@@ -71,6 +74,16 @@ def entangled_folder(tmp_path_factory):
             watch_rows.add_files(edit, watch, files)
             edit.remember_place({"patient": ID})
             edit.relink_slide(3, folder / f"{ID} and others" / "3.tif")
+        for patient in (2, 4):
+            state_histology(study, "AB", patient, f"{ID} left", "deep", "close", "<1")
+            declare_shave(study, "AB", patient, f"{ID} shave", f"{ID} left", "deep")
+            set_patient_details(study, "AB", patient, PatientDetails(diagnosis=f"As {ID}"))
+        with study.edit("AB") as edit:
+            edit.lock_model(study.snapshot.runs[0].stamp.seq, study.snapshot.patients, f"With {ID}")
+            edit.unlock_model(f"{ID} withdrew")
+            edit.add_signature(
+                3, "0", b"%PDF", "2026-01-01T00:00:00+00:00", None, f"Not {ID}", f'["{ID}"]'
+            )
         for patient in (2, 3, 4):
             signing.set_comment(study, "AB", patient, f"Compare {ID}." if patient != 3 else "Fine")
             sign(study, patient)
@@ -135,6 +148,7 @@ def test_no_byte_of_any_id_is_left_and_the_others_are_as_they_were(path):
     assert "signed reports of P2 and P3" in said and "path of Slide 3" in said
     assert (now.targets[20].label, now.comments[2]) == ("[erased]_2", "Compare [erased].")
     assert {*now.patients, *now.slides, *now.comments, *now.signatures} == {1, 2, 3}
+    assert [site.patient for site in now.margins.statements] == list(now.patient_details) == [2]
     assert not now.removed.targets and list(now.maps) == [1]
     assert not old_copies.set_aside_beside(path) and files_with_the_id(path) == []
     for file in (path, *(backup.path for backup in backups.of(path))):
