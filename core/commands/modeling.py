@@ -161,7 +161,7 @@ def lock(path: Path) -> None:
 @study_argument
 @click.option("--reason", metavar="TEXT", required=True, help="Why. The report gives it.")
 def unlock(path: Path, reason: str) -> None:
-    """Allow another model again. This is logged, and every report says so."""
+    """Allow another model again. This is logged, and the report says so."""
     from core.actions.locking import unlock_model
     from core.actions.recovery import open_study
     from core.report.locks import WHAT_UNLOCKING_DOES

@@ -19,34 +19,48 @@ from core.errors import UserError
 @click.command()
 @study_argument
 @json_option
-def summary(path: Path, as_json: bool) -> None:
+@click.option(
+    "--width",
+    type=click.IntRange(2, 50),
+    default=20,
+    metavar="POINTS",
+    help="Say how many more positive margins a 95% interval this wide needs; 20 by default.",
+)
+def summary(path: Path, as_json: bool, width: int) -> None:
     """Print counts, flags and accuracy."""
     from core.report.by_command import summarizing
     from core.report.summary import summary_data, summary_lines
 
     with summarizing(path, partial(click.echo, err=True)) as results:
-        text = json.dumps(summary_data(results), indent=2) if as_json else None
-        click.echo(text or "\n".join(summary_lines(results)))
+        text = json.dumps(summary_data(results, width), indent=2) if as_json else None
+        click.echo(text or "\n".join(summary_lines(results, width=width)))
 
 
 @click.command("export")
 @study_argument
 @click.argument("out", type=PATH)
 @click.option("--maps", is_flag=True, help="Write a row per point of every map instead, to .csv.")
+@click.option("--margins", is_flag=True, help="Write a row per margin instead, to .csv or .xlsx.")
 @replace_option
-def export_(path: Path, out: Path, maps: bool, replace: bool) -> None:
+def export_(path: Path, out: Path, maps: bool, margins: bool, replace: bool) -> None:
     """Write a row per target to .csv or .xlsx, or the fields to .geojson for QuPath."""
     from core.actions.recovery import open_study
     from core.report.by_command import complete_results, exported, record_disclosure
     from core.report.export import export, export_paths
     from core.report.map_export import export_maps
+    from core.report.margin_export import export_margins, shown_by_margins
 
+    if maps and margins:
+        raise click.UsageError("Give only one of --maps and --margins.")
     with open_study(path) as study, progress_bar() as progress:
         results = complete_results(study)
         if maps:
             said = [*export_maps(study, results, out, progress, replace), f"Wrote {out}"]
             shown = [result.record for result in results.maps.values()]
             said += record_disclosure(study, shown, "an export")
+        elif margins:
+            said = [*export_margins(study, results, out, replace), f"Wrote {out}"]
+            said += record_disclosure(study, shown_by_margins(results), "an export")
         else:
             agreed = export_paths(results, out) if replace else ()
             said = [f"Wrote {file}" for file in export(study, results, out, progress, agreed)]

@@ -94,7 +94,7 @@ def choose_by_margin(
         is_new = waiting[fold] & ~np.isin(spot_groups, groups[fold.rows[~held]])
         waiting[fold] &= ~is_new
         rows = np.flatnonzero(is_new)
-        found = score(_rows_of(spots.batch, rows), rules, replace(folds[fold], fitted=fitted))
+        found = score(rows_of(spots.batch, rows), rules, replace(folds[fold], fitted=fitted))
         np.fmax.at(highest[fold], spots.margins[rows], found.headline)
     positive, thresholds = np.isin(np.arange(size), spots.margins[spots.positive]), []
     for scores in highest.values():
@@ -107,13 +107,13 @@ def choose_by_margin(
 def _check_enough(positive_margins: int) -> None:
     if positive_margins < MIN_POSITIVE_MARGINS:
         raise UserError(
-            f"A threshold by margin needs {MIN_POSITIVE_MARGINS} positive margins with blind "
-            "histology and usable spectra, whichever patient is held out. Enter the histology of "
+            f"A threshold by margin needs {MIN_POSITIVE_MARGINS} positive margins with "
+            "usable spectra, whichever patient is held out. Enter the histology of "
             "more margins, or choose the threshold by spot."
         )
 
 
-def _rows_of(batch: Batch, rows: IntArray) -> Batch:
+def rows_of(batch: Batch, rows: IntArray) -> Batch:
     problems, digests = (tuple(own[row] for row in rows) for own in (batch.problems, batch.digests))
     return Batch(batch.recipe, batch.values[rows], problems, digests)
 

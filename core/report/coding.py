@@ -3,7 +3,8 @@
 Codes come from permanent keys, so they stay the same from one report to the next.
 """
 
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Iterator
+from itertools import chain
 from copy import copy
 from dataclasses import replace
 from typing import TypeVar
@@ -13,9 +14,11 @@ from core.results.cases.signature import Status
 from core.results.map_results import MapResult
 from core.results.results import Results
 from core.results.runs import Run
-from core.review.margins import USUAL_MARGINS
+from core.review.margins import USUAL_MARGINS, other_faces
+from core.study.margin_records import MarginRecords, PatientDetails, Shave, Site, Statement
 from core.review.worklist import Row
 from core.study.records import (
+    MARGINS,
     TISSUE_TYPES,
     Annotation,
     AnnotationHistory,
@@ -28,6 +31,7 @@ from core.study.records import (
 from core.study.snapshot import Removed, Snapshot
 
 T = TypeVar("T")
+_TYPED_DETAILS = ("operation", "diagnosis", "neoadjuvant")
 
 
 def target_code(key: int) -> str:
@@ -52,6 +56,16 @@ def _map_values(records: dict[int, T], code: Callable[[T], T]) -> dict[int, T]:
     return {key: code(record) for key, record in records.items()}
 
 
+def _places_in(records: MarginRecords) -> Iterator[tuple[str, str]]:
+    """Yield every specimen and margin that these records name."""
+    for site in records.statements:
+        yield site.specimen, site.face
+    for shave in chain(*records.shaves.values()):
+        yield from [(shave.specimen, ""), (shave.replaced_specimen, shave.replaced_margin)]
+    for former in chain(*records.former_sites.values()):
+        yield former.site.specimen, former.site.face
+
+
 class _Codes:
     """Replaces a lab's own words by codes, the same in every part of one study."""
 
@@ -65,16 +79,58 @@ class _Codes:
             record.details for record in (snapshot.maps | snapshot.removed.maps).values()
         ]
         inks = [annotation.drawing.margin for annotation in snapshot.annotations.values()]
-        self._margins = _numbered(
-            [*(details.margin for details in everything), *inks], "M", USUAL_MARGINS
-        )
-        self._specimens = _numbered((details.specimen for details in everything), "specimen ")
+        places = [(details.specimen, details.margin) for details in everything]
+        places += _places_in(snapshot.margins)
+        self._margins = _numbered([*(margin for _, margin in places), *inks], "M", USUAL_MARGINS)
+        self._specimens = _numbered((specimen.casefold() for specimen, _ in places), "")
+        details = [vars(own) for _, own in sorted(snapshot.patient_details.items())]
+        self._typed_details = {
+            name: _numbered((own[name] for own in details), f"{name} ", ("yes", "no"))
+            for name in _TYPED_DETAILS
+        }
         folders = (measurement.folder_patient for measurement in snapshot.measurements())
         self._folders = _numbered(folders, "folder ")
         self._tissues = _numbered((details.tissue for details in targets), "type ", TISSUE_TYPES)
 
     def _margin(self, margin: str) -> str:
         return margin if margin in USUAL_MARGINS else self._margins.get(margin, "")
+
+    def _specimen(self, specimen: str) -> str:
+        """A shaving, known by its name, has no other faces. It must keep that when coded."""
+        number = self._specimens.get(specimen.casefold())
+        kind = "specimen" if other_faces(specimen, MARGINS[:1]) else "shaving"
+        return f"{kind} {number}" if number else ""
+
+    def _site(self, site: Site) -> Site:
+        return Site(site.patient, self._specimen(site.specimen), self._margin(site.face))
+
+    def _shave(self, shave: Shave) -> Shave:
+        own, replaced = self._specimen(shave.specimen), self._specimen(shave.replaced_specimen)
+        return Shave(shave.seq, own, replaced, self._margin(shave.replaced_margin))
+
+    def _statement(self, statement: Statement) -> Statement:
+        specimen, margin = self._specimen(statement.specimen), self._margin(statement.margin)
+        return replace(statement, specimen=specimen, margin=margin)
+
+    def _margin_records(self, records: MarginRecords) -> MarginRecords:
+        return replace(
+            records,
+            statements={
+                self._site(site): tuple(map(self._statement, statements))
+                for site, statements in records.statements.items()
+            },
+            shaves=_map_values(records.shaves, lambda shaves: tuple(map(self._shave, shaves))),
+            former_sites={
+                which: tuple(replace(former, site=self._site(former.site)) for former in history)
+                for which, history in records.former_sites.items()
+            },
+            specimens=_map_values(records.specimens, lambda was: (was[0], self._specimen(was[1]))),
+        )
+
+    def _patient_details(self, details: PatientDetails) -> PatientDetails:
+        typed = {name: getattr(details, name) for name in _TYPED_DETAILS}
+        codes = {name: self._typed_details[name].get(text, text) for name, text in typed.items()}
+        return replace(details, **codes)
 
     def _folder(self, measurement: Measurement) -> str:
         return "" if measurement.patient else self._folders.get(measurement.folder_patient, "")
@@ -84,7 +140,7 @@ class _Codes:
         details = replace(
             was,
             label=target_code(target.key),
-            specimen=self._specimens.get(was.specimen, ""),
+            specimen=self._specimen(was.specimen),
             margin=self._margin(was.margin),
             tissue=self._tissues.get(was.tissue, was.tissue),
         )
@@ -104,7 +160,7 @@ class _Codes:
 
     def map(self, record: MapRecord) -> MapRecord:
         was, label = record.details, f"#{record.key}"
-        specimen, margin = self._specimens.get(was.specimen, ""), self._margin(was.margin)
+        specimen, margin = self._specimen(was.specimen), self._margin(was.margin)
         details = MeasurementDetails(label, was.patient, specimen, margin)
         return replace(
             record, details=details, has_photo=False, folder_patient=self._folder(record)
@@ -137,6 +193,13 @@ class _Codes:
             ),
             photos={},
             comments={},
+            signature_history={
+                patient: tuple(replace(signed, reason="", facts="") for signed in signatures)
+                for patient, signatures in snapshot.signature_history.items()
+            },
+            margins=self._margin_records(snapshot.margins),
+            patient_details=_map_values(snapshot.patient_details, self._patient_details),
+            locks=tuple(replace(lock, reason="") for lock in snapshot.locks),
         )
 
 

@@ -1,5 +1,7 @@
 """The export's columns. Labs' scripts rely on their names and order, so new ones go last."""
 
+from core.study.margin_records import DETAIL_TITLES
+
 COLUMNS = (
     *("target", "patient", "slide", "x_px", "y_px", "quintile", "p_fp", "p_hw", "p_fphw"),
     *("v_ra_fp", "v_ra_hw", "v_ra_fphw", "v_er", "p_spectrum", "p_outlier", "p_tumor", "bin"),
@@ -10,4 +12,11 @@ COLUMNS = (
     *("p_combined", "p_panel", "cohort"),
 )
 """Always there. A probability for each further classifier follows."""
+MARGIN_COLUMNS = (
+    *("patient", "specimen", "margin", "histology", "invasive_mm", "dcis_mm", "targets"),
+    *("tumor_calls", "no_calls", "p_tumor", "call", "cohort", "maps", "in_accuracy"),
+    *("replaces_specimen", "replaces_margin", "replaced_by", "final_histology", "blind_histology"),
+    *DETAIL_TITLES,
+    *("patient_code", "model_fingerprint", "caution"),
+)
 MAP_COLUMNS = ("map", "patient", "x_mm", "y_mm", "p_tumor", "no_call_reason")

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +14,9 @@ from core.files import replacing
 from core.models import classifiers
 from core.progress import Progress, silent
 from core.report.coding import patient_code, target_code
-from core.report.columns import COLUMNS
+from core.report import wording
+from core.report.margin_export import margin_rows
+from core.report.columns import COLUMNS, MARGIN_COLUMNS
 from core.report.geojson import annotation_feature, field_feature
 from core.report.overwriting import guarding
 from core.report.spreadsheet import Cell, cells_of, write_csv, write_xlsx
@@ -75,7 +77,6 @@ def export_table(results: Results) -> pd.DataFrame:
     cohorts = Cohorts.of(results.snapshot, results.run)
     about = [_about_target(results, cohorts, row) for row in results.rows.values()]
     positions = [_position_in_file(row) for row in results.rows.values()]
-    cautions = ["Simulated data.", *results.warnings] if results.simulated else results.warnings
     shown = table.rename(columns=scores).join(pd.DataFrame(about, table.index, dtype=object))
     shown = shown.assign(
         x_px=[x for x, _ in positions],
@@ -84,7 +85,7 @@ def export_table(results: Results) -> pd.DataFrame:
         excluded=table["excluded"].map({True: "yes"}),
         adjudicated_by=table["adjudicator_key"].map(results.snapshot.readers),
         call=table["call"].map({True: "tumor", False: "not tumor"}),
-        caution=" ".join(cautions),
+        caution=wording.caution(results),
     )
     if model:
         shown = shown.assign(model=model.name, model_fingerprint=model.fingerprint)
@@ -199,11 +200,13 @@ def export(
             case ".csv":
                 write_csv(path, list(table.columns), _rows(table, progress))
             case ".xlsx":
-                sheets: dict[str, Iterable[list[Cell]]] = {
+                sheets: dict[str, Iterable[Sequence[Cell]]] = {
                     "Targets": [list(table.columns), *_rows(table, progress)],
                     "Audit trail": _audit_trail(study, results, progress),
                     "Summary": [[line] for line in summary_lines(results)],
                 }
+                if results.snapshot.margins.is_in_use:
+                    sheets["Margins"] = [MARGIN_COLUMNS, *margin_rows(results)]
                 write_xlsx(path, sheets)
             case _:
                 _write_geojson(results, table, path, progress)

@@ -5,7 +5,7 @@ from core.review.cohorts import first_lock
 from core.study.snapshot import Snapshot
 
 WHAT_UNLOCKING_DOES = (
-    "Every report will say that it was unlocked, and why, and will keep the figures of its "
+    "The study's report will say that it was unlocked, and why, and will keep the figures of its "
     "validation. If you then train or load another model, no patient who has been measured by "
     "then can validate that one."
 )

@@ -8,7 +8,10 @@ from typing import TYPE_CHECKING, Any
 from core.metrics import Accuracy, Estimate
 from core.models.confounding import Confounding
 from core.report import wording
+from core.report.locks import lock_state
 from core.report.map_summary import map_lines, maps_data
+from core.report.headline import DEFAULT_WIDTH, headline, notes_without_headline
+from core.report.validation_data import spot_data, validation_data
 from core.results import evaluation
 from core.results.columns import PAPERS
 from core.results.evaluation import Fields
@@ -17,8 +20,6 @@ from core.results.results import Counts, Results
 from core.review.opinion import BIN_RANGES
 from core.words import count, listing
 
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 
 def contents(counts: Counts) -> str:
@@ -57,7 +58,10 @@ def model_in_words(results: Results) -> str:
     )
     if model.verdict == "calls":
         words += f" P(tumor) is from the {model.p_tumor_source}; {_threshold_in_words(results)}."
-    return words
+        if wanted := chosen.wanted_sensitivity:
+            among = "positive margins" if chosen.sensitivity_by_margin else "spots with tumor"
+            words += f" The threshold was chosen to find {wanted:.0%} of {among}."
+    return f"{words} {lock_state(results.snapshot)}." if results.snapshot.lock else words
 
 
 def _shares_in_words(shares: dict[str, Estimate | None]) -> list[str]:
@@ -120,9 +124,20 @@ def _makes_calls(results: Results) -> bool:
     return results.model is not None and results.model.verdict == "calls"
 
 
-def summary_lines(results: Results, each_map: bool = True) -> list[str]:
+def _headline_lines(results: Results, width: int) -> tuple[list[str], list[str]]:
+    """Return what the summary leads with, and what only follows the accuracy per spot."""
+    leading = headline(results, width)
+    if leading is None:
+        return notes_without_headline(results), []
+    if not leading.is_more_than_spots:
+        return [], leading.notes
+    figures = (each.in_words for each in (*leading.figures, *leading.further))
+    return [f"{leading.title}, with 95% intervals:", *(f"  {line}" for line in (*figures, *leading.notes))], []
+
+
+def summary_lines(results: Results, each_map: bool = True, width: int = DEFAULT_WIDTH) -> list[str]:
     """Without `each_map`, it holds only totals, and so discloses no result."""
-    counts = results.counts
+    counts, (leading, after_spots) = results.counts, _headline_lines(results, width)
     name = f"{results.name} (simulated)" if results.simulated else results.name
     maps = count(len(results.maps), "map")
     if results.maps and not (results.rows or results.withdrawn):
@@ -131,11 +146,12 @@ def summary_lines(results: Results, each_map: bool = True) -> list[str]:
             first,
             model_in_words(results),
             *results.warnings,
+            *leading,
             *map_lines(results, each_map),
             *results.remarks,
         ]
     first = f"{name}: {contents(counts)}{f', {maps}' if results.maps else ''}"
-    lines = [first, model_in_words(results), *results.warnings]
+    lines = [first, model_in_words(results), *results.warnings, *leading]
     if _makes_calls(results):
         bins = (f"{size:,} at {BIN_RANGES[number]}" for number, size in counts.bins.items())
         lines.append(f"Targets by P(tumor): {', '.join(bins)}")
@@ -143,8 +159,8 @@ def summary_lines(results: Results, each_map: bool = True) -> list[str]:
     lines.append(f"Flags: {flagged or 'none'}")
     lines.append(f"Adjudicated: {counts.adjudicated}; still to decide: {counts.waiting}")
     if _makes_calls(results):
-        lines.append("Held-out accuracy against the blind reference, with 95% intervals:")
-        lines += [f"  {line}" for line in accuracy_lines(results)]
+        lines.append("Held-out accuracy per spot, against the blind reference, with 95% intervals:")
+        lines += [f"  {line}" for line in (*accuracy_lines(results), *after_spots)]
         for column, title in wording.other_standards(results).items():
             found = evaluation.accuracy(results.counted, Fields.ANY_TUMOR, column)
             lines.append(f"{title}, for any tumor: {accuracy_in_words(found)}.")
@@ -178,11 +194,6 @@ def _model_data(results: Results) -> dict[str, Any] | None:
     }
 
 
-def _accuracy_data(table: DataFrame, fields: Fields) -> dict[str, Any]:
-    found = evaluation.accuracy(table, fields)
-    return asdict(found) | asdict(evaluation.predictive_values(table, fields))
-
-
 def _kappa_data(results: Results) -> list[dict[str, Any]]:
     return [
         {
@@ -195,7 +206,7 @@ def _kappa_data(results: Results) -> list[dict[str, Any]]:
     ]
 
 
-def summary_data(results: Results) -> dict[str, Any]:
+def summary_data(results: Results, width: int = DEFAULT_WIDTH) -> dict[str, Any]:
     table, calls = results.counted, _makes_calls(results)
     others = wording.other_standards(results) if calls else {}
     rates = evaluation.detection_rates(table) if calls else {}
@@ -205,10 +216,11 @@ def summary_data(results: Results) -> dict[str, Any]:
         "simulated": results.simulated,
         **asdict(results.counts),
         "model": _model_data(results),
-        "any_tumor": _accuracy_data(table, Fields.ANY_TUMOR) if calls else None,
-        "accuracy": _accuracy_data(table, Fields.PURE) if calls else None,
+        **validation_data(results, width),
+        "any_tumor": spot_data(table, Fields.ANY_TUMOR) if calls else None,
+        "accuracy": spot_data(table, Fields.PURE) if calls else None,
         "with_replacements": (
-            _accuracy_data(results.table, Fields.ANY_TUMOR) if calls and results.withdrawn else None
+            spot_data(results.table, Fields.ANY_TUMOR) if calls and results.withdrawn else None
         ),
         "after_disclosure": asdict(Hindsight.of(results)),
         "flow": {fate: len(keys) for fate, keys in evaluation.flow(table).items()},

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections import Counter
+from collections.abc import Container, Iterable
 from typing import TYPE_CHECKING
 
 from core.models import classifiers
@@ -15,6 +16,7 @@ from core.words import count, listing
 if TYPE_CHECKING:
     from core.results.results import Results
     from core.review.worklist import Row
+    from core.study.records import Target
 
 FIELDS = {Fields.ANY_TUMOR: "Any tumor", Fields.PURE: "Pure fields"}
 FIELDS_DEFINED = {
@@ -39,6 +41,23 @@ NO_CALL_CLASSES = {
     "ungraded": "with no reference",
 }
 MIXED_FIELDS = "A field that is only partly tumor may have none under the laser's spot."
+
+
+def caution(results: Results) -> str:
+    """Return what every row of an export must carry with it."""
+    return " ".join([*(["Simulated data."] if results.simulated else []), *results.warnings])
+
+
+def how_graded(targets: Iterable[Target]) -> str:
+    """Count these targets' blind grades by what their readers saw. Empty if there are none."""
+    grades = (grade for target in targets for grade in target.grades)
+    shown = Counter(grade.spectrum_shown for grade in grades if grade.blind and not grade.undoes)
+    ways = {
+        True: "with the spectrum in view",
+        False: "with the spectrum hidden",
+        None: "imported from a table",
+    }
+    return listing(f"{shown[way]:,} {words}" for way, words in ways.items() if shown[way])
 
 
 def target_name(row: Row) -> str:

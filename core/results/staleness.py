@@ -35,9 +35,17 @@ def changes_since_training(
         (spectra, "new spectrum", "new spectra"),
         (patients, "target with another patient", "targets with another patient"),
         (len(then), "removed target", ""),
+        (_margins_restated(snapshot, run), "changed margin", ""),
         (_maps_relabeled(run, maps), "map with other outlines", "maps with other outlines"),
     ]
     return listing(count(*change) for change in changes if change[0])
+
+
+def _margins_restated(snapshot: Snapshot, run: Run) -> int:
+    """Only a threshold that was chosen by margin depends on their histology."""
+    if not run.model.settings.sensitivity_by_margin:
+        return 0
+    return sum(made[-1].stamp.seq > run.seq for made in snapshot.margins.statements.values())
 
 
 def _maps_relabeled(run: Run, maps: dict[int, MapResult]) -> int:

@@ -10,6 +10,10 @@ import numpy as np
 from core.actions.locking import check_unlocked
 from core.arrays import IntArray
 from core.blinding.grades import grades_of
+from core.blinding.histology import histology_of
+from core.blinding.sites import site_of
+from core.models.threshold import MarginSpots, rows_of
+from core.study.margin_records import Site
 from core.errors import UserError
 from core.models import sensitivity, training, validation
 from core.models.model import Model
@@ -123,8 +127,10 @@ def train_study(
     spectra = spectra_in(targets.rows)
     lasers = [*(s.laser_nm for s in spectra), *(result.record.laser_nm for result in outlined)]
     lasers_nm = tuple(sorted({float(round(nm)) for nm in lasers if nm}))
+    is_by_margin = settings.wanted_sensitivity and settings.sensitivity_by_margin
+    margins = _margin_spots(results.snapshot, targets) if is_by_margin else None
     done = training.train(
-        cohort, settings, lasers_nm, stage(progress, 0.3 * end, end), targets.contaminants
+        cohort, settings, lasers_nm, stage(progress, 0.3 * end, end), targets.contaminants, margins
     )
     spans = Counter(spectrum.span_cm for spectrum in spectra).most_common(_SPANS_KEPT)
     spans_cm = tuple(span for span, _ in spans)
@@ -181,6 +187,19 @@ def _cohort(targets: Prepared) -> training.Cohort:
         classes_of(own.reference for own in grades),
         np.array([own.excluded for own in grades], bool),
     )
+
+
+def _margin_spots(snapshot: Snapshot, targets: Prepared) -> MarginSpots:
+    """A threshold is chosen on the final histology, as a model is trained on the final grades."""
+    numbers: dict[Site, int] = {}
+    spots = []
+    for place, row in enumerate(targets.rows):
+        site = site_of(row.target.details)
+        finding = histology_of(snapshot, site).final
+        if finding and (is_positive := finding.histology.is_positive()) is not None:
+            spots.append((place, site.patient, numbers.setdefault(site, len(numbers)), is_positive))
+    rows, patients, margins, positive = np.array(spots, int).reshape(-1, 4).T
+    return MarginSpots(rows_of(targets.batch, rows), patients, margins, positive == 1)
 
 
 def _reproducibility(

@@ -4,13 +4,16 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from core.report import summary, wording
-from core.report.exhibits import accuracy, readers
+from contextlib import suppress
+from core.report.headline import Headline, headline, leading_population, notes_without_headline
+from core.report.margin_words import beside_the_figures
+from core.report import colors, summary, wording
+from core.report.exhibits import accuracy, margins, readers
 from core.report.exhibits.base import ExhibitInputs, NotApplicable
 from core.report.map_summary import map_lines
 from core.report.pdf.case_pages import first_line
 from core.report.pdf.figures import table_of
-from core.report.pdf.text import heading, made_now, say, tables
+from core.report.pdf.text import answer_box, heading, made_now, say, tables
 from core.results import evaluation
 from core.results.cases import answer
 from core.results.cases.case import cases_of
@@ -40,8 +43,8 @@ def opening(results: Results, scope: str) -> list[Any]:
     ]
 
 
-def _who(results: Results) -> list[Any]:
-    rows = results.rows.values()
+def _who(inputs: ExhibitInputs, width: float) -> list[Any]:
+    results, rows = inputs.results, inputs.rows
     said = [f"{summary.contents(results.counts)}."]
     if results.maps:
         said.append(f"Also {count(len(results.maps), 'map')}.")
@@ -51,13 +54,38 @@ def _who(results: Results) -> list[Any]:
     if total := sum(map(len, grades)):
         graders = count(len(set().union(*grades)), "reader")
         said.append(f"{count(total, 'blind grade')} by {graders}.")
-    return [*heading("Who was studied"), say(" ".join(said))]
+    story = [*heading("Who was studied"), say(" ".join(said))]
+    with suppress(NotApplicable):
+        story += table_of(margins.who(inputs).table, width)
+    return story
+
+
+def _answer(leading: Headline, width: float) -> Any:
+    lines = [f"{each.unit}: {each.shares}" for each in leading.figures]
+    return answer_box(leading.title, lines, colors.INK, colors.WASH, width)
+
+
+def _leading(inputs: ExhibitInputs, leading: Headline, width: float) -> list[Any]:
+    """Lay out the accuracy per margin and per patient, or in the validation, with the flow."""
+    results, exhibit = inputs.results, margins.accuracy(inputs)
+    story = [
+        _answer(leading, width),
+        *(say(caution, "warning") for caution in leading.cautions),
+        *table_of(exhibit.table, width),
+        say(exhibit.caption, "caption"),
+    ]
+    notes = [*leading.flow, *leading.remarks]
+    if leading.is_per_margin:
+        story += [*heading("Which margins count"), *table_of(margins.flow(inputs).table, width)]
+        beside = beside_the_figures(results.snapshot, leading_population(results).margins)
+        notes = [*beside, *leading.remarks]
+    return [*story, *([say(" ".join(notes))] if notes else [])]
 
 
 def _accuracy(inputs: ExhibitInputs, width: float) -> list[Any]:
     exhibit = accuracy.accuracy(inputs)
     return [
-        *heading("How often the model was right"),
+        *heading("How often the model was right, per spot"),
         *table_of(exhibit.table, width),
         say(exhibit.caption, "caption"),
     ]
@@ -132,16 +160,23 @@ def model(results: Results, is_measured_here: bool) -> list[Any]:
 def findings(inputs: ExhibitInputs, status: dict[int | None, str], width: float) -> list[Any]:
     """Lay out the opening pages: accuracy first if it was measured, or else the patients."""
     results = inputs.results
-    is_measured = not evaluation.called(inputs.counted, Fields.ANY_TUMOR).empty
+    has_spots = not evaluation.called(inputs.counted, Fields.ANY_TUMOR).empty
+    leading = headline(results)
+    is_measured = leading is not None
+    if leading and leading.is_more_than_spots:
+        first, notes = _leading(inputs, leading, width), []
+    else:
+        first, notes = [], leading.notes if leading else notes_without_headline(results)
     patients = _patients(results, status, width) if results.model else []
     unmeasured = f"Accuracy was not measured in this study. {wording.flow_in_words(results)}"
-    flow = [say(unmeasured)] if results.model else []
+    flow = [say(unmeasured)] if results.model and not is_measured else []
     return [
         *opening(results, scope_in_words(results)),
-        *([] if is_measured else patients),
-        *_who(results),
+        *(first if is_measured else patients),
+        *_who(inputs, width),
         *map(say, results.remarks),
-        *(_accuracy(inputs, width) if is_measured else flow),
+        *(_accuracy(inputs, width) if has_spots else flow),
+        *map(say, notes),
         *_agreement(inputs, width),
         *_still_open(results),
         *model(results, is_measured and bool(results.run and results.run.trained)),

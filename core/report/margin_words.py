@@ -1,0 +1,65 @@
+"""Which margins count, and how many more are needed, in words."""
+
+from core.results.margin_accuracy import MarginAccuracy, MarginFate
+from core.results.margins import hindsight_notes
+from core.study.snapshot import Snapshot
+from core.words import count
+
+FATES = {
+    MarginFate.NOT_PROBED: "not probed",
+    MarginFate.NOT_SCORED: "not scored yet",
+    MarginFate.SEEN_IN_TRAINING: "the model was trained on its patient",
+    MarginFate.NO_HISTOLOGY: "no blind histology",
+    MarginFate.READERS_DIFFER: "readers differ",
+    MarginFate.NOT_ASSESSABLE: "not assessable",
+}
+METHOD = (
+    "Positive margins stand against close and negative ones. An indeterminate margin or patient "
+    "counts as wrong either way. A patient is positive, or has a tumor signal, if any of their "
+    "counted margins does."
+)
+SHAVES = "A shave and the margin that it replaces both count, each against its own histology."
+
+
+def flow_in_words(snapshot: Snapshot, margins: MarginAccuracy) -> list[str]:
+    said = f"Margins counted: {len(margins.counted):,} of {len(margins.margins):,}."
+    sizes = {words: len(margins.flow[fate]) for fate, words in FATES.items()}
+    if left_out := "; ".join(f"{words}, {size:,}" for words, size in sizes.items() if size):
+        said += f" Left out: {left_out}."
+    tally = margins.by_margin()
+    positive, others = tally.indeterminate(True), tally.indeterminate(False)
+    if positive or others:
+        said += (
+            f" Indeterminate, and counted as wrong: {count(positive + others, 'margin')}, of which "
+            f"{positive:,} positive."
+        )
+    return [said, *beside_the_figures(snapshot, margins)]
+
+
+def beside_the_figures(snapshot: Snapshot, margins: MarginAccuracy) -> list[str]:
+    """Say what the figures leave out, or make look better than it is."""
+    said = []
+    if unprobed := len(margins.unprobed_positive):
+        words = f"Nobody probed {count(unprobed, 'further positive margin')}."
+        if patients := margins.patients_positive_only_unprobed:
+            words += f" So {count(patients, 'positive patient is', 'positive patients are')} not counted as positive."
+        said.append(words)
+    if elsewhere := margins.patients_found_elsewhere:
+        said.append(
+            f"In {count(elsewhere, 'positive patient')} counted as found, the tumor signal was "
+            "only on another margin."
+        )
+    return said + hindsight_notes(snapshot, margins.margins)
+
+
+def needed_in_words(margins: MarginAccuracy, width: int) -> list[str]:
+    """`width` is that of the wanted interval, in percentage points."""
+    more = margins.by_margin().more_positives_for(width / 100)
+    if more is None:
+        return []
+    interval = "The interval of the sensitivity per margin"
+    if not more:
+        return [f"{interval} is no wider than {width} points."]
+    return [
+        f"{interval} needs about {count(more, 'more positive margin')} to be {width} points wide."
+    ]
