@@ -4,9 +4,9 @@ Codes come from permanent keys, so they stay the same from one report to the nex
 """
 
 from collections.abc import Callable, Container, Iterable, Iterator
-from itertools import chain
 from copy import copy
 from dataclasses import replace
+from itertools import chain
 from typing import TypeVar
 
 from core.blinding.grades import grades_of
@@ -15,8 +15,8 @@ from core.results.map_results import MapResult
 from core.results.results import Results
 from core.results.runs import Run
 from core.review.margins import USUAL_MARGINS, other_faces
-from core.study.margin_records import MarginRecords, PatientDetails, Shave, Site, Statement
 from core.review.worklist import Row
+from core.study.margin_records import MarginRecords, PatientDetails, Shave, Site, Statement
 from core.study.records import (
     MARGINS,
     TISSUE_TYPES,

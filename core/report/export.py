@@ -13,11 +13,11 @@ from core.errors import UserError
 from core.files import replacing
 from core.models import classifiers
 from core.progress import Progress, silent
-from core.report.coding import patient_code, target_code
 from core.report import wording
-from core.report.margin_export import margin_rows
+from core.report.coding import patient_code, target_code
 from core.report.columns import COLUMNS, MARGIN_COLUMNS
 from core.report.geojson import annotation_feature, field_feature
+from core.report.margin_export import margin_rows
 from core.report.overwriting import guarding
 from core.report.spreadsheet import Cell, cells_of, write_csv, write_xlsx
 from core.report.summary import summary_lines

@@ -29,7 +29,10 @@ class Figures:
 
     @property
     def shares(self) -> str:
-        shares = {"sensitivity": self.accuracy.sensitivity, "specificity": self.accuracy.specificity}
+        shares = {
+            "sensitivity": self.accuracy.sensitivity,
+            "specificity": self.accuracy.specificity,
+        }
         return ", ".join(f"{name} {share.percent()}" for name, share in shares.items() if share)
 
     @property

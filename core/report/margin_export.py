@@ -102,6 +102,7 @@ def export_margins(study: Study, results: Results, path: Path, replace: bool = F
             summary = [[line] for line in summary_lines(results, each_map=False)]
             write_xlsx(path, {"Margins": [MARGIN_COLUMNS, *rows], "Summary": summary})
     said = hindsight_notes(results.snapshot, counted_margins(results))
-    if loose := sum(not (m.patient and m.details.margin or m.is_removed) for m in results.measurements()):
+    present = (each.details for each in results.measurements() if not each.is_removed)
+    if loose := sum(not (details.patient and details.margin) for details in present):
         said.append(f"Not in it, for lack of a patient or a margin: {count(loose, 'measurement')}.")
     return said

@@ -42,7 +42,8 @@ def beside_the_figures(snapshot: Snapshot, margins: MarginAccuracy) -> list[str]
     if unprobed := len(margins.unprobed_positive):
         words = f"Nobody probed {count(unprobed, 'further positive margin')}."
         if patients := margins.patients_positive_only_unprobed:
-            words += f" So {count(patients, 'positive patient is', 'positive patients are')} not counted as positive."
+            who = count(patients, "positive patient is", "positive patients are")
+            words += f" So {who} not counted as positive."
         said.append(words)
     if elsewhere := margins.patients_found_elsewhere:
         said.append(

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from core.metrics import Accuracy, Estimate
 from core.models.confounding import Confounding
 from core.report import wording
+from core.report.headline import DEFAULT_WIDTH, headline, notes_without_headline
 from core.report.locks import lock_state
 from core.report.map_summary import map_lines, maps_data
-from core.report.headline import DEFAULT_WIDTH, headline, notes_without_headline
 from core.report.validation_data import spot_data, validation_data
 from core.results import evaluation
 from core.results.columns import PAPERS
@@ -19,7 +19,6 @@ from core.results.hindsight import Hindsight
 from core.results.results import Counts, Results
 from core.review.opinion import BIN_RANGES
 from core.words import count, listing
-
 
 
 def contents(counts: Counts) -> str:
@@ -132,7 +131,10 @@ def _headline_lines(results: Results, width: int) -> tuple[list[str], list[str]]
     if not leading.is_more_than_spots:
         return [], leading.notes
     figures = (each.in_words for each in (*leading.figures, *leading.further))
-    return [f"{leading.title}, with 95% intervals:", *(f"  {line}" for line in (*figures, *leading.notes))], []
+    return [
+        f"{leading.title}, with 95% intervals:",
+        *(f"  {line}" for line in (*figures, *leading.notes)),
+    ], []
 
 
 def summary_lines(results: Results, each_map: bool = True, width: int = DEFAULT_WIDTH) -> list[str]:

@@ -32,7 +32,9 @@ def state_of_validation(results: Results, has_figures: bool) -> list[str]:
         return []
     snapshot, said = results.snapshot, []
     if run.trained and (lock := first_lock(snapshot, run.seq)):
-        said.append(f"The model and its threshold have not changed since the lock of {lock.stamp.when}.")
+        said.append(
+            f"The model and its threshold have not changed since the lock of {lock.stamp.when}."
+        )
     if not has_figures and cohorts.since and not results.omitted:
         said.append(_why_no_figures(validation))
     targets = (each for each in validation.measurements if isinstance(each, Target))
@@ -68,13 +70,19 @@ def _doubts(snapshot: Snapshot, cohorts: Cohorts, run: int) -> Iterator[str]:
             is_older = (measurement.measured_seq or 0) < (cohorts.since or 0)
             given_older |= {patient} if is_older else set()
     if removed:
-        yield f"Removed before anybody was shown the result, and not counted: {count(removed, 'measurement')}."
+        size = count(removed, "measurement")
+        yield f"Removed before anybody was shown the result, and not counted: {size}."
     if ownerless:
         yield f"Not in the validation, for lack of a patient id: {count(ownerless, 'measurement')}."
     if given_older:
+        who = count(len(given_older), "validation patient")
         yield (
-            f"Spectra from before the validation were moved to {count(len(given_older), 'validation patient')}. They do not count. If they are truly theirs, the model may have met them."
+            f"Spectra from before the validation were moved to {who}, and do not count. If they "
+            "are truly theirs, this was no new patient to the model."
         )
     lock = first_lock(snapshot, run)
     if lock and any(added.seq > lock.stamp.seq for added in snapshot.contaminants):
-        yield "A contaminant was added after the lock. It can make a spot indeterminate, and changes no probability."
+        yield (
+            "A contaminant was added after the lock. It can make a spot indeterminate, and "
+            "changes no probability."
+        )

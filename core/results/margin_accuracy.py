@@ -90,7 +90,9 @@ class Tally:
         return metrics.predictive_values(self._calls, self._positive, self.patients)
 
     def indeterminate(self, is_positive: bool) -> int:
-        return sum(each.call == Call.NONE and each.is_positive == is_positive for each in self.judged)
+        return sum(
+            each.call == Call.NONE and each.is_positive == is_positive for each in self.judged
+        )
 
     def more_positives_for(self, width: float) -> int | None:
         """Return about how many more would narrow the sensitivity's interval to this width."""

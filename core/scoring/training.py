@@ -12,13 +12,12 @@ from core.arrays import IntArray
 from core.blinding.grades import grades_of
 from core.blinding.histology import histology_of
 from core.blinding.sites import site_of
-from core.models.threshold import MarginSpots, rows_of
-from core.study.margin_records import Site
 from core.errors import UserError
 from core.models import sensitivity, training, validation
 from core.models.model import Model
 from core.models.panel import UNLABELED
 from core.models.settings import Settings, as_share
+from core.models.threshold import MarginSpots, rows_of
 from core.models.validation import NO_PATIENT
 from core.progress import Progress, silent, stage
 from core.results import map_parts, run_parts
@@ -34,6 +33,7 @@ from core.scoring.own_accuracy import with_own_accuracy
 from core.scoring.study_checks import check_confounding, choose_least_region_mm2
 from core.spectra.recipe import Recipe
 from core.spectra.tissue_bands import check_tissue_bands
+from core.study.margin_records import Site
 from core.study.records import RunKind
 from core.study.snapshot import Snapshot
 from core.study.store import Study

@@ -1,8 +1,7 @@
 """Tables of accuracy per margin and per patient, of the validation, and of who was studied."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-
 from typing import NamedTuple
 
 from core.metrics import Estimate, PredictiveValues
@@ -11,7 +10,7 @@ from core.report.exhibits.base import CellLinks, Exhibit, ExhibitInputs, NotAppl
 from core.report.validation_words import unlocks_in_words
 from core.results import evaluation
 from core.results.evaluation import Fields
-from core.results.margin_accuracy import MarginAccuracy, MarginFate, Tally
+from core.results.margin_accuracy import MarginAccuracy, Tally
 from core.results.margins import Margin
 from core.results.populations import Population, past_validations, populations_of
 from core.results.results import Results
@@ -44,7 +43,10 @@ def _percents(*shares: Estimate | None) -> list[str]:
 
 def _cells(figures: headline.Figures) -> list[str]:
     found = figures.accuracy
-    return [f"{found.tumor:,} / {found.healthy:,}", *_percents(found.sensitivity, found.specificity)]
+    return [
+        f"{found.tumor:,} / {found.healthy:,}",
+        *_percents(found.sensitivity, found.specificity),
+    ]
 
 
 def _targets(margins: Iterable[Margin]) -> list[int]:
@@ -75,7 +77,9 @@ def _lines(population: Population, with_close: bool = False) -> list[_Line]:
     for close_too in (False, True) if with_close else (False,):
         tallies = margins.by_margin(close_too), margins.by_patient(close_too)
         pairs = zip(headline.margin_figures(population, close_too), tallies, strict=False)
-        lines += [_Line(figures, tally.predictive_values, _wrong(tally)) for figures, tally in pairs]
+        lines += [
+            _Line(figures, tally.predictive_values, _wrong(tally)) for figures, tally in pairs
+        ]
     spots = evaluation.called(population.spots, Fields.ANY_TUMOR)
     values = evaluation.predictive_values(spots, Fields.ANY_TUMOR)
     wrong = spots.index[spots["wrong"]].tolist()
@@ -105,7 +109,10 @@ def accuracy(inputs: ExhibitInputs) -> Exhibit:
         f"{caption} PPV and NPV hold only where tumor is as common as here.",
         Table(
             ["", *_FIGURES, "PPV", "NPV"],
-            [[name, *_cells(line.figures), *_percents(line.values.ppv, line.values.npv)] for name, line in lines.items()],
+            [
+                [name, *_cells(line.figures), *_percents(line.values.ppv, line.values.npv)]
+                for name, line in lines.items()
+            ],
             {(place, -1): line.wrong for place, line in enumerate(lines.values())},
         ),
     )

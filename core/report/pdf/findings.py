@@ -2,15 +2,15 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
-from contextlib import suppress
-from core.report.headline import Headline, headline, leading_population, notes_without_headline
-from core.report.margin_words import beside_the_figures
 from core.report import colors, summary, wording
 from core.report.exhibits import accuracy, margins, readers
 from core.report.exhibits.base import ExhibitInputs, NotApplicable
+from core.report.headline import Headline, headline, leading_population, notes_without_headline
 from core.report.map_summary import map_lines
+from core.report.margin_words import beside_the_figures
 from core.report.pdf.case_pages import first_line
 from core.report.pdf.figures import table_of
 from core.report.pdf.text import answer_box, heading, made_now, say, tables
