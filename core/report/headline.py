@@ -123,7 +123,8 @@ def _title(results: Results, population: Population, is_validation: bool) -> str
     how = "Held out"
     if results.run and results.run.trained:
         how = results.run.model.settings.validation_in_words.capitalize()
-    return f"{how}, in {count(patients, 'patient')}" if patients else how
+    noun = "training patient" if results.snapshot.locks else "patient"
+    return f"{how}, in {count(patients, noun)}" if patients else how
 
 
 def per_spot_caveat(results: Results) -> list[str]:

@@ -40,11 +40,9 @@ def beside_the_figures(snapshot: Snapshot, margins: MarginAccuracy) -> list[str]
     """Say what the figures leave out, or make look better than it is."""
     said = []
     if unprobed := len(margins.unprobed_positive):
-        words = f"Nobody probed {count(unprobed, 'further positive margin')}."
-        if patients := margins.patients_positive_only_unprobed:
-            who = count(patients, "positive patient is", "positive patients are")
-            words += f" So {who} not counted as positive."
-        said.append(words)
+        said.append(f"Not counted: {count(unprobed, 'positive margin')} that nobody probed.")
+    if patients := margins.patients_positive_only_unprobed:
+        said.append(f"That leaves {count(patients, 'positive patient')} not counted as positive.")
     if elsewhere := margins.patients_found_elsewhere:
         said.append(
             f"In {count(elsewhere, 'positive patient')} counted as found, the tumor signal was "

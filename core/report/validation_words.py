@@ -31,7 +31,7 @@ def state_of_validation(results: Results, has_figures: bool) -> list[str]:
     if validation is None or run is None:
         return []
     snapshot, said = results.snapshot, []
-    if run.trained and (lock := first_lock(snapshot, run.seq)):
+    if has_figures and run.trained and (lock := first_lock(snapshot, run.seq)):
         said.append(
             f"The model and its threshold have not changed since the lock of {lock.stamp.when}."
         )
@@ -53,7 +53,7 @@ def _why_no_figures(validation: Population) -> str:
     if not validation.patients:
         return "No validation patient has been measured yet."
     patients = count(len(validation.patients), "validation patient")
-    return f"The {patients} so far cannot be counted without blind histology or grades."
+    return f"Still waiting for blind histology or grades: {patients}."
 
 
 def _doubts(snapshot: Snapshot, cohorts: Cohorts, run: int) -> Iterator[str]:

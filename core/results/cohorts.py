@@ -1,11 +1,12 @@
 """Which patients validate a model: those who cannot have had a say in it."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 from core.blinding.disclosures import disclosed_patient, first_disclosure
 from core.results.runs import Run
 from core.review.cohorts import Cohort, first_lock
-from core.study.records import Measurement, RunKind
+from core.study.records import MapRecord, Measurement, RunKind, Target
 from core.study.snapshot import Snapshot
 
 
@@ -29,15 +30,16 @@ class Cohorts:
             since, earlier = lock.stamp.seq, lock.patients
         else:
             return cls()
-        before, after, seen_at = set[int](), set[int](), dict[int, int]()
-        for measurement in snapshot.measurements():
-            patient, measured = counted_patient(measurement), measurement.measured_seq
-            if patient and measured is not None:
-                (after if measured > since else before).add(patient)
-                if measured > since and (first := first_disclosure(measurement)):
-                    seen_at[patient] = min(first.seq, seen_at.get(patient, first.seq))
-        known = (patient for patient in after if run.knows(patient, seen_at.get(patient)))
-        return cls(since, frozenset({*earlier, *known, *(before - after)}))
+        measured = [each for each in snapshot.measurements() if each.measured_seq is not None]
+        old = [each for each in measured if (each.measured_seq or 0) < since]
+        old_digests = {digest for each in old for digest, _ in _spectra(each)}
+        new = defaultdict(list)
+        for measurement in measured:
+            if (measurement.measured_seq or 0) > since:
+                new[counted_patient(measurement)].append(measurement)
+        met = {p for p, own in new.items() if p and _was_met(p, own, old_digests, run)}
+        only_old = set(map(counted_patient, old)) - new.keys()
+        return cls(since, frozenset(filter(None, {*earlier, *met, *only_old})))
 
     @property
     def is_validating(self) -> bool:
@@ -57,6 +59,24 @@ class Cohorts:
 
 def counted_patient(measurement: Measurement) -> int | None:
     return disclosed_patient(measurement) or measurement.patient
+
+
+def _spectra(measurement: Measurement) -> list[tuple[str, int]]:
+    """Return the digest of each spectrum, or of the map, with when it came."""
+    if isinstance(measurement, Target):
+        return [(spectrum.digest, spectrum.seq) for spectrum in measurement.spectra]
+    return [(measurement.digest, measurement.seq)] if isinstance(measurement, MapRecord) else []
+
+
+def _was_met(patient: int, own: list[Measurement], old_digests: set[str], run: Run) -> bool:
+    """Return whether a new id stands for an earlier patient, going by their spectra.
+
+    Only what was known when their first result was seen decides that.
+    """
+    seen_at = min((first.seq for first in map(first_disclosure, own) if first), default=None)
+    spectra = (spectrum for measurement in own for spectrum in _spectra(measurement))
+    in_time = (digest for digest, seq in spectra if seen_at is None or seq < seen_at)
+    return run.knows(patient, seen_at) or not old_digests.isdisjoint(in_time)
 
 
 def _start_for_loaded(snapshot: Snapshot, run: Run) -> int:

@@ -38,7 +38,8 @@ def was_unlocked(results: Results) -> bool:
 
 
 def _percents(*shares: Estimate | None) -> list[str]:
-    return [share.percent() if share else "" for share in shares]
+    """Four of them must fit a line, so their intervals go without the percent sign."""
+    return [f"{s.value:.1%} ({100 * s.low:.0f}–{100 * s.high:.0f})" if s else "" for s in shares]
 
 
 def _cells(figures: headline.Figures) -> list[str]:
@@ -126,7 +127,7 @@ def _steps(margins: MarginAccuracy) -> dict[str, Sequence[Margin]]:
         return bool(margin.histology.is_positive(True)) and not margin.histology.is_positive()
 
     return {
-        "All margins": margins.margins,
+        "Margins": margins.margins,
         **{f"Left out: {words}": margins.flow[fate] for fate, words in margin_words.FATES.items()},
         "Counted": margins.counted,
         "Of those, positive": counted(lambda margin: margin.histology.is_positive()),

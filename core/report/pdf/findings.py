@@ -60,20 +60,18 @@ def _who(inputs: ExhibitInputs, width: float) -> list[Any]:
     return story
 
 
-def _answer(leading: Headline, width: float) -> Any:
-    lines = [f"{each.unit}: {each.shares}" for each in leading.figures]
-    return answer_box(leading.title, lines, colors.INK, colors.WASH, width)
+def _answer(leading: Headline, width: float) -> list[Any]:
+    shares = "\n".join(f"{each.unit}: {each.shares}" for each in leading.figures)
+    counts = [f"{each.counts}." for each in leading.figures]
+    return [*heading(leading.title), answer_box(shares, counts, colors.INK, colors.WASH, width)]
 
 
 def _leading(inputs: ExhibitInputs, leading: Headline, width: float) -> list[Any]:
     """Lay out the accuracy per margin and per patient, or in the validation, with the flow."""
     results, exhibit = inputs.results, margins.accuracy(inputs)
-    story = [
-        _answer(leading, width),
-        *(say(caution, "warning") for caution in leading.cautions),
-        *table_of(exhibit.table, width),
-        say(exhibit.caption, "caption"),
-    ]
+    story = [*_answer(leading, width), *(say(caution, "warning") for caution in leading.cautions)]
+    if len(exhibit.table.rows) > 1:
+        story += [*table_of(exhibit.table, width), say(exhibit.caption, "caption")]
     notes = [*leading.flow, *leading.remarks]
     if leading.is_per_margin:
         story += [*heading("Which margins count"), *table_of(margins.flow(inputs).table, width)]

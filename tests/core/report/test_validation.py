@@ -105,7 +105,9 @@ def assert_same(figures, cases):
             continue
         plain = binomtest(right, total).proportion_ci(method="wilson")
         assert figures[name]["value"] == pytest.approx(right / total)
-        assert figures[name]["low"] <= plain.low + 1e-6 and figures[name]["high"] >= plain.high - 1e-6
+        assert (
+            figures[name]["low"] <= plain.low + 1e-6 and figures[name]["high"] >= plain.high - 1e-6
+        )
 
 
 def test_the_figures_follow_from_the_exported_rows(cli, at):
@@ -125,7 +127,10 @@ def test_indeterminate_close_unprobed_and_shaved_margins_count_as_they_should(cl
     validation = summary_of(cli, at("validated"))["validation"]
     by_margin, by_patient = validation["by_margin"], validation["by_patient"]
     assert (by_margin["sensitivity"]["value"], by_margin["specificity"]["value"]) == (3 / 5, 9 / 12)
-    assert (by_patient["sensitivity"]["value"], by_patient["specificity"]["value"]) == (3 / 4, 2 / 4)
+    assert (by_patient["sensitivity"]["value"], by_patient["specificity"]["value"]) == (
+        3 / 4,
+        2 / 4,
+    )
     assert {name: size for name, size in validation["margin_flow"].items() if size} == {
         "not_probed": 1,
         "no_blind_histology": 1,
@@ -163,7 +168,7 @@ def test_the_summary_and_page_one_lead_with_the_validation_and_its_flow(cli, at)
     path = at("validated")
     for text in (cli("summary", path), pages(cli, path)[0]):
         said = ["Validation on 8 patients", "Per margin: sensitivity 60.0% (", "Per patient: sens"]
-        said += ["Nobody probed 1 further positive margin", "more positive margins"]
+        said += ["1 positive margin that nobody probed", "more positive margins"]
         places = [text.index(words) for words in said]
         assert places == sorted(places) and "out of date" not in text
         assert "per spot, against" not in text[: places[0]] and "are per spot" not in text
@@ -173,7 +178,7 @@ def test_the_summary_and_page_one_lead_with_the_validation_and_its_flow(cli, at)
 
 def test_until_the_validation_counts_the_held_out_margins_lead(cli, at):
     text = cli("summary", at("measured"))
-    assert "Held out by patient, in 5 patients" in text and "8 validation patients so far" in text
+    assert "Held out by patient, in 5 training patients" in text and "grades: 8 validation patients" in text
 
 
 def test_before_any_histology_the_summary_says_what_a_specificity_per_spot_means(cli, trained_path):
@@ -182,7 +187,7 @@ def test_before_any_histology_the_summary_says_what_a_specificity_per_spot_means
     alarms = 1 - summary["any_tumor"]["specificity"]["value"] ** 6
     for text in (cli("summary", trained_path), " ".join(pages(cli, trained_path))):
         assert "These figures are per spot" in text
-        assert not alarms or f"false alarm in {alarms:.0%} of healthy cases with 6 spots" in text
+        assert f"false alarm in {alarms:.0%} of healthy cases with 6 spots" in text
     assert "no margin to export" in cli("export", trained_path, "a.csv", "--margins", status=1)
 
 
@@ -195,7 +200,10 @@ def test_exporting_the_margins_fixes_them_as_they_were_seen(cli, at):
         removal.remove_patient(study, "CD", key_of(study, "V3"))
         declare_shave(study, "CD", key_of(study, "V6"), "Shave A", "Lump", "deep")
     after = summary_of(cli, path)["validation"]
-    assert [after[unit] for unit in ("by_margin", "by_patient")] == [before["by_margin"], before["by_patient"]]
+    assert [after[unit] for unit in ("by_margin", "by_patient")] == [
+        before["by_margin"],
+        before["by_patient"],
+    ]
 
 
 def test_histology_that_is_imported_after_scoring_is_no_reference_by_itself(cli, at, stages):
@@ -248,7 +256,11 @@ def test_patient_details_describe_the_cohorts_and_split_the_accuracy(at):
         ["", "not given", "5 (62%)", "4 (80%)"],
     ]
     split = [(row[1], row[3], row[4].split()[0]) for row in margins.by_details(inputs).table.rows]
-    assert split == [("Other", "1 / 2", "0.0%"), ("Wide", "3 / 2", "100.0%"), ("not given", "1 / 8", "0.0%")]
+    assert split == [
+        ("Other", "1 / 2", "0.0%"),
+        ("Wide", "3 / 2", "100.0%"),
+        ("not given", "1 / 8", "0.0%"),
+    ]
 
 
 def test_a_coded_report_has_the_same_figures_and_nothing_that_was_typed(cli, at):

@@ -202,6 +202,15 @@ def test_after_an_unlock_no_earlier_patient_validates_another_model(locked):
     assert add_patient(locked, "V3", 3)[1] == validating(locked)
 
 
+def test_a_patient_who_is_removed_and_comes_back_under_a_new_id_validates_nothing_new(locked):
+    removal.remove_patient(locked, "AB", add_patient(locked, "V1", 1)[0])
+    unlock_model(locked, "AB", "The totals were poor")
+    train_study(locked, "AB", Settings(threshold=0.2, headline="papers"))
+    lock_model(locked, "AB")
+    add_patient(locked, "W1", 1)
+    assert not validating(locked)
+
+
 def test_a_loaded_model_is_validated_by_all_but_those_that_it_was_trained_on(trained, tmp_path):
     with Study.create(tmp_path / "other.study") as study:
         _, new = add_patient(study, "V1", 1)
