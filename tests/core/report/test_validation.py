@@ -178,7 +178,10 @@ def test_the_summary_and_page_one_lead_with_the_validation_and_its_flow(cli, at)
 
 def test_until_the_validation_counts_the_held_out_margins_lead(cli, at):
     text = cli("summary", at("measured"))
-    assert "Held out by patient, in 5 training patients" in text and "grades: 8 validation patients" in text
+    assert (
+        "Held out by patient, in 5 training patients" in text
+        and "grades: 8 validation patients" in text
+    )
 
 
 def test_before_any_histology_the_summary_says_what_a_specificity_per_spot_means(cli, trained_path):
