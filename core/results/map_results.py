@@ -1,7 +1,7 @@
 """One map with all that is known of it: where it lies, its scores, its regions and its labels."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -52,6 +52,14 @@ class MapResult:
     @property
     def title(self) -> str:
         return map_title(self.snapshot, self.record)
+
+    def as_scored_by(self, run: Run) -> "MapResult":
+        """Return the map under an earlier model, the same object each time to keep its regions."""
+        return self._by_earlier_run.setdefault((run.seq, run.stop), replace(self, run=run))
+
+    @cached_property
+    def _by_earlier_run(self) -> dict[object, "MapResult"]:
+        return {}
 
     @cached_property
     def on_slide(self) -> OnSlide | None:

@@ -167,7 +167,12 @@ class ReaderView:
             removed_maps={key: self._every_map[key] for key in results.removed_maps},
             omitted=omitted,
             findings=Counter(),
+            earlier_run=self._earlier_run,
         )
+
+    def _earlier_run(self, seq: int) -> Run | None:
+        run = self._whole.earlier_run(seq)
+        return run.for_reader(self.reader) if run else None
 
     @cached_property
     def runs(self) -> list[Run]:

@@ -13,6 +13,7 @@ from core.results.map_results import MapResult
 from core.results.results import Results, row_of
 from core.results.runs import Run, all_runs
 from core.results.staleness import changes_since_training
+from core.results.stored_run import StoredRun
 from core.review.worklist import Row
 from core.study.records import MapRecord, Target
 from core.study.snapshot import Snapshot
@@ -45,6 +46,7 @@ def read_results(study: Study, earlier: Results | None = None) -> Results:
         removed_maps,
         what_changed=what_changed,
         findings=findings,
+        earlier_run=cache(partial(_earlier_run, run, now)),
     )
 
 
@@ -53,13 +55,22 @@ def runs_with_stops(study: Study, now: Snapshot) -> list[Run]:
 
     A model's stopped calls stay stopped once another has taken its place.
     """
+    known = (run for run in all_runs(study) if run.record in now.runs)
+    return [_with_its_stop(run.stored, now) for run in known]
 
-    def stop_of(run: Run) -> Stop | None:
+
+def _with_its_stop(stored: StoredRun, now: Snapshot) -> Run:
+    def find_stop() -> Stop | None:
+        run = Run(stored)
         present = _findings_of(run, now.targets.values(), now)
         return stop_for(present + _findings_of_removed(run, now))
 
-    known = (run for run in all_runs(study) if run.record in now.runs)
-    return [Run(run.stored, partial(stop_of, run)) for run in known]
+    return Run(stored, find_stop)
+
+
+def _earlier_run(present: Run | None, now: Snapshot, seq: int) -> Run | None:
+    is_known = any(run.stamp.seq == seq and run.parent is None for run in now.runs)
+    return _with_its_stop(present.stored.other(seq), now) if present and is_known else None
 
 
 def _current_run(study: Study, now: Snapshot, earlier: Results | None) -> Run | None:

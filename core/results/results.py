@@ -101,6 +101,8 @@ class Results:
     """Works out `out_of_date`, from the whole study. It tells only of counts."""
     findings: Counter[Finding] = field(default_factory=Counter)
     """What the targets say of whether the model covers this study, kept for the next reading."""
+    earlier_run: Callable[[int], Run | None] = lambda _seq: None
+    """Returns the model that the study had before, by its run's seq."""
 
     def measurements(self) -> list[Measurement]:
         """All that these results tell of, with the removed ones that still count."""
@@ -133,6 +135,20 @@ class Results:
                 was.patients.union(case_patient(self.snapshot, each) for each in left_out),
                 was.compare_readers or any(len(row.grades.blind) > 1 for row in hidden_rows),
             ),
+        )
+
+    def as_scored_by(self, run: Run) -> "Results":
+        """What an earlier model says of the same measurements."""
+        rows = {
+            key: row_of(row.target, self.snapshot, run.opinion_of(row.target), run.model)
+            for key, row in self.rows.items()
+        }
+        maps, removed_maps = (
+            {key: result.as_scored_by(run) for key, result in by_key.items()}
+            for by_key in (self.maps, self.removed_maps)
+        )
+        return replace(
+            self, run=run, rows=rows, maps=maps, removed_maps=removed_maps, what_changed=str
         )
 
     @property
