@@ -53,9 +53,9 @@ class MapResult:
     def title(self) -> str:
         return map_title(self.snapshot, self.record)
 
-    def as_scored_by(self, run: Run) -> "MapResult":
+    def as_scored_by(self, run: Run | None) -> "MapResult":
         """Return the map under an earlier model, the same object each time to keep its regions."""
-        return self._by_earlier_run.setdefault((run.seq, run.stop), replace(self, run=run))
+        return self._by_earlier_run.setdefault(run and (run.seq, run.stop), replace(self, run=run))
 
     @cached_property
     def _by_earlier_run(self) -> dict[object, "MapResult"]:

@@ -26,11 +26,11 @@ from core.study.snapshot import Snapshot
 from core.words import count, natural
 
 
-def _call_of(row: Row) -> Call:
+def call_of(row: Row) -> Call:
     return Call.of(row.opinion.call if row.opinion else None)
 
 
-def _map_call(result: MapResult, scored: Scored[MapScores] | None) -> Call:
+def map_call(result: MapResult, scored: Scored[MapScores] | None) -> Call:
     """A map is indeterminate where its points without a call could hide a region."""
     if scored is None or scored.result.no_call.all():
         return Call.NONE
@@ -77,16 +77,16 @@ class Margin:
 
     @cached_property
     def _spots(self) -> list[Spot]:
-        return [Spot(row.key, _call_of(row), self.repeat_of.get(row.key)) for row in self.rows]
+        return [Spot(row.key, call_of(row), self.repeat_of.get(row.key)) for row in self.rows]
 
     @cached_property
     def map_calls(self) -> list[Call]:
-        return list(map(_map_call, self.maps, self.map_scores))
+        return list(map(map_call, self.maps, self.map_scores))
 
     @cached_property
     def call(self) -> Call | None:
         """None where nobody probed it."""
-        if any(_call_of(row) == Call.TUMOR for row in self.withdrawn):
+        if any(call_of(row) == Call.TUMOR for row in self.withdrawn):
             return Call.TUMOR
         return margin_call(self._spots, self.map_calls)
 

@@ -36,6 +36,9 @@ class ListedCase:
     hidden: Hidden
     """What the reader has to be shown before the case opens."""
     case: Case | None
+    """None until the reader has been shown all of it."""
+    shown: Case
+    """The same or, until then, the case without anything that a model says."""
 
 
 class ReaderView:
@@ -231,13 +234,16 @@ class ReaderView:
     # Cases
 
     @cached_property
+    def _parts_by_case(self) -> dict[int | None, list[Measurement]]:
+        return measurements_by_case(self._whole)
+
+    def _hidden_in_case(self, patient: int | None) -> Hidden:
+        parts = self._parts_by_case.get(patient, [])
+        return Hidden.among(self._whole, [*parts, *self._in_the_way(patient, parts)], self.reader)
+
+    @cached_property
     def _hidden_by_case(self) -> dict[int | None, Hidden]:
-        return {
-            patient: Hidden.among(
-                self._whole, [*parts, *self._in_the_way(patient, parts)], self.reader
-            )
-            for patient, parts in measurements_by_case(self._whole).items()
-        }
+        return {patient: self._hidden_in_case(patient) for patient in self._parts_by_case}
 
     def _in_the_way(self, patient: int | None, parts: Iterable[Measurement]) -> list[Measurement]:
         """The measurements for whose sake outlines on the case's slides are hidden."""
@@ -260,13 +266,23 @@ class ReaderView:
     @cached_property
     def cases(self) -> list[ListedCase]:
         """In order of the patient's id."""
-        listed = []
-        for patient, parts in measurements_by_case(self._whole).items():
-            hidden, case = self._hidden_by_case[patient], None
-            if not hidden.everything:
-                case = Case.of(self.results, patient, parts)
-            listed.append(ListedCase(patient, case_label(self.snapshot, patient), hidden, case))
-        return listed
+        return [self.case_of(patient) for patient in self._parts_by_case]
+
+    def case_of(self, patient: int | None) -> ListedCase:
+        """It may be a patient on whom nothing has been measured."""
+        parts, label = self._parts_by_case.get(patient, []), case_label(self.snapshot, patient)
+        hidden = self._hidden_in_case(patient)
+        if hidden.everything:
+            return ListedCase(patient, label, hidden, None, self._unscored_case(patient, parts))
+        case = Case.of(self.results, patient, parts)
+        return ListedCase(patient, label, hidden, case, case)
+
+    def _unscored_case(self, patient: int | None, parts: list[Measurement]) -> Case:
+        present = [part for part in parts if not part.is_removed]
+        rows = {part.key: self.rows[part.key] for part in present if part.kind == "target"}
+        maps = {part.key: self.maps[part.key] for part in present if part.kind == "map"}
+        own = Results(self.name, self.snapshot, None, rows, maps).as_scored_by(None)
+        return Case(own, patient, None, list(own.rows.values()), list(own.maps.values()), [], [])
 
     def finished_cases(self) -> list[MeasurementId]:
         """What is hidden of the cases that can be opened at no cost."""

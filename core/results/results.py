@@ -137,12 +137,15 @@ class Results:
             ),
         )
 
-    def as_scored_by(self, run: Run) -> "Results":
-        """What an earlier model says of the same measurements."""
-        rows = {
-            key: row_of(row.target, self.snapshot, run.opinion_of(row.target), run.model)
-            for key, row in self.rows.items()
-        }
+    def as_scored_by(self, run: Run | None) -> "Results":
+        """What an earlier model says of the same measurements. With None, nothing is scored."""
+
+        def scored(row: Row) -> Row:
+            if run:
+                return row_of(row.target, self.snapshot, run.opinion_of(row.target), run.model)
+            return row_of(row.target, self.snapshot, None, None) if row.opinion else row
+
+        rows = {key: scored(row) for key, row in self.rows.items()}
         maps, removed_maps = (
             {key: result.as_scored_by(run) for key, result in by_key.items()}
             for by_key in (self.maps, self.removed_maps)

@@ -59,14 +59,3 @@ def other_faces(specimen: str, margins: Iterable[str]) -> list[str]:
     if faces.isdisjoint(MARGINS) or (len(faces) == 1 and is_named_like_shaving(specimen)):
         return []
     return [face for face in MARGINS if face not in faces]
-
-
-def unprobed_margins(probed_margins: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:
-    """Return the pairs of specimen and margin that were not probed, given those that were."""
-    faces: dict[str, list[str]] = {}
-    for specimen, margin in probed_margins:
-        faces.setdefault(specimen, []).append(margin)
-    whole = {specimen: margins for specimen, margins in faces.items() if len(margins) > 1}
-    if not whole:
-        whole = {"": [margins[0] for margins in faces.values()]}
-    return [(name, face) for name, margins in whole.items() for face in other_faces("", margins)]

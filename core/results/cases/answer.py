@@ -1,88 +1,178 @@
 """A case in words, the same on screen and on paper.
 
-A probe sees a few spots, so nothing here says "clear" or "negative".
+A probe sees a few spots, so nothing here calls a margin "clear" or "negative" for its spectra.
 """
 
-from core.metrics import Accuracy, Estimate
+from collections.abc import Iterable, Sequence
+
 from core.results.cases import mapped
-from core.results.cases.case import (
-    Case,
-    Margin,
-    Urgency,
-    call_of,
-    histology_in_words,
-    is_excluded_no_tumor,
-    shows_tumor,
-    why_no_call,
-)
+from core.results.cases.case import Case, is_excluded_no_tumor, shows_tumor, why_no_call
+from core.results.cases.lines import Line
+from core.results.cohorts import Cohorts
 from core.results.map_results import MapResult
-from core.results.results import Results
+from core.results.margins import call_of, map_call
 from core.review.calls import Call
 from core.review.ink import InkDistance
 from core.review.worklist import Row
 from core.slides.shapes import TUMOR_CATEGORIES, Category
-from core.words import count, listing, probability
+from core.study.margin_records import Histology
+from core.words import capitalized, count, listing
 
 _MOST_NAMED = 8
-_LONGEST_HEADLINE = 150
+_MOST_IN_A_HEADLINE = 4
 _WAS_CALLED = {
-    Call.TUMOR: "where tumor had been called",
-    Call.NO_TUMOR: "where no tumor had been called",
-    Call.NONE: "which has no call",
+    Call.TUMOR: "which had a tumor signal",
+    Call.NO_TUMOR: "which had no tumor signal",
+    Call.NONE: "which was indeterminate",
 }
 SIMULATED = "Simulated data: the slides, spectra and grades were made by a program."
-SPOTS_ONLY = (
-    "The probe sees only the spots that it was aimed at, and nothing of the tissue between."
-)
 
 
-def _where(case: Case, rows: list[Row]) -> str:
-    """Say where the rows are, as in "on the deep and medial margins, and at T7"."""
-    chosen = set(rows)
-    lines = [margin for margin in case.margins if not chosen.isdisjoint(margin.rows)]
-    margins = [margin.title for margin in lines if margin.name]
-    targets = [margin.title for margin in lines if not margin.name]
-    parts = []
-    if margins:
-        parts.append(f"on the {listing(margins, 12)} margin{'s' if len(margins) > 1 else ''}")
-    if targets:
-        parts.append(f"at {listing(targets, _MOST_NAMED)}")
-    return ", and ".join(parts)
+def about(case: Case) -> list[str]:
+    """Return what is known of the patient and the operation, a few words each."""
+    details, cohorts = case.details, Cohorts.of(case.snapshot, case.run)
+    treatment = {"": "", "yes": "neoadjuvant treatment", "no": "no neoadjuvant treatment"}
+    is_sided = details.side in details.operation.casefold().split()
+    said = [
+        details.operation if is_sided else f"{details.side} {details.operation}".strip(),
+        details.diagnosis,
+        treatment.get(details.neoadjuvant, f"neoadjuvant: {details.neoadjuvant}"),
+        f"age {details.age_group}" if details.age_group else "",
+        f"{cohorts.of_patient(case.patient).value} cohort" if cohorts.is_validating else "",
+    ]
+    return list(filter(None, said))
 
 
-def _share_and_where(case: Case, rows: list[Row]) -> str:
-    return f"{len(rows):,} of {count(len(case.rows), 'target')}, {_where(case, rows)}"
+# The first line
 
 
-def _by_histology(case: Case) -> list[str]:
-    """Say where the pathologist contradicts the model, or knows more than it."""
+def _titles(lines: Iterable[Line]) -> str:
+    return listing((line.title for line in lines), 12)
+
+
+def _on_margins(lines: Sequence[Line]) -> list[str]:
+    faces = [line for line in lines if not line.margin.replaces]
+    said = [f"on the {_titles(faces)} margin{'s' if len(faces) > 1 else ''}"] if faces else []
+    return said + [f"on the {line.title}" for line in lines if line.margin.replaces]
+
+
+def _loose(case: Case, call: Call) -> tuple[list[Row], list[MapResult]]:
+    """Return the targets and maps without a margin that have this call."""
+    rows = case.open_rows if call == Call.NONE else case.called(call)
+    maps = [result for result in case.loose_maps if map_call(result, result.scored) == call]
+    return [row for row in rows if not row.target.details.margin], maps
+
+
+def where(case: Case, call: Call) -> str:
+    """Say where the case has this call, as in "on the deep and medial margins and at T7"."""
+    said = _on_margins([line for line in case.lines if line.margin.call == call])
+    rows, maps = _loose(case, call)
+    if len(rows) > _MOST_IN_A_HEADLINE:
+        kind = " without a margin" if len(case.loose_rows) < len(case.rows) else ""
+        said.append(f"at {len(rows):,} of {count(len(case.loose_rows), 'target')}{kind}")
+    elif rows:
+        said.append(f"at {listing(row.target.label for row in rows)}")
+    return listing([*said, *(f"on {mapped.named(result)}" for result in maps)])
+
+
+def where_in_short(case: Case, call: Call) -> str:
+    said = [line.title for line in case.lines if line.margin.call == call]
+    rows, maps = _loose(case, call)
+    said += [f"{len(rows):,} of {count(len(case.loose_rows), 'target')}"] if rows else []
+    return ", ".join([*said, *map(mapped.named, maps)])
+
+
+def _all_that_was_probed(case: Case) -> str:
+    margins, targets = sum(line.margin.is_probed for line in case.lines), len(case.loose_rows)
+    said = [f"on the {count(margins, 'margin')} probed"] if margins else []
+    said += [f"at the {count(targets, 'target')} probed"] if targets else []
+    return " or ".join([*said, *(f"on {mapped.named(result)}" for result in case.loose_maps)])
+
+
+def raman(case: Case) -> str:
+    """Return the case's answer. It is never calmer than the worst that is known."""
+    if case.call == Call.TUMOR:
+        return f"{Call.TUMOR.words} {where(case, Call.TUMOR)}"
+    if case.call is None:
+        said = "Nothing was probed"
+    elif not case.is_scored:
+        said = "Not scored yet" if case.model else "Not scored: the study has no model"
+    elif case.call == Call.NONE:
+        said = f"{Call.NONE.words} {where(case, Call.NONE)}"
+    elif any(result.scattered_points for result in case.maps):
+        said = f"No region of tumor signal {_all_that_was_probed(case)}"
+    else:
+        said = f"{Call.NO_TUMOR.words} {_all_that_was_probed(case)}"
+    if case.histology_shows_tumor:
+        return f"{said}, but histology shows tumor"
+    return f"{said}, but a tumor signal was withdrawn" if any(case.withdrawn_tumor) else said
+
+
+# The sentences under it
+
+
+def _stated(case: Case) -> list[str]:
+    by_kind = {
+        kind: [line for line in case.lines if line.histology == kind] for kind in (*Histology, None)
+    }
+    negative, unstated = by_kind.pop(Histology.NEGATIVE), by_kind.pop(None)
+    said = [f"{_titles(lines)} {kind}" for kind, lines in by_kind.items() if lines]
+    if negative:
+        rest = f"the other {len(negative)}" if said else f"all {count(len(negative), 'margin')}"
+        said.append(f"{_titles(negative) if unstated or len(negative) == 1 else rest} negative")
+    if said and unstated:
+        said.append(f"{_titles(unstated)} not stated")
+    return [f"histology: {'; '.join(said)}"] if said else []
+
+
+def _shaves(case: Case) -> list[str]:
     said = []
-    uncalled = [row for row in case.rows if shows_tumor(row) and call_of(row) != Call.TUMOR]
-    if refuted := sum(row.grades.best_known == 0 for row in case.called(Call.TUMOR)):
-        said.append(f"histology shows none at {refuted:,} of those targets")
-    if uncalled:
-        which = count(len(uncalled), "other target" if case.called(Call.TUMOR) else "target")
-        said.append(f"histology shows tumor at {which}, {_where(case, uncalled)}")
+    for line in case.lines:
+        if (shave := line.margin.replaces) and line.margin.is_final:
+            found = [line.raman.lower(), f"histology {line.histology or 'not stated'}"]
+            face = shave.replaced_margin
+            said.append(f"the final {face} margin is the {line.title}: {', '.join(found)}")
     return said
 
 
 def _nearest_ink(case: Case) -> list[str]:
-    """Name every margin with ink on tumor, or else each kind of tumor's shortest distance."""
-    pairs = [(distance, margin.title) for margin in case.margins for distance in margin.ink]
-    inked, nearest = [], []
+    """Name every margin with tumor on the ink, or else each kind of tumor's shortest distance."""
+    pairs = [(distance, line.title) for line in case.lines for distance in line.unheeded_ink]
+    pairs += [(distance, distance.margin or "unnamed ink") for distance in case.loose_ink]
+    said = []
     for category in TUMOR_CATEGORIES:
-        of_category = [
-            (distance, title) for distance, title in pairs if distance.category == category
-        ]
-        if touching := [
-            (distance, title) for distance, title in of_category if distance.distance_um == 0
-        ]:
-            titles = listing((title for _, title in touching), 12)
-            inked.append(f"{ink_in_words([touching[0][0]])} ({titles})")
-        elif of_category:
-            distance, title = min(of_category, key=lambda pair: pair[0].distance_um or 0)
-            nearest.append(f"{ink_in_words([distance])} ({title})")
-    return [*inked, f"tumor to ink: {', '.join(nearest)}"] if nearest else inked
+        if own := [pair for pair in pairs if pair[0].category == category]:
+            touching = [pair for pair in own if pair[0].distance_um == 0]
+            nearest = touching or [min(own, key=lambda pair: pair[0].distance_um or 0)]
+            titles = listing((title for _, title in nearest), 12)
+            said.append(f"{ink_in_words([nearest[0][0]])} ({titles})")
+    return [f"by the outlines: {'; '.join(said)}"] if said else []
+
+
+def _names(rows: Iterable[Row]) -> str:
+    return listing(dict.fromkeys(map(_named, rows)), _MOST_NAMED)
+
+
+def _against_grades(case: Case) -> list[str]:
+    """Say at which spots the pathologist contradicts the model, or knows more than it."""
+    said = []
+    if missed := [row for row in case.rows if shows_tumor(row) and call_of(row) != Call.TUMOR]:
+        without = ", without a signal" if case.is_scored else ""
+        said.append(f"histology shows tumor at {_names(missed)}{without}")
+    if refuted := [row for row in case.called(Call.TUMOR) if row.grades.best_known == 0]:
+        said.append(f"histology shows no tumor at {_names(refuted)}, despite a signal")
+    return said
+
+
+def _not_ruled_out(case: Case) -> list[str]:
+    said = []
+    if case.is_scored and case.call == Call.NONE:
+        said.append("tumor is not ruled out where the result is indeterminate")
+    elif case.is_scored and case.open_rows:
+        said.append(f"indeterminate at {_names(case.open_rows)}, where tumor is not ruled out")
+    if excluded := list(filter(is_excluded_no_tumor, case.rows)):
+        said.append(f"excluded: {_names(excluded)}, where tumor is not ruled out")
+    return [*said, *mapped.scattered_findings(case.maps), *mapped.no_call_findings(case.maps)]
 
 
 def _named(row: Row) -> str:
@@ -93,7 +183,7 @@ def _named(row: Row) -> str:
 def _withdrawn_tumor(case: Case) -> list[str]:
     rows, maps = case.withdrawn_tumor
     names = listing([*dict.fromkeys(map(_named, rows)), *map(mapped.named, maps)], _MOST_NAMED)
-    return [f"tumor had been called at {names}, since removed or replaced"] if names else []
+    return [f"there was a tumor signal at {names}, since removed or replaced"] if names else []
 
 
 def withdrawn(case: Case) -> list[str]:
@@ -113,59 +203,50 @@ def withdrawn(case: Case) -> list[str]:
     ]
 
 
-def _findings(case: Case) -> list[str]:
-    """Return the clauses of the case's finding, leading with the worst that is known."""
-    tumor, none = case.called(Call.TUMOR), case.called(Call.NONE)
-    said = [f"tumor called at {_share_and_where(case, tumor)}"] if tumor else []
-    on_maps = [*mapped.tumor_findings(case.maps), *mapped.histology_findings(case.maps)]
-    ink = _nearest_ink(case)
-    said += [*_by_histology(case), *(ink + on_maps if tumor else on_maps + ink)]
-    said += _withdrawn_tumor(case)
+def sentences(case: Case, with_regions: bool = True) -> list[str]:
+    """Return what stands under the answer. A large map's regions are slow to find."""
+    said = [*_stated(case), *_shaves(case), *_nearest_ink(case), *_against_grades(case)]
+    said += mapped.tumor_findings(case.maps) if with_regions else []
+    said += [*mapped.histology_findings(case.maps), *_withdrawn_tumor(case)]
     if case.unchecked:
         said.append("the outlines' classes are unchecked, so the margins may be wrong")
-    if none and len(none) == len(case.rows):
-        which = f"any of the {len(none):,} targets" if len(none) > 1 else "the only target"
-        why = "since the study has no model" if case.model is None else "so tumor is not ruled out"
-        said.append(f"no call at {which}, {why}")
-    elif none:
-        said.append(f"no call at {_share_and_where(case, none)}, where tumor is not ruled out")
-    if excluded := list(filter(is_excluded_no_tumor, case.rows)):
-        said.append(f"excluded: {_share_and_where(case, excluded)}, where tumor is not ruled out")
-    said += mapped.scattered_findings(case.maps)
-    said += mapped.no_call_findings(case.maps)
-    if not tumor and (rest := len(case.called(Call.NO_TUMOR)) - len(excluded)):
-        other = f"other {count(rest, 'target')}" if case.maps else f"other {rest:,}"
-        which = other if none or excluded else f"{count(rest, 'target')} probed"
-        said.append(f"no tumor called at the {which}")
-    said += mapped.no_tumor_findings(case.maps)
-    return said or ["no target was probed"]
+    return [f"{capitalized(words)}." for words in (*said, *_not_ruled_out(case))]
 
 
 def finding(case: Case) -> str:
-    return f"{'; '.join(_findings(case))}."
+    """Return the answer and its sentences, but for the margins that were not probed."""
+    return " ".join([f"{raman(case)}.", *sentences(case)])
 
 
 def headline(case: Case) -> str:
-    """Return the case's first line: the patient and the finding."""
     return f"{case.label}: {finding(case)}"
 
 
-def at_a_glance(case: Case) -> tuple[str, list[str]]:
-    """Return the headline and the lines under it. A long headline is broken into sentences."""
-    first, *rest = _findings(case)
-    unprobed = [not_probed(case)] if not_probed(case) else []
-    if len(finding(case)) <= _LONGEST_HEADLINE:
-        return headline(case), unprobed
-    sentences = [f"{words[0].upper()}{words[1:]}." for words in rest]
-    return f"{case.label}: {first}.", [*sentences, *unprobed]
+def at_a_glance(case: Case, with_regions: bool = True) -> tuple[str, list[str]]:
+    """Return the answer, and all the lines under it."""
+    return raman(case), list(filter(None, [*sentences(case, with_regions), not_probed(case)]))
+
+
+def by_the_present_model(case: Case) -> str:
+    """Say how the present model answers, if not as the one that the case was signed with."""
+    if case.present is None:
+        return ""
+    calls = [[line.margin.call for line in each.lines] for each in (case, case.present)]
+    if (said := raman(case.present)) == raman(case) and calls[0] == calls[1]:
+        return ""
+    if said == raman(case):
+        pairs = zip(case.lines, case.present.lines, strict=True)
+        changed = (now for was, now in pairs if was.margin.call != now.margin.call)
+        said = "; ".join(f"{line.title} {line.raman.lower()}" for line in changed)
+    return f"The present model would answer otherwise: {said[0].lower()}{said[1:]}."
 
 
 def no_calls(case: Case) -> list[str]:
     """Return a sentence for each reason why some targets have no call."""
     by_reason: dict[str, list[str]] = {}
-    for row in case.called(Call.NONE):
+    for row in case.open_rows:
         by_reason.setdefault(why_no_call(row), []).append(_named(row))
-    return [f"No call at {listing(names, 12)}. {reason}" for reason, names in by_reason.items()]
+    return [f"Indeterminate at {listing(names, 12)}. {reason}" for reason, names in by_reason.items()]
 
 
 def still_open(case: Case) -> str:
@@ -174,162 +255,28 @@ def still_open(case: Case) -> str:
     ungraded = sum(row.grades.best_known is None and not row.grades.excluded for row in case.rows)
     said = [f"{count(ungraded, 'target')} without a settled grade"] if ungraded else []
     said += [f"{count(waiting, 'flagged target')} not yet reviewed"] if waiting else []
+    if case.snapshot.margins.is_in_use and (unstated := sum(not line.finding for line in case.lines)):
+        said.append(f"{count(unstated, 'margin')} without histology")
     return f"Still open: {listing(said)}." if said else ""
 
 
 def not_probed(case: Case) -> str:
-    names = [margin.title for margin in case.margins if margin.name and not margin.is_probed]
-    return f"Not probed: {listing(names, 12)}." if names else ""
-
-
-def in_short(case: Case) -> str:
-    """Sum the case up in a few words, for a list of patients."""
-    tumor, none = len(case.called(Call.TUMOR)), len(case.called(Call.NONE))
-    parts = [f"{tumor:,} tumor" if tumor else "", f"{none:,} no call" if none else ""]
-    points = sum(map_result.record.points for map_result in case.maps)
-    on_maps = ["tumor"] if any(map(mapped.has_region, case.maps)) else []
-    is_called = tumor or bool(on_maps)
-    if not on_maps and any(result.scattered_points for result in case.maps):
-        on_maps.append("scattered calls")
-    if unknown := sum(map(mapped.no_call_points, case.maps)):
-        on_maps.append(f"{max(1, 100 * unknown // points)}% no call")
-    if on_maps:
-        parts.insert(1 if tumor else 0, f"map: {', '.join(on_maps)}")
-    if not is_called and any(margin.urgency == Urgency.TUMOR for margin in case.margins):
-        parts.insert(0, "tumor on slide")
-    if case.unchecked:
-        parts.insert(0, "check classes")
-    nothing = f"0 of {len(case.rows) + points:,} tumor"
-    return ", ".join(filter(None, parts)) or _why_still_open(case) or nothing
-
-
-def _why_still_open(case: Case) -> str:
-    """Say why a case without a tumor call or a no-call is open all the same."""
-    if any(case.withdrawn_tumor):
-        return "tumor call withdrawn"
-    if excluded := sum(map(is_excluded_no_tumor, case.rows)):
-        return f"{excluded:,} excluded"
-    if case.has_drifted:
-        return "instrument drifted"
-    if unprobed := sum(bool(margin.name) and not margin.is_probed for margin in case.margins):
-        return f"{count(unprobed, 'margin')} not probed"
-    return "see tumor to ink" if case.ink else ""
+    """Name the margins that nobody probed, specimen by specimen."""
+    by_specimen: dict[str, list[str]] = {}
+    for margin in (line.margin for line in case.lines if not line.margin.is_probed):
+        by_specimen.setdefault(margin.specimen, []).append(margin.name)
+    has_several = len({line.margin.specimen for line in case.lines}) > 1
+    said = [
+        f"{listing(names, 12)} ({specimen})" if specimen and has_several else listing(names, 12)
+        for specimen, names in by_specimen.items()
+    ]
+    return f"Not probed: {'; '.join(said)}." if said else ""
 
 
 def _distance_in_words(distance: InkDistance) -> str:
-    if distance.category == Category.TUMOR:
-        return "tumor on ink" if distance.distance_um == 0 else distance.in_words
-    if distance.distance_um == 0:
-        return f"ink on {distance.category} tumor"
-    return f"{distance.category} {distance.in_words}"
+    kind = "DCIS" if distance.category == Category.IN_SITU else distance.category.value
+    return f"{kind} {distance.in_words}"
 
 
 def ink_in_words(distances: list[InkDistance]) -> str:
-    return "; ".join(map(_distance_in_words, distances))
-
-
-def _has_ink(case: Case) -> bool:
-    return bool(case.ink) or any(
-        map_result.regions and map_result.regions[0].to_ink for map_result in case.maps
-    )
-
-
-def header(case: Case) -> list[str]:
-    has_margins = any(margin.name for margin in case.margins)
-    titles = [
-        "Margin" if has_margins else "Where" if case.maps else "Target",
-        "Targets" if has_margins and not case.maps else "Measured",
-        "Called tumor",
-        "No call",
-    ]
-    return [*titles, "Highest P(tumor)", "Histology", *(["Tumor to ink"] if _has_ink(case) else [])]
-
-
-def _map_cells(case: Case, margin: Margin, map_result: MapResult) -> list[str]:
-    """Return a map's line of the table.
-
-    The model's distance to the ink is labeled, so that it is not taken for the pathologist's.
-    """
-    called, outlined = mapped.ink_in_words(map_result), ink_in_words(margin.ink)
-    ink = [f"called: {called}" if called else "", f"outlined: {outlined}" if outlined else ""]
-    return [
-        margin.title,
-        count(map_result.record.points, "point"),
-        mapped.calls_in_short(map_result),
-        f"{mapped.no_call_points(map_result):,}",
-        probability(mapped.highest_p(map_result)),
-        mapped.histology_in_words(map_result),
-        *(["; ".join(filter(None, ink))] if _has_ink(case) else []),
-    ]
-
-
-def cells(case: Case, margin: Margin) -> list[str]:
-    """Return a margin's cells under `header`, with the model's call beside the histology."""
-    if margin.map:
-        return _map_cells(case, margin, margin.map)
-    ink = [ink_in_words(margin.ink)] if _has_ink(case) else []
-    if not margin.rows:
-        return [margin.title, "not probed" if margin.name else "", "", "", "", "", *ink]
-    by_grade = sorted(margin.rows, key=lambda row: -(row.grades.final_or_reference or 0))
-    grades = dict.fromkeys(histology_in_words(row, case.snapshot) for row in by_grade)
-    return [
-        margin.title,
-        f"{len(margin.rows):,}",
-        f"{len(margin.called(Call.TUMOR)):,}",
-        f"{len(margin.called(Call.NONE)):,}",
-        probability(margin.highest.p_tumor if margin.highest else None),
-        ", ".join(grades),
-        *ink,
-    ]
-
-
-def terms(case: Case) -> str:
-    """Explain the table's terms to a reader who has never used the program."""
-    said = (
-        "P(tumor): the model's probability of tumor, from the spectrum alone. Histology: the share "
-        f"of a {case.snapshot.settings.field_um / 1000:g} mm field around the spot that the "
-        "pathologist found to be tumor."
-    )
-    ink = " Tumor to ink: the shortest distance between the lines drawn on a slide, rounded down."
-    if case.maps:
-        said += (
-            " Region: touching points of a map that were called tumor, if they cover a least area."
-        )
-    return said + ink if case.ink else said
-
-
-def _percent(share: Estimate) -> str:
-    return f"{share.value:.0%} ({share.low:.0%}–{share.high:.0%})"
-
-
-def _accuracy_in_words(accuracy: Accuracy, tumor: str) -> str:
-    if accuracy.sensitivity is None or accuracy.specificity is None:
-        return ""
-    return (
-        f"it found {_percent(accuracy.sensitivity)} of {accuracy.tumor:,} targets {tumor}, and was "
-        f"right at {_percent(accuracy.specificity)} of {accuracy.healthy:,} without tumor"
-    )
-
-
-def model_in_words(results: Results) -> str:
-    """Say which model scored the case, and how accurate it was in its own study."""
-    model = results.model
-    if model is None:
-        return "No model has scored this study."
-    if model.verdict != "calls":
-        return f"Scored by {model.title_and_use}. It gives no calls."
-    if not results.is_covered:
-        return f"Scored by {model.title_and_use}. Its accuracy elsewhere does not apply here."
-    pure = _accuracy_in_words(model.accuracy, "that were all tumor")
-    mixed = _accuracy_in_words(model.any_tumor, "with any tumor") if model.any_tumor else ""
-    if not (pure or mixed):
-        return f"Scored by {model.title_and_use}. Its accuracy was never measured against grades."
-    words = (
-        f"Scored by {model.title_and_use}. In its own study, {model.settings.validation_in_words}, "
-        f"{mixed or pure} (sensitivity and specificity, with 95% intervals)."
-    )
-    if not mixed:
-        return f"{words} These figures say nothing of fields that are only partly tumor."
-    if found := model.accuracy.sensitivity:
-        return f"{words} Where the field was all tumor, it found {_percent(found)}."
-    return words
+    return ", ".join(map(_distance_in_words, distances))

@@ -1,9 +1,9 @@
-"""What the Cases page and the case report show of one patient."""
+"""What the case page and the case report show of one patient."""
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
-from enum import IntEnum, auto
+from dataclasses import dataclass, replace
+from enum import Enum, auto
 from functools import cached_property
 from typing import TypeVar
 
@@ -12,19 +12,31 @@ from core.blinding.visibility import may_see
 from core.ids import mixed_patients
 from core.models.model import Model
 from core.results.cases import mapped
+from core.results.cases.lines import Line, lines_of
 from core.results.drift import drift_cautions
 from core.results.map_results import MapResult
+from core.results.margins import call_of, map_call, margins_of
 from core.results.results import Results
+from core.results.runs import Run
 from core.review import unchecked_classes
 from core.review.calls import Call
 from core.review.ink import InkDistance, shortest, tumor_to_ink
-from core.review.margins import face_of, unprobed_margins
+from core.review.margins import Spot, margin_call, open_spots
 from core.review.obstacles import Obstacle, obstacle
 from core.review.opinion import Source
 from core.review.worklist import Row
 from core.slides.shapes import TUMOR_CATEGORIES
+from core.study.margin_records import PatientDetails
 from core.study.on_slides import case_patient, slides_of
-from core.study.records import Annotation, Measurement, SlideRecord, grade_in_words
+from core.study.records import (
+    NOT_ASSESSABLE,
+    Annotation,
+    Measurement,
+    MeasurementId,
+    Signature,
+    SlideRecord,
+    grade_in_words,
+)
 from core.study.snapshot import Snapshot
 from core.words import count, listing, natural
 
@@ -33,17 +45,11 @@ _SIGNS = {Call.TUMOR: "+", Call.NO_TUMOR: "−", Call.NONE: "?"}
 SIGNS_IN_WORDS = "+ tumor signal, − no tumor signal, ? indeterminate, × excluded"
 
 
-class Urgency(IntEnum):
-    """How urgent a margin or a case is. What a surgeon must see first sorts first."""
-
+class Urgency(Enum):
     TUMOR = auto()
     OPEN = auto()
     """Tumor is not ruled out, or it has a distance to the ink that somebody must judge."""
     NONE_CALLED = auto()
-
-
-def call_of(row: Row) -> Call:
-    return Call.of(row.opinion.call if row.opinion else None)
 
 
 def call_sign(row: Row) -> str:
@@ -87,7 +93,8 @@ def histology_in_words(row: Row, snapshot: Snapshot) -> str:
     if grades.excluded:
         return "excluded"
     if grade is not None:
-        return grade_in_words(grade) + (" before a move" if grades.best_known is None else "")
+        words = grade_in_words(grade) if grade == NOT_ASSESSABLE else f"{grade}% tumor"
+        return f"{words} before a move" if grades.best_known is None else words
     if grades.readers_differ:
         return f"readers differ: {row.blind_in_short}"
     has_slide = snapshot.slides and obstacle(row.target, snapshot) != Obstacle.NO_SLIDE
@@ -95,103 +102,158 @@ def histology_in_words(row: Row, snapshot: Snapshot) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Margin:
-    """One line of the case's table. Each map, and each target without a margin, gets a line."""
-
-    specimen: str
-    """Empty unless the patient has several."""
-    name: str
-    rows: list[Row]
-    """Its targets: none on a map's line, and where nobody probed it."""
-    ink: list[InkDistance]
-    map: MapResult | None = None
-
-    @property
-    def is_probed(self) -> bool:
-        return bool(self.rows or self.map)
-
-    @property
-    def title(self) -> str:
-        title = self.name or (self.rows[0].target.label if self.rows else "unnamed ink")
-        if self.map:
-            title = ", ".join(filter(None, [self.name, f"map {self.map.record.label}"]))
-        return f"{title} ({self.specimen})" if self.specimen else title
-
-    def called(self, call: Call) -> list[Row]:
-        return [row for row in self.rows if call_of(row) == call]
-
-    @property
-    def highest(self) -> Row | None:
-        scored = [row for row in self.rows if row.p_tumor is not None]
-        return max(scored, key=lambda row: row.p_tumor or 0, default=None)
-
-    @property
-    def urgency(self) -> Urgency:
-        has_ink_on_tumor = any(distance.distance_um == 0 for distance in self.ink)
-        if self.called(Call.TUMOR) or has_ink_on_tumor or any(map(shows_tumor, self.rows)):
-            return Urgency.TUMOR
-        if self.map and (mapped.has_region(self.map) or mapped.has_tumor_outline(self.map)):
-            return Urgency.TUMOR
-        if self.map and self.map.scattered_points:
-            return Urgency.OPEN
-        no_calls = mapped.no_call_points(self.map) if self.map else len(self.called(Call.NONE))
-        is_open = (
-            no_calls or self.ink or not self.is_probed or any(map(is_excluded_no_tumor, self.rows))
-        )
-        return Urgency.OPEN if is_open else Urgency.NONE_CALLED
-
-
-@dataclass(frozen=True, eq=False)
 class Case:
     results: Results
-    """Results that hold the whole of this case. Show nothing else from them."""
+    """Results that hold the whole of this case, by the present model. Show nothing else of them."""
     patient: int | None
     """None for the targets and maps that have no patient."""
+    run: Run | None
+    """The one that scored its rows and maps."""
     rows: list[Row]
     maps: list[MapResult]
-    margins: list[Margin]
-    slides: list[SlideRecord]
-    annotations: list[Annotation]
-    ink: list[InkDistance]
-
     withdrawn: list[Row]
     removed_maps: list[MapResult]
     """Like `withdrawn`, as they were seen. A seen result is never dropped from its case."""
+    present: "Case | None" = None
+    """The same case by the present model, if this one keeps the model that it was signed with."""
 
     @classmethod
     def of(
         cls, results: Results, patient: int | None, parts: list[Measurement] | None = None
     ) -> "Case":
-        """Build a patient's case. Pass `parts`, from `measurements_by_case`, if at hand."""
+        """Build a patient's case. Pass `parts`, from `measurements_by_case`, if at hand.
+
+        A signed case keeps its model, until it gains a spectrum that only a later one has scored.
+        """
+        case = cls.as_scored(results, patient, parts)
+        seq = case.signatures[-1].run if case.signatures else None
+        run = results.earlier_run(seq) if seq and results.run and seq != results.run.seq else None
+        if run is None:
+            return case
+        signed = replace(case._scored_by(run), present=case)
+        return signed if signed._scored_ids >= case._scored_ids else case
+
+    @classmethod
+    def as_scored(
+        cls, results: Results, patient: int | None, parts: list[Measurement] | None = None
+    ) -> "Case":
+        """Build the case by the model of these results, whichever it was signed with."""
         snapshot = results.snapshot
         if parts is None:
             parts = [m for m in results.measurements() if case_patient(snapshot, m) == patient]
         target_keys = [part.key for part in parts if part.kind == "target"]
         map_keys = [part.key for part in parts if part.kind == "map"]
-        rows, own_keys = _among(results.rows, target_keys), set(target_keys)
-        maps, removed_maps = (
-            _among(by_key, map_keys) for by_key in (results.maps, results.removed_maps)
-        )
-        slides = {slide.key: slide for slide in slides_of(snapshot, patient)}
-        slides |= {m.on_slide.slide.key: m.on_slide.slide for m in maps if m.on_slide}
-        drawn = [
-            annotation for annotation in snapshot.annotations.values() if annotation.slide in slides
-        ]
-        slides |= {row.slide.key: row.slide for row in rows if row.slide}
-        margins = _margins(rows, maps, tumor_to_ink(snapshot, patient))
-        margins.sort(key=lambda margin: margin.urgency)
+        own_keys = set(target_keys)
         return cls(
             results,
             patient,
-            rows,
-            maps,
-            margins,
-            slides=list(slides.values()),
-            annotations=drawn,
-            ink=[distance for margin in margins for distance in margin.ink],
-            withdrawn=[row for row in results.withdrawn_spectra if row.key in own_keys],
-            removed_maps=removed_maps,
+            results.run,
+            _among(results.rows, target_keys),
+            _among(results.maps, map_keys),
+            [row for row in results.withdrawn_spectra if row.key in own_keys],
+            _among(results.removed_maps, map_keys),
         )
+
+    def _scored_by(self, run: Run) -> "Case":
+        own = replace(
+            self.results,
+            rows={row.key: row for row in self.rows},
+            maps={result.key: result for result in self.maps},
+            removed_maps={result.key: result for result in self.removed_maps},
+        )
+        parts = list({part.id: part for part in self.measurements}.values())
+        scored = Case.as_scored(own.as_scored_by(run), self.patient, parts)
+        return replace(scored, results=self.results)
+
+    @property
+    def _scored_ids(self) -> set[MeasurementId]:
+        targets = {row.target.id for row in (*self.rows, *self.withdrawn) if row.opinion}
+        return targets | {m.record.id for m in (*self.maps, *self.removed_maps) if m.scored}
+
+    # Margins
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        return self.listed(every_face=False)
+
+    def listed(self, every_face: bool) -> list[Line]:
+        """With `every_face`, a specimen without any margin gets the usual six, to be stated."""
+        margins = margins_of(
+            self.snapshot, self.patient, self.rows, self.maps, self.withdrawn, every_face
+        )
+        return lines_of(margins, self.ink)
+
+    @cached_property
+    def loose_rows(self) -> list[Row]:
+        """Return the targets that have no margin."""
+        return [row for row in self.rows if not row.target.details.margin]
+
+    @property
+    def loose_maps(self) -> list[MapResult]:
+        return [result for result in self.maps if not result.record.details.margin]
+
+    @cached_property
+    def loose_ink(self) -> list[InkDistance]:
+        """Return the distances to ink that names no margin, or cannot be told to be one's."""
+        placed = {(d.slide, d.margin) for line in self.lines for d in line.all_ink}
+        return shortest(d for d in self.ink if (d.slide, d.margin) not in placed)
+
+    @property
+    def _loose_spots(self) -> list[Spot]:
+        rows = self.loose_rows
+        return [Spot(row.key, call_of(row), row.target.details.repeat_of) for row in rows]
+
+    @cached_property
+    def open_rows(self) -> list[Row]:
+        """Return the indeterminate targets that no repeat has answered."""
+        keys = {row.key for line in self.lines for row in line.margin.open_spots}
+        keys.update(open_spots(self._loose_spots))
+        return [row for row in self.rows if row.key in keys]
+
+    @cached_property
+    def call(self) -> Call | None:
+        """Return the call on the whole case, by the rule for a margin. None if it has no spot."""
+        calls = [line.margin.call for line in self.lines if line.margin.call]
+        calls += [map_call(result, result.scored) for result in self.loose_maps]
+        return margin_call(self._loose_spots, calls)
+
+    @property
+    def is_scored(self) -> bool:
+        return bool(self._scored_ids)
+
+    # Slides
+
+    @cached_property
+    def _own_slides(self) -> dict[int, SlideRecord]:
+        slides = {slide.key: slide for slide in slides_of(self.snapshot, self.patient)}
+        return slides | {m.on_slide.slide.key: m.on_slide.slide for m in self.maps if m.on_slide}
+
+    @cached_property
+    def slides(self) -> list[SlideRecord]:
+        under_targets = {row.slide.key: row.slide for row in self.rows if row.slide}
+        return list((self._own_slides | under_targets).values())
+
+    @cached_property
+    def annotations(self) -> list[Annotation]:
+        drawn = self.snapshot.annotations.values()
+        return [annotation for annotation in drawn if annotation.slide in self._own_slides]
+
+    @cached_property
+    def ink(self) -> list[InkDistance]:
+        """Return the distances from tumor to each margin's ink, on every slide."""
+        return tumor_to_ink(self.snapshot, self.patient) if self.annotations else []
+
+    @cached_property
+    def histology_shows_tumor(self) -> bool:
+        """Return whether it does on the ink, at a target, or under a map."""
+        return (
+            any(line.has_tumor_on_ink for line in self.lines)
+            or any(distance.distance_um == 0 for distance in self.loose_ink)
+            or any(map(shows_tumor, self.rows))
+            or any(map(mapped.has_tumor_outline, self.maps))
+        )
+
+    # The whole
 
     @property
     def measurements(self) -> list[Measurement]:
@@ -211,12 +273,22 @@ class Case:
 
     @property
     def model(self) -> Model | None:
-        return self.results.model
+        return self.run.model if self.run else None
 
     @property
     def urgency(self) -> Urgency:
-        worst = min((margin.urgency for margin in self.margins), default=Urgency.OPEN)
-        return min(worst, Urgency.OPEN) if self.cautions or any(self.withdrawn_tumor) else worst
+        if self.call == Call.TUMOR or self.histology_shows_tumor:
+            return Urgency.TUMOR
+        is_open = (
+            self.call != Call.NO_TUMOR
+            or any(not line.is_settled for line in self.lines)
+            or any(m.scattered_points or mapped.no_call_points(m) for m in self.maps)
+            or any(map(is_excluded_no_tumor, self.rows))
+            or any(self.withdrawn_tumor)
+            or self.ink
+            or self.cautions
+        )
+        return Urgency.OPEN if is_open else Urgency.NONE_CALLED
 
     @cached_property
     def has_drifted(self) -> bool:
@@ -224,7 +296,7 @@ class Case:
 
         It is quick, unlike `cautions`. Among a whole study's spectra one patient's drift is lost.
         """
-        run = self.results.run
+        run = self.run
         on_maps = any(map_result.cautions for map_result in self.maps)
         return on_maps or bool(run and drift_cautions(self.rows, run, is_whole_study=False))
 
@@ -236,7 +308,8 @@ class Case:
     @cached_property
     def own_results(self) -> Results:
         """The results of this case's measurements alone."""
-        return self.results.only({part.id for part in self.measurements})
+        own = self.results.only({part.id for part in self.measurements})
+        return own.as_scored_by(self.run) if self.present else own
 
     @cached_property
     def cautions(self) -> list[str]:
@@ -284,6 +357,15 @@ class Case:
         return self.snapshot.comments.get(self.patient, "")
 
     @property
+    def details(self) -> PatientDetails:
+        return self.snapshot.patient_details.get(self.patient or 0, PatientDetails())
+
+    @property
+    def signatures(self) -> tuple[Signature, ...]:
+        """Oldest first."""
+        return self.snapshot.signature_history.get(self.patient, ())
+
+    @property
     def has_photo(self) -> bool:
         return self.patient in self.snapshot.photos
 
@@ -301,62 +383,6 @@ def case_label(snapshot: Snapshot, patient: int | None) -> str:
 
 def _among(every: dict[int, T], keys: Iterable[int]) -> list[T]:
     return [every[key] for key in keys if key in every]
-
-
-def _margins(rows: list[Row], maps: list[MapResult], ink: list[InkDistance]) -> list[Margin]:
-    typed = [row.target.details.specimen for row in rows]
-    typed += [map_result.record.details.specimen for map_result in maps]
-    spellings = {name.casefold(): name for name in reversed(typed)}
-    shown = {name: spellings[name.casefold()] if len(spellings) > 1 else "" for name in typed}
-    groups: dict[tuple[str, str], list[Row]] = {}
-    alone = []
-    for row in rows:
-        details = row.target.details
-        specimen = shown[details.specimen]
-        if details.margin:
-            groups.setdefault((specimen, details.margin), []).append(row)
-        else:
-            alone.append(Margin(specimen, "", [row], []))
-    places = [
-        (shown[map_result.record.details.specimen], map_result.record.details.margin)
-        for map_result in maps
-    ]
-    only_mapped = {place for place in places if place[1]} - groups.keys()
-    groups |= {place: [] for place in sorted(only_mapped)}
-    groups |= {key: [] for key in unprobed_margins(groups)}
-    inks: dict[tuple[str, str], list[InkDistance]] = {}
-    for distance in ink:
-        inks.setdefault(_line_of(distance, groups), []).append(distance)
-    inks = {line: shortest(distances) for line, distances in inks.items()}
-    of_maps = [
-        Margin(*place, [], inks.pop(place, []) if place in only_mapped else [], map_result)
-        for place, map_result in zip(places, maps, strict=True)
-    ]
-    keys = sorted(
-        {*groups, *inks} - only_mapped,
-        key=lambda key: (natural(key[0]), not key[1], natural(key[1])),
-    )
-    return [
-        *(Margin(*key, groups.get(key, []), inks.get(key, [])) for key in keys),
-        *of_maps,
-        *alone,
-    ]
-
-
-def _line_of(distance: InkDistance, groups: dict[tuple[str, str], list[Row]]) -> tuple[str, str]:
-    """Return the specimen and margin whose line an ink distance belongs on.
-
-    Ink names no specimen. Where several have its margin, the targets on its slide tell.
-    """
-    fitting = [key for key in groups if face_of(key[1]) == face_of(distance.margin)]
-    if any(specimen for specimen, _ in fitting):
-        on_its_slide = {
-            specimen
-            for (specimen, _), rows in groups.items()
-            if any(row.slide and row.slide.key == distance.slide for row in rows)
-        }
-        fitting = [key for key in fitting if key[0] in on_its_slide]
-    return fitting[0] if len(fitting) == 1 else ("", distance.margin)
 
 
 def measurements_by_case(results: Results) -> dict[int | None, list[Measurement]]:

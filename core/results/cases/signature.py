@@ -9,7 +9,9 @@ import msgspec
 from core.blinding.disclosures import first_disclosure
 from core.results.cases import mapped
 from core.results.cases.case import Case
+from core.results.cases.changes import changes_since
 from core.review.worklist import Row
+from core.study.margin_records import PatientDetails
 from core.study.records import Signature, Stamp
 
 
@@ -24,12 +26,25 @@ def _target_facts(row: Row) -> list[object]:
     ]
 
 
+def _stated_facts(case: Case) -> list[object]:
+    """Return the margins' histology, the shaves, the repeats and the patient's details."""
+    facts: list[object] = [
+        [line.margin.site, line.finding, line.margin.histology.readers_differ]
+        for line in case.lines
+        if line.finding
+    ]
+    facts += [astuple(shave)[1:] for shave in case.snapshot.margins.shaves_of(case.patient)]
+    repeats = ((row.key, row.target.details.repeat_of) for row in case.rows)
+    facts += [repeat for repeat in repeats if repeat[1]]
+    return facts if case.details == PatientDetails() else [*facts, case.details]
+
+
 def digest(case: Case) -> str:
     """Hash the facts that the case's report shows.
 
     Its words are left out, so that a newer program does not supersede a signature.
     """
-    facts = [
+    facts: list[object] = [
         case.snapshot.patient_label(case.patient),
         case.comment,
         case.snapshot.photos.get(case.patient or 0),
@@ -39,6 +54,8 @@ def digest(case: Case) -> str:
         [[annotation.key, annotation.stamp.seq] for annotation in case.annotations],
         [mapped.facts(map_result) for map_result in case.maps],
     ]
+    if stated := _stated_facts(case):  # only then, so that an older signature keeps its digest
+        facts.append(stated)
     return hashlib.sha256(msgspec.json.encode(facts)).hexdigest()
 
 
@@ -60,39 +77,48 @@ class Stage(StrEnum):
     CHANGED = "Changed since signing"
 
 
+def version_in_words(number: int, signer: str, signature: Signature) -> str:
+    """Name a signed version. The first is number 1."""
+    signed = f"by {signer}, {signature.stamp.when}"
+    return f"Signed {signed}" if number == 1 else f"Amended {signed} (version {number})"
+
+
 @dataclass(frozen=True)
 class Status:
-    signature: Signature | None
-    """The case's latest signature."""
+    signatures: tuple[Signature, ...]
+    """Oldest first."""
     signer: str
     is_current: bool
     lacks_patient: bool = False
 
     @classmethod
     def of(cls, case: Case) -> "Status":
-        signature = case.snapshot.signatures.get(case.patient)
-        if signature is None:
-            return cls(None, "", False, case.patient is None)
-        signer = case.snapshot.readers[signature.stamp.reader]
-        is_same = signature.digest == digest(case)
-        return cls(signature, signer, is_same and not _was_withdrawn_since(case, signature))
+        if not case.signatures:
+            return cls((), "", False, case.patient is None)
+        last = case.signatures[-1]
+        is_same = last.digest == digest(case) and not _was_withdrawn_since(case, last)
+        return cls(case.signatures, case.snapshot.readers[last.stamp.reader], is_same)
 
     @classmethod
-    def once_signed(cls, case: Case, reader: int, utc: str) -> "Status":
+    def once_signed(cls, case: Case, reader: int, utc: str, reason: str = "") -> "Status":
         """Return the status for a report about to be signed, not yet in the audit trail."""
-        return cls(
-            Signature(Stamp(0, reader, utc), digest(case)), case.snapshot.readers[reader], True
-        )
+        signature = Signature(Stamp(0, reader, utc), digest(case), reason=reason)
+        return cls((*case.signatures, signature), case.snapshot.readers[reader], True)
+
+    @property
+    def signature(self) -> Signature | None:
+        """Return the latest."""
+        return self.signatures[-1] if self.signatures else None
 
     @property
     def stage(self) -> Stage:
-        if self.signature is None:
-            return Stage.DRAFT
-        return Stage.SIGNED if self.is_current else Stage.CHANGED
+        if not self.is_current:
+            return Stage.CHANGED if self.signatures else Stage.DRAFT
+        return Stage.AMENDED if len(self.signatures) > 1 else Stage.SIGNED
 
     @property
     def word(self) -> str:
-        return "draft" if self.signature is None else "signed" if self.is_current else "superseded"
+        return self.stage.value
 
     @property
     def in_words(self) -> str:
@@ -101,7 +127,19 @@ class Status:
                 "to sign it, give its targets a patient id" if self.lacks_patient else "not signed"
             )
             return f"Draft: {why}."
-        signed = f"by {self.signer}, {self.signature.stamp.when}"
         if self.is_current:
-            return f"Signed {signed}."
-        return f"Draft: the report signed {signed}, is superseded by later changes."
+            return f"{version_in_words(len(self.signatures), self.signer, self.signature)}."
+        return f"Draft: changed since {self.signer} signed it, {self.signature.stamp.when}."
+
+    @property
+    def replaced(self) -> Signature | None:
+        """Return the signed report that the case as it stands differs from, if there is one."""
+        earlier = self.signatures[:-1] if self.is_current else self.signatures
+        return earlier[-1] if earlier else None
+
+    def changes(self, case: Case) -> list[str]:
+        if self.replaced is None:
+            return []
+        is_same = self.replaced.digest == digest(case)
+        otherwise = "Nothing in the case changed." if is_same else "No call or finding changed."
+        return changes_since(self.replaced, case) or [otherwise]

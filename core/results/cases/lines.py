@@ -1,0 +1,173 @@
+"""A case's table: a line for each margin, in the same words on screen and on paper."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from core.results.margins import Margin
+from core.review.calls import Call
+from core.review.ink import InkDistance, shortest
+from core.review.margins import face_of
+from core.review.opinion import bin_of
+from core.review.proposals import proposed_finding
+from core.study.margin_records import Histology, MarginFinding
+from core.words import capitalized, count, probability
+
+HEADER = ("Margin", "Raman", "Spots with signal", "Highest P", "Histology", "Invasive", "DCIS")
+_GRAVEST_FIRST = (Call.TUMOR, Call.NONE, Call.NO_TUMOR, None)
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    margin: Margin
+    title: str
+    """Names it within the case: "medial", "medial (left)" or "medial shave"."""
+    all_ink: list[InkDistance]
+    """The distances from the outlines to its ink, on every slide."""
+
+    @cached_property
+    def ink(self) -> list[InkDistance]:
+        return shortest(self.all_ink)
+
+    @property
+    def call(self) -> Call | None:
+        """None where nobody probed it, or no model has scored it."""
+        margin = self.margin
+        return margin.call if margin.is_scored or margin.call == Call.TUMOR else None
+
+    @property
+    def finding(self) -> MarginFinding | None:
+        return self.margin.histology.final
+
+    @property
+    def histology(self) -> Histology | None:
+        return self.finding.histology if self.finding else None
+
+    @cached_property
+    def proposal(self) -> MarginFinding | None:
+        """Return what the outlines say, for the pathologist to accept."""
+        return proposed_finding(self.ink)
+
+    @property
+    def unheeded_ink(self) -> list[InkDistance]:
+        """Return the outlines' distances, if nothing is stated or they contradict what is."""
+        is_on_ink = any(distance.distance_um == 0 for distance in self.ink)
+        is_contradicted = is_on_ink and self.histology != Histology.POSITIVE
+        return self.ink if self.finding is None or is_contradicted else []
+
+    @property
+    def has_tumor_on_ink(self) -> bool:
+        is_outlined = any(distance.distance_um == 0 for distance in self.ink)
+        return is_outlined or self.histology == Histology.POSITIVE
+
+    @property
+    def is_settled(self) -> bool:
+        return self.call == Call.NO_TUMOR and self.histology in (None, Histology.NEGATIVE)
+
+    @property
+    def bin(self) -> int | None:
+        p_tumor = self.margin.p_tumor
+        return None if p_tumor is None else bin_of(p_tumor)
+
+    @property
+    def raman(self) -> str:
+        if self.call:
+            return self.call.words
+        return "Not scored" if self.margin.is_probed else "Not probed"
+
+    @property
+    def measured(self) -> str:
+        """Say how much was measured on it, which tells no result."""
+        sizes = {"spot": len(self.margin.rows), "map": len(self.margin.maps)}
+        return ", ".join(count(size, kind) for kind, size in sizes.items() if size)
+
+    @property
+    def spots(self) -> str:
+        """Say how many of its spots and maps have a tumor signal, and how many no answer."""
+        margin = self.margin
+        if self.call is None:
+            return self.measured
+        maps = margin.map_calls.count(Call.TUMOR)
+        said = {
+            f"{margin.tumor_calls - maps:,} of {len(margin.rows):,}": margin.rows,
+            f"{maps} of {count(len(margin.maps), 'map')}": margin.maps,
+            f"{margin.no_calls:,} indeterminate": margin.no_calls,
+            f"{len(margin.withdrawn):,} withdrawn": margin.withdrawn,
+        }
+        return ", ".join(words for words, applies in said.items() if applies)
+
+    @property
+    def cells(self) -> list[str]:
+        """Return what stands under `HEADER`."""
+        margin, (histology, *distances) = self.margin, finding_cells(self.finding)
+        return [
+            capitalized(margin.name if margin.is_final else f"{margin.name}, shaved"),
+            self.raman,
+            self.spots,
+            "" if margin.p_tumor is None else probability(margin.p_tumor),
+            f"{histology}, readers differ" if margin.histology.readers_differ else histology,
+            *distances,
+        ]
+
+
+def finding_cells(finding: MarginFinding | None) -> list[str]:
+    if finding is None:
+        return ["", "", ""]
+    distances = (distance.words if distance else "" for distance in (finding.invasive, finding.dcis))
+    return [capitalized(words) for words in (finding.histology.value, *distances)]
+
+
+def by_specimen(lines: Sequence[Line]) -> dict[str, list[Line]]:
+    """Group the lines under their specimens' headings, each with its tumor signals first.
+
+    A case's only specimen has no heading, unless it has a name.
+    """
+    groups: dict[str, list[Line]] = {}
+    for line in lines:
+        groups.setdefault(line.margin.specimen, []).append(line)
+    return {
+        _heading(own, len(groups)): sorted(own, key=lambda line: _GRAVEST_FIRST.index(line.call))
+        for own in groups.values()
+    }
+
+
+def _heading(lines: Sequence[Line], specimens: int) -> str:
+    margin = lines[0].margin
+    name = margin.specimen or ("Main specimen" if specimens > 1 else "")
+    if (shave := margin.replaces) is None:
+        return name
+    of_specimen = f" of {shave.replaced_specimen}" if shave.replaced_specimen else ""
+    is_final = all(line.margin.is_final for line in lines)
+    role = "the final" if is_final else "shaved again, and no longer the final"
+    return f"{name}: {role} {shave.replaced_margin} margin{of_specimen}"
+
+
+def lines_of(margins: Sequence[Margin], ink: Iterable[InkDistance]) -> list[Line]:
+    on_margin: dict[Margin | None, list[InkDistance]] = {}
+    for distance in ink:
+        on_margin.setdefault(_margin_of(distance, margins), []).append(distance)
+    specimens = {margin.specimen for margin in margins if not margin.replaces}
+    faces = Counter(margin.specimen for margin in margins)
+
+    def title(margin: Margin) -> str:
+        specimen = margin.specimen
+        if margin.replaces and faces[specimen] == 1:
+            return specimen
+        is_needed = specimen and (margin.replaces or len(specimens) > 1)
+        return f"{margin.name} ({specimen})" if is_needed else margin.name
+
+    return [Line(margin, title(margin), on_margin.get(margin, [])) for margin in margins]
+
+
+def _margin_of(distance: InkDistance, margins: Sequence[Margin]) -> Margin | None:
+    """Ink names no specimen. Where there are several, what was measured on its slide tells."""
+    fitting = [margin for margin in margins if margin.site.face == face_of(distance.margin)]
+    if on_its_slide := {margin.specimen for margin in margins if _lies_on(margin, distance.slide)}:
+        fitting = [margin for margin in fitting if margin.specimen in on_its_slide]
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def _lies_on(margin: Margin, slide: int) -> bool:
+    has_map = any(m.on_slide and m.on_slide.slide.key == slide for m in margin.maps)
+    return has_map or any(row.slide and row.slide.key == slide for row in margin.rows)
