@@ -17,6 +17,11 @@ def listing(words: Iterable[str], most: int = 8) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
+def capitalized(words: str) -> str:
+    """Return the words with a capital first, and the rest as they are."""
+    return words[:1].upper() + words[1:]
+
+
 def natural(label: str) -> str:
     """Return a sort key that puts T2 before T10."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(12), label.casefold())

@@ -4,8 +4,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from core.actions.checks import check_patient, details_of
+from core.actions.histology import state_histology
 from core.actions.targets import edit_target
 from core.errors import UserError
+from core.results.margins import Margin
+from core.study.margin_records import MarginFinding
 from core.study.store import Study
 
 
@@ -22,6 +25,20 @@ def set_margin(
                 margin=was.margin if margin is None else margin,
             )
             edit_target(study, reader, key, details)
+
+
+def state_findings(
+    study: Study, reader: int | str, found: Iterable[tuple[Margin, MarginFinding | None]]
+) -> None:
+    """State the histology of some of a case's margins, all or none. None takes one's own back."""
+    with study.edit(reader):
+        for margin, finding in found:
+            distances = (finding.invasive, finding.dcis) if finding else ()
+            typed = [distance.text if distance else "" for distance in distances]
+            kind = finding.histology if finding else None
+            state_histology(
+                study, reader, margin.patient or 0, margin.specimen, margin.name, kind, *typed
+            )
 
 
 def set_photo(study: Study, reader: int | str, patient: int, photo: bytes | None) -> None:

@@ -76,6 +76,12 @@ def export_(path: Path, out: Path, maps: bool, margins: bool, replace: bool) -> 
 @click.option("--patient", metavar="ID", help="Write this patient's case report.")
 @click.option("--full", is_flag=True, help="Add a page per target, and all the study's figures.")
 @click.option("--signed", is_flag=True, help="With --patient: the report as it was last signed.")
+@click.option(
+    "--signed-version",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Like --signed, for an earlier version. The first is 1.",
+)
 @click.option("--coded", is_flag=True, help="Replace names; leave out notes and whole slides.")
 @click.option(
     "--paper",
@@ -90,6 +96,7 @@ def report(
     patient: str | None,
     full: bool,
     signed: bool,
+    signed_version: int | None,
     coded: bool,
     paper: str,
     replace: bool,
@@ -100,9 +107,11 @@ def report(
     from core.report.pdf.document import write_report
     from core.report.pdf.options import FULL, ReportOptions, patient_named
     from core.report.pdf.signed import write_as_signed
+    from core.results.cases.answer import by_the_present_model
     from core.results.cases.case import Case
     from core.results.cases.signature import Status
 
+    signed = signed or signed_version is not None
     if signed and (patient is None or full or coded):
         raise UserError("--signed needs --patient, and goes with neither --full nor --coded.")
     with open_study(path) as study, progress_bar() as progress:
@@ -110,11 +119,13 @@ def report(
         scope = None if patient is None else patient_named(results, patient)
         case = Case.of(results, scope.key) if scope else None
         if case and signed:
-            write_as_signed(study, case, out, replace)
+            write_as_signed(study, case, out, replace, signed_version)
         else:
             options = ReportOptions(scope, FULL if full else None, coded, paper)
             write_report(study, results, out, options, progress, replace)
-        said = [*case.cautions, Status.of(case).in_words] if case else results.warnings
+        said = results.warnings
+        if case:
+            said = [*case.cautions, Status.of(case).in_words, by_the_present_model(case)]
         shown = reported(case, signed) if case else results.measurements()
         unrecorded = record_disclosure(study, shown, "a report")
-    click.echo("\n".join([*said, f"Wrote {out}", *unrecorded]))
+    click.echo("\n".join([*filter(None, said), f"Wrote {out}", *unrecorded]))

@@ -243,6 +243,7 @@ def coded(results: Results) -> Results:
         name="Coded study",
         snapshot=snapshot,
         run=coded_run(results.run) if results.run else None,
+        earlier_run=lambda seq: coded_run(run) if (run := results.earlier_run(seq)) else None,
         rows={row.key: row for row in rows},
         maps=_map_values(results.maps, coded_map),
         removed_maps=_map_values(results.removed_maps, coded_map),

@@ -237,14 +237,6 @@ class ReaderView:
     def _parts_by_case(self) -> dict[int | None, list[Measurement]]:
         return measurements_by_case(self._whole)
 
-    def _hidden_in_case(self, patient: int | None) -> Hidden:
-        parts = self._parts_by_case.get(patient, [])
-        return Hidden.among(self._whole, [*parts, *self._in_the_way(patient, parts)], self.reader)
-
-    @cached_property
-    def _hidden_by_case(self) -> dict[int | None, Hidden]:
-        return {patient: self._hidden_in_case(patient) for patient in self._parts_by_case}
-
     def _in_the_way(self, patient: int | None, parts: Iterable[Measurement]) -> list[Measurement]:
         """The measurements for whose sake outlines on the case's slides are hidden."""
         if not self._slides_with_hidden_annotations:
@@ -271,7 +263,7 @@ class ReaderView:
     def case_of(self, patient: int | None) -> ListedCase:
         """It may be a patient on whom nothing has been measured."""
         parts, label = self._parts_by_case.get(patient, []), case_label(self.snapshot, patient)
-        hidden = self._hidden_in_case(patient)
+        hidden = Hidden.among(self._whole, [*parts, *self._in_the_way(patient, parts)], self.reader)
         if hidden.everything:
             return ListedCase(patient, label, hidden, None, self._unscored_case(patient, parts))
         case = Case.of(self.results, patient, parts)
@@ -286,7 +278,7 @@ class ReaderView:
 
     def finished_cases(self) -> list[MeasurementId]:
         """What is hidden of the cases that can be opened at no cost."""
-        free = (hidden for hidden in self._hidden_by_case.values() if not hidden.has_a_cost)
+        free = (listed.hidden for listed in self.cases if not listed.hidden.has_a_cost)
         return [which for hidden in free for which in hidden.finished]
 
     # Counts and answers that tell no grade and no result

@@ -18,7 +18,7 @@ _INTRO = (
 )
 
 
-def _editable(name: str, options: Iterable[str]) -> QComboBox:
+def editable_choice(name: str, options: Iterable[str]) -> QComboBox:
     made = QComboBox()
     made.setAccessibleName(name)
     made.setEditable(True)
@@ -46,11 +46,11 @@ class MarginsDialog(QDialog):
                 self.table.selectRow(index)
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
         known = [target.details for target in session.snapshot.targets.values()]
-        self.margin = _editable(
+        self.margin = editable_choice(
             "Margin", [*MARGINS, *sorted({details.margin for details in known})]
         )
         specimens_in_use = (session.snapshot.targets[key].details.specimen for key in self._keys)
-        self.specimen = _editable("Specimen", specimens_in_use)
+        self.specimen = editable_choice("Specimen", specimens_in_use)
         self._shown = "", ""
         fields = QFormLayout()
         fields.addRow("Margin", self.margin)

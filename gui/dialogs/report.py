@@ -1,12 +1,10 @@
-"""Choosing a report, seeing it, and saving it; and signing a case."""
+"""Choosing a report, seeing it, and saving it."""
 
-from functools import partial
 from pathlib import Path
 
 from PyQt6.QtCore import QLocale, QSignalBlocker
 from PyQt6.QtWidgets import QCheckBox, QDialog, QStackedWidget, QWidget
 
-from core.actions import signing
 from core.errors import UserError
 from core.files import replacing
 from core.progress import Progress
@@ -22,15 +20,14 @@ from core.report.pdf.options import (
     Selection,
     usual_sections,
 )
-from core.report.pdf.signed import as_signed, report_to_sign
-from core.results.cases import answer
+from core.report.pdf.signed import as_signed
 from core.results.cases.case import Case
-from core.results.cases.signature import Status
+from core.results.cases.signature import Status, version_in_words
 from core.words import count
 from gui import preferences
 from gui.dialogs.details import patient_options
-from gui.jobs import Latest, ProgressRow, wait_for
-from gui.messages import ask, ask_where_to_save
+from gui.jobs import Latest, ProgressRow
+from gui.messages import ask_where_to_save
 from gui.panels.pdf_view import PdfView
 from gui.session import Session
 from gui.widgets import (
@@ -47,7 +44,7 @@ from gui.widgets import (
 )
 
 
-def _usual_paper() -> str:
+def usual_paper() -> str:
     uses_letter = QLocale.system().territory() in (
         QLocale.Country.UnitedStates,
         QLocale.Country.Canada,
@@ -56,18 +53,13 @@ def _usual_paper() -> str:
     return remembered if remembered in PAPERS else "Letter" if uses_letter else "A4"
 
 
-def sign_case(parent: QWidget, session: Session, case: Case) -> None:
-    headline, under_it = answer.at_a_glance(case)
-    said = [
-        f"Sign this report as {session.reader_name}?",
-        "\n".join([headline, *under_it]),
-        answer.still_open(case),
-        "The study keeps the signed PDF for good. A later change marks it superseded.",
+def _versions(case: Case) -> list[tuple[str, int | None]]:
+    """List the case as it is now, and then its signed reports, the latest first."""
+    signed = [
+        (version_in_words(number, case.snapshot.readers[signature.stamp.reader], signature), number)
+        for number, signature in enumerate(case.signatures, 1)
     ]
-    ask(parent, "\n\n".join(filter(None, said)), "Sign")
-    making = partial(report_to_sign, session.study, case, session.reader, _usual_paper())
-    made = wait_for(parent, "Making the report", making)
-    session.do(signing.sign, case, made.pdf, made.utc)
+    return [("As it is now", None), *reversed(signed)]
 
 
 class ReportDialog(QDialog):
@@ -90,13 +82,13 @@ class ReportDialog(QDialog):
         titles = [(title, place) for place, (title, _) in enumerate(self._scopes)]
         self.scope = choice("What to report on", titles, self._choose_scope)
         self.paper = choice("Paper", [(name, name) for name in PAPERS], self._make)
-        select(self.paper, _usual_paper())
+        select(self.paper, usual_paper())
         self.sections = {part: QCheckBox(part.value) for part in ReportSection}
         self.coded = QCheckBox("Coded")
-        self.signed = QCheckBox("The PDF that was signed")
-        status = Status.of(case) if case else None
-        self.signed.setChecked(bool(status and status.is_current))
-        for box in (*self.sections.values(), self.coded, self.signed):
+        self.version = choice("Version", _versions(case) if case else (), self._make)
+        if case and Status.of(case).is_current:
+            select(self.version, len(case.signatures))
+        for box in (*self.sections.values(), self.coded):
             box.toggled.connect(self._make)
         self._choices = boxed(
             column(
@@ -110,7 +102,7 @@ class ReportDialog(QDialog):
             )
         )
         self._arrange()
-        self.signed.setVisible(bool(status and status.signature))
+        self.version.setVisible(bool(case and case.signatures))
         self.finished.connect(self._making.drop)
         self.finished.connect(lambda: self.view.show_pdf(None))
         self._choose_scope()
@@ -125,7 +117,7 @@ class ReportDialog(QDialog):
             self._stack.addWidget(part)
         self.pages, self.save = label(role="faint"), button("Save PDF…", self._save, "primary")
         self.save.setDefault(True)
-        side = boxed(column(self.scope, self.signed, self._choices, STRETCH, spacing=10))
+        side = boxed(column(self.scope, self.version, self._choices, STRETCH, spacing=10))
         side.setFixedWidth(210)
         bottom = row(self.pages, STRETCH, button("Cancel", self.reject), self.save)
         self.setLayout(
@@ -156,7 +148,8 @@ class ReportDialog(QDialog):
     def _make(self) -> None:
         study, results = self._session.study, self._results
         sections = frozenset(part for part, box in self.sections.items() if box.isChecked())
-        paper, signed = self.paper.currentData(), self._case if self.signed.isChecked() else None
+        paper, version = self.paper.currentData(), self.version.currentData()
+        signed = self._case if version else None
         options = ReportOptions(self._scope, sections, self.coded.isChecked(), paper)
         self._choices.setVisible(signed is None)
         self.save.setEnabled(False)
@@ -166,7 +159,7 @@ class ReportDialog(QDialog):
         def make(progress: Progress) -> bytes | UserError:
             try:
                 if signed:
-                    return as_signed(study, signed)
+                    return as_signed(study, signed, version)
                 return report_bytes(study, results, options, progress)
             except UserError as error:
                 return error
@@ -187,12 +180,14 @@ class ReportDialog(QDialog):
         self.save.setFocus()
 
     def _stem(self) -> str:
-        if self.coded.isChecked() and not self.signed.isChecked():
+        if self.coded.isChecked() and not self.version.currentData():
             return "Coded report"
         if not isinstance(self._scope, PatientScope):
             return f"{self._results.name} report"
         patient = self._results.snapshot.patient_label(self._scope.key) or self._results.name
-        return "".join(c if c.isalnum() or c in " -" else "_" for c in patient) + " case report"
+        stem = "".join(c if c.isalnum() or c in " -" else "_" for c in patient) + " case report"
+        version = self.version.currentData()
+        return f"{stem}, version {version}" if version and self.version.count() > 2 else stem
 
     def _save(self) -> None:
         path = ask_where_to_save(self, "Save the report", self._stem(), {".pdf": "PDF"})

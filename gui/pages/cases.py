@@ -1,191 +1,127 @@
-"""The Cases page: for each patient, where tumor was called."""
+"""The page of one patient's case."""
 
 from collections.abc import Sequence
 from functools import partial
 
-from PyQt6.QtCore import QSignalBlocker, pyqtSignal
+from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtGui import QAction
-from PyQt6.QtWidgets import QHeaderView, QStackedWidget, QTreeWidget, QTreeWidgetItem, QWidget
+from PyQt6.QtWidgets import QWidget
 
 from core.results.cases import answer
-from core.results.cases.signature import Status
+from core.results.cases.lines import Line
+from core.results.hidden import Hidden
 from core.results.reader_view import ListedCase
 from core.words import count
 from gui import unblinding
 from gui.maps.measuring import RegionFinder
 from gui.panels.case import CasePanel
+from gui.panels.case_pictures import CasePictures
 from gui.session import Session
-from gui.status import StatusLine
-from gui.widgets import EmptyState, Offer, row
+from gui.status import StatusLine, warnings_notice
+from gui.tokens import GAP
+from gui.widgets import Offer, card, row
 
-_FINDING = 1
-_OCCASION = "The Cases page"
+_OCCASION = "The case"
 
 
-class CasesPage(QWidget):
-    """Lists the patients and shows one's case.
-
-    A case is shown whole or not at all, since part of one could read as all clear.
-    """
+class CasePage(QWidget):
+    """A case's results are shown whole or not at all, since part of one could read as all clear."""
 
     wants = pyqtSignal(str)
+    wants_targets = pyqtSignal(list)
     wants_to_grade = pyqtSignal(int)
-    name = "cases"
+    wants_map = pyqtSignal(int)
+    name = "case"
 
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
         self.active = False
-        self._cases: list[ListedCase] = []
-        self.list = QTreeWidget()
-        self.list.setAccessibleName("Patients")
-        self.list.setHeaderLabels(["Patient", "Finding", "Report"])
-        self.list.setRootIsDecorated(False)
-        self.list.setAlternatingRowColors(True)
-        self.list.setFixedWidth(300)
-        if titles := self.list.header():
-            titles.setStretchLastSection(False)
-            titles.setMaximumSectionSize(190)
-            titles.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-            titles.setSectionResizeMode(_FINDING, QHeaderView.ResizeMode.Stretch)
-        self.list.currentItemChanged.connect(self._chosen)
+        self.patient: int | None = None
+        self.current: ListedCase | None = None
+        self.status = StatusLine()
         self.panel = CasePanel(session)
-        self.panel.maps.wants_map.connect(self._open_map)
+        self.panel.wants_back.connect(partial(self.wants.emit, "patients"))
+        self.panel.wants_results.connect(self._show_results)
+        self.panel.table.opened.connect(self._open_margin)
+        self.panel.targets.opened.connect(lambda key: self._open_targets([key]))
+        self.pictures = CasePictures(session)
+        self.pictures.wants_target.connect(lambda key: self._open_targets([key]))
+        self.pictures.wants_map.connect(self.wants_map)
         self._finder = RegionFinder(self.refresh)
-        self.empty = EmptyState()
-        self._stack = QStackedWidget()
-        self._stack.addWidget(self.panel)
-        self._stack.addWidget(self.empty)
-        self.setLayout(row(self.list, (self._stack, 1), margin=8, spacing=10))
+        cards = (card(self.panel), 2), (card(self.pictures), 1)
+        self.setLayout(row(*cards, margin=GAP, spacing=GAP))
         session.changed.connect(self.refresh)
 
-    def menus(self, of_target: Sequence[QAction]) -> dict[str, list[Sequence[QAction]]]:
+    def menus(self, of_target: Sequence[QAction] = ()) -> dict[str, list[Sequence[QAction]]]:
         return {}
+
+    def show_patient(self, key: int | None) -> None:
+        self.panel.save()
+        self.patient = key
+        self.refresh()
 
     def enter(self) -> None:
         self.active = True
         self.refresh()
-        self.list.setFocus()
+        self.panel.table.setFocus()
 
     def leave(self) -> None:
-        self.panel.save_comment()
+        self.panel.save()
         self.active = False
 
-    @property
-    def current(self) -> ListedCase | None:
-        index = self.list.currentIndex().row()
-        return self._cases[index] if 0 <= index < len(self._cases) else None
-
-    def _open_map(self, key: int) -> None:
-        self._session.place.maps = key
-        self.wants.emit("maps")
+    def report(self) -> None:
+        self.panel.report()
 
     def refresh(self) -> None:
         if not self.active:
             return
-        self._cases = self._session.view.cases
-        patients = [case.patient for case in self._cases]
-        wanted = self._session.place.cases
-        with QSignalBlocker(self.list):
-            self.list.clear()
-            items = [QTreeWidgetItem(self.list, _line(listed)) for listed in self._cases]
-            if items:
-                seen = (n for n, listed in enumerate(self._cases) if listed.case)
-                index = patients.index(wanted) if wanted in patients else next(seen, 0)
-                self.list.setCurrentItem(items[index])
-                if self._cases[index].case:  # or new results could turn to another
-                    self._session.place.cases = patients[index]
-        for item in items:
-            item.setToolTip(_FINDING, item.text(_FINDING))
-        self._show()
-
-    def _chosen(self) -> None:
-        if case := self.current:
-            self._session.place.cases = case.patient
-        self.panel.save_comment()
-        self._show()
-
-    def _show(self) -> None:
-        listed = self.current
-        if listed is None:
-            offer = "Import…", partial(self.wants.emit, "import")
-            self.empty.say("This study has no targets yet", "Import spectra first.", offer)
-        elif (case := listed.case) is None:
-            self._explain_blindness(listed)
-        elif not self._finder.has_found(case.maps):
-            self.empty.say(case.label, "Finding the regions of tumor on the map…")
-        else:
-            self.panel.show_case(case)
-            self._stack.setCurrentWidget(self.panel)
+        view = self._session.view
+        if self.patient is not None and self.patient not in view.snapshot.patients:
+            self.wants.emit("patients")
             return
-        self._stack.setCurrentWidget(self.empty)
+        self.current = listed = view.case_of(self.patient)
+        case, is_blind = listed.shown, listed.case is None
+        has_regions = not is_blind and self._finder.has_found(case.maps)
+        if is_blind:
+            why, offers = self._what_is_left(listed.hidden)
+            self.panel.show_blind(case, why, *offers)
+            self.status.say("Click a margin's histology or distance to state it" if case.lines else "")
+        else:
+            self.panel.show_case(case, has_regions)
+            warnings = [*case.cautions, *answer.withdrawn(case)]
+            hint = "Double-click a margin to see its targets" if case.lines else ""
+            self.status.say(hint, *warnings_notice(self, warnings))
+        self.pictures.show_case(case, is_blind, has_regions)
 
-    def _explain_blindness(self, listed: ListedCase) -> None:
-        hidden, asking = listed.hidden, (self, self._session, _OCCASION)
-        offers: list[Offer] = [
-            (
-                "Show this case…",
-                partial(unblinding.show_all, *asking, hidden.everything, is_part=True),
-            )
-        ]
-        words = "You have not seen all of this patient's results yet."
-        unseen_maps = [which.key for which in hidden.maps if which.key in self._session.view.maps]
+    def _what_is_left(self, hidden: Hidden) -> tuple[str, list[Offer]]:
+        """Say what the reader can still do blind elsewhere, and offer the way there."""
         if hidden.to_grade:
             left = count(len(hidden.to_grade), "target")
-            words = f"You have {left} of this patient still to grade, and stay blind until then."
-            offers.append(
-                ("Go to Grade", partial(self.wants_to_grade.emit, hidden.to_grade[0].key))
-            )
-        elif hidden.for_consensus:
-            words = (
-                f"Readers differ on {count(len(hidden.for_consensus), 'field')} of this patient."
-            )
-            offers.insert(0, ("Consensus…", partial(self.wants.emit, "consensus")))
-        elif unseen_maps:
-            words = "You are still blind to this patient's map, so you can align and outline it."
-            offers.append(("Go to the map", partial(self._open_map, unseen_maps[0])))
-        if len(self._cases) > 1:
-            offers.append(("Show all cases…", partial(unblinding.show_every_case, *asking)))
-        self.empty.say(f"{listed.label} is not shown yet", words, *offers)
+            grade = partial(self.wants_to_grade.emit, hidden.to_grade[0].key)
+            return f"You have {left} of this patient still to grade.", [("Go to Grade", grade)]
+        if hidden.for_consensus:
+            fields = count(len(hidden.for_consensus), "field")
+            consensus = partial(self.wants.emit, "consensus")
+            return f"Readers differ on {fields} of this patient.", [("Consensus…", consensus)]
+        if unseen := [which.key for which in hidden.maps if which.key in self._session.view.maps]:
+            words = "You can still align and outline this patient's map blind."
+            return words, [("Go to the map", partial(self.wants_map.emit, unseen[0]))]
+        return "", []
 
+    def _show_results(self) -> None:
+        if self.current:
+            everything = self.current.hidden.everything
+            unblinding.show_all(self, self._session, _OCCASION, everything, is_part=True)
 
-class CasePage(CasesPage):
-    """One patient's case."""
+    def _open_margin(self, line: Line) -> None:
+        if line.margin.rows:
+            self._open_targets([target.key for target in line.margin.rows])
+        elif line.margin.maps:
+            self.wants_map.emit(line.margin.maps[0].key)
 
-    name = "case"
-    wants_targets = pyqtSignal(list)
-    wants_map = pyqtSignal(int)
-
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
-        self.patient: int | None = None
-        self.status = StatusLine()
-        self.list.hide()
-        self.panel.wants_targets.connect(self.wants_targets)
-
-    def show_patient(self, key: int | None) -> None:
-        self.panel.save_comment()
-        self.patient = key
-        self.refresh()
-
-    @property
-    def current(self) -> ListedCase | None:
-        return next((listed for listed in self._cases if listed.patient == self.patient), None)
-
-    def refresh(self) -> None:
-        if self.active:
-            self._cases = self._session.view.cases
-            self._show()
-
-    def report(self) -> None:
+    def _open_targets(self, keys: list[int]) -> None:
         if self.current and self.current.case:
-            self.panel.pdf.click()
-
-    def _open_map(self, key: int) -> None:
-        self.wants_map.emit(key)
-
-
-def _line(listed: ListedCase) -> list[str]:
-    if listed.case is None:
-        return [listed.label, "blind", ""]
-    return [listed.label, answer.in_short(listed.case), Status.of(listed.case).word]
+            self.wants_targets.emit(keys)
+        else:
+            self.wants_to_grade.emit(keys[0])

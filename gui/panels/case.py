@@ -1,202 +1,244 @@
-"""One patient's case: the answer, the margins, the pictures and the comment."""
+"""One patient's case: the answer, the margins, the comment and the signature."""
 
-from typing import Any
+from collections.abc import Callable
+from functools import partial
 
-from PyQt6.QtCore import QModelIndex, QPointF, QTimer, pyqtSignal
-from PyQt6.QtGui import QFont
-from PyQt6.QtWidgets import QPlainTextEdit, QWidget
+from PyQt6.QtCore import QTimer, pyqtSignal
+from PyQt6.QtWidgets import QMenu, QPlainTextEdit, QWidget
 
 from core.actions import signing, specimens
-from core.photos import read_photo
-from core.results.cases import answer
-from core.results.cases.case import Case, Urgency, why_no_call
-from core.results.cases.signature import Status
-from core.review.calls import Call
-from core.study.records import SlideRecord
+from core.results.cases import answer, trust
+from core.results.cases.case import Case
+from core.results.cases.lines import Line
+from core.results.cases.signature import Stage, Status
+from core.words import count
+from gui.dialogs import case_details
 from gui.dialogs.margins import MarginsDialog
-from gui.maps.of_case import CaseMaps
-from gui.messages import ask_file, run_dialog
-from gui.panels.legend import BinLegend, result_marker, swatch
-from gui.panels.photo import PhotoPanel
-from gui.panels.slide_tabs import SlideBeside
-from gui.panels.tables import LazyTable, Role
+from gui.expander import Expander
+from gui.messages import run_dialog
+from gui.panels.case_margins import MarginTable
+from gui.panels.case_targets import CaseTargets
 from gui.session import Session
-from gui.slide_view.overlays import Marker
-from gui.widgets import STRETCH, Banner, boxed, button, column, label, row, set_role, tooltip
+from gui.tokens import GAP
+from gui.widgets import (
+    STRETCH,
+    Banner,
+    ElidedLabel,
+    Offer,
+    boxed,
+    button,
+    column,
+    label,
+    menu_button,
+    row,
+    scrolling,
+    set_role,
+    tooltip,
+)
 
-_P_COLUMN = 4
-_MOST_LINES_BY_PICTURES = 7
 _SAVE_AFTER_MS = 3_000
-_ROLES = {Urgency.TUMOR: "alarm", Urgency.OPEN: "doubt", Urgency.NONE_CALLED: "calm"}
-
-
-def _has_pictures(case: Case) -> bool:
-    return case.has_photo or bool(case.slides or case.maps)
 
 
 class CasePanel(QWidget):
-    wants_targets = pyqtSignal(list)
+    """Shows a case or, to a reader who is still blind, its margins without anything from Raman."""
+
+    wants_back = pyqtSignal()
+    wants_results = pyqtSignal()
 
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
         self.case: Case | None = None
-        self._cells: list[list[str]] = []
+        self._is_blind = self._lists_every_face = False
         self._stored_comment = ""
-        self.headline = label(wrap=True)
-        self.not_probed = label(wrap=True)
+        self.about = ElidedLabel(role="faint")
+        self.headline, self.under_it = label(role="answer", wrap=True), label(wrap=True)
         self.caution = Banner()
-        self.table = LazyTable("Margins")
-        self.table.activated.connect(self._open_margin)
-        self.photo = PhotoPanel(session, result_marker)
-        self.photo.picked.connect(lambda key: self.wants_targets.emit([key]))
-        self.slides = SlideBeside(session, self._markers_on)
-        self.maps = CaseMaps(session, self._markers_on)
-        self.legend = BinLegend()
-        self.model = label(role="faint", wrap=True)
+        self._make_margins()
+        self.targets = CaseTargets()
+        self._make_comment()
+        self.trust = label(role="faint", wrap=True)
+        self.model = Expander("", self.trust)
+        self.present_answer = label(role="faint", wrap=True)
+        self._amend_anew = button("Amend with it…", partial(self._sign, True), "link")
+        self._present = boxed(row((self.present_answer, 1), self._amend_anew, spacing=GAP))
+        self.status = ElidedLabel()
+        self.pdf = button("PDF…", self.report)
+        self.sign = button("Sign…", self._sign, "primary")
+        self._show_results = button("Show the results…", self._ask_for_results, "primary")
+        self._arrange()
+
+    def _make_margins(self) -> None:
+        self.table = MarginTable(self._session)
+        self.table.wants_shave.connect(self._declare_shave)
+        self.problem = label(role="bad", wrap=True)
+        self.table.refused.connect(self._say_problem)
+        self._list_faces = button("State the histology by margin", self._show_every_face, "link")
+        self._accept = button("", self._accept_proposals, "link")
+        self.menu = QMenu(self)
+        self.menu.aboutToShow.connect(self._fill_menu)
+        self._edit = menu_button("Edit", self.menu, "link")
+
+    def _make_comment(self) -> None:
         self.comment = QPlainTextEdit()
+        self.comment.setAccessibleName("Comment")
         self.comment.setPlaceholderText("Comment, for the report")
         self.comment.setTabChangesFocus(True)
         self.comment.setFixedHeight(3 * self.fontMetrics().height() + 6)
-        self.comment.setReadOnly(bool(session.study.read_only))
+        self.comment.setReadOnly(bool(self._session.study.read_only))
         self._saving = QTimer(self)
         self._saving.setSingleShot(True)
-        self._saving.timeout.connect(self.save_comment)
+        self._saving.timeout.connect(self._save_comment)
         self.comment.textChanged.connect(lambda: self._saving.start(_SAVE_AFTER_MS))
-        self.status = label(wrap=True)
-        self._add_photo = button("Add a photo…", self._choose_photo)
-        self._set_margins = button("Margins…", self._edit_margins)
-        self.sign = button("Sign…", self._sign)
-        self.pdf = button("PDF…", self._report)
-        self._pictures = boxed(
-            column(
-                row((self.photo, 2), (self.maps, 3), (self.slides, 3), spacing=10),
-                self.legend,
-                spacing=3,
-            )
-        )
-        self._hint = label(role="small")
-        self.setLayout(
+
+    def _arrange(self) -> None:
+        back = button("‹ Patients", self.wants_back.emit, "link")
+        self.body = scrolling(
             column(
                 self.headline,
-                self.not_probed,
+                self.under_it,
                 self.caution,
-                (self.table, 100),
-                row(self._hint, STRETCH, self._add_photo, self._set_margins),
-                (self._pictures, 100),
-                STRETCH,
+                self.table,
+                self.problem,
+                row(self._list_faces, self._accept, STRETCH),
+                self.targets,
+                self.comment,
                 self.model,
-                row((self.comment, 3), (self.status, 2), self.sign, self.pdf, spacing=10),
-                spacing=5,
+                self._present,
+                STRETCH,
+            )
+        )
+        self.setLayout(
+            column(
+                row(back, (self.about, 1), self._edit, spacing=GAP),
+                (self.body, 1),
+                row((self.status, 1), self.pdf, self.sign, self._show_results, spacing=GAP),
             )
         )
 
-    def show_case(self, case: Case) -> None:
-        """Show a case. Call `save_comment` before showing another patient's."""
-        is_typing = self.case and self.case.patient == case.patient and self._has_new_comment
-        self.case = case
-        headline, under_it = answer.at_a_glance(case)
-        self.headline.setText(headline)
-        set_role(self.headline, _ROLES[case.urgency])
-        bullet = "▸\N{NO-BREAK SPACE}" if len(under_it) > 1 else ""
-        self.not_probed.setText("   ".join(bullet + words for words in under_it))
-        set_role(self.not_probed, "" if bullet else "strong")
-        self.not_probed.setVisible(bool(self.not_probed.text()))
-        can_change = not self._session.study.read_only
-        offers = (
-            [("Check the classes…", self._check_classes)] if can_change and case.unchecked else []
+    # Showing
+
+    def show_case(self, case: Case, has_regions: bool) -> None:
+        """Show a case. Call `save` before showing another patient's."""
+        self._show_margins(case, is_blind=False)
+        self._say(*answer.at_a_glance(case, has_regions))
+        offers = [("Check the classes…", self._check_classes)] if case.unchecked else []
+        self.caution.say(
+            case.why_unsignable if offers else "", *(offers if self._can_change else ())
         )
-        self.caution.say(" ".join([*case.cautions, *answer.withdrawn(case)]), *offers)
-        self._show_table(case)
-        self._show_pictures(case)
-        self.model.setText(answer.model_in_words(case.own_results))
-        if not is_typing and self.comment.toPlainText().strip() != case.comment:
+        if self.comment.toPlainText().strip() != case.comment and not self._has_new_comment:
             self.comment.setPlainText(case.comment)
         self._stored_comment = case.comment
+        self.model.set_title(f"{trust.model_in_short(case)}. How accurate it has been")
+        self.model.setVisible(case.model is not None)
+        self.trust.setText(f"{trust.model_in_words(case.own_results)} {trust.SPOTS_ONLY}")
+        self._show_status(case)
+
+    def show_blind(self, case: Case, why: str, *offers: Offer) -> None:
+        self._show_margins(case, is_blind=True)
+        hint = "What you state here is blind, until you show them."
+        self._say("The results are hidden", [hint] if self._can_change and case.patient else [])
+        self.caution.say(why, *offers)
+        for part in (self.model, self._present):
+            part.hide()
+        self.trust.clear()
+        self.status.setText("")
+
+    def _show_margins(self, case: Case, is_blind: bool) -> None:
+        if self.case is None or (self.case.patient, self._is_blind) != (case.patient, is_blind):
+            self._stored_comment, self._lists_every_face = "", False
+            self.comment.clear()
+            self._say_problem("")
+        self.case, self._is_blind = case, is_blind
+        self.about.setText(" · ".join([case.label, *answer.about(case)]))
+        can_state = self._can_change and case.patient is not None
+        is_wanted = case.snapshot.margins.is_in_use or case.ink or not case.measurements
+        lines = case.listed(can_state and (self._lists_every_face or bool(is_wanted)))
+        self.table.show_lines(lines, is_blind, can_state)
+        self.table.setVisible(bool(lines))
+        self._list_faces.setVisible(can_state and not lines)
+        proposed = len(self._proposed_lines())
+        self._accept.setText(f"Accept what the outlines propose for {count(proposed, 'margin')}")
+        self._accept.setVisible(can_state and bool(proposed))
+        self._edit.setVisible(self._can_change)
+        self.targets.show_case(case, is_blind)
+        for part in (self.comment, self.pdf, self.sign):
+            part.setVisible(not is_blind)
+        self._show_results.setVisible(is_blind)
+
+    def _say(self, headline: str, under_it: list[str]) -> None:
+        self.headline.setText(headline)
+        self.under_it.setText(" ".join(under_it))
+        self.under_it.setVisible(bool(under_it))
+
+    def _say_problem(self, words: str) -> None:
+        self.problem.setText(words)
+        self.problem.setVisible(bool(words))
+
+    def _show_status(self, case: Case) -> None:
         status = Status.of(case)
         self.status.setText(status.in_words)
-        set_role(self.status, "good" if status.is_current else "bad" if status.signature else "")
-        self._set_margins.setEnabled(can_change and bool(case.rows))
-        self.sign.setEnabled(can_change and not status.is_current and not case.why_unsignable)
-        self._add_photo.setVisible(can_change and case.patient is not None and not case.has_photo)
+        self.status.setToolTip(tooltip(status.in_words, *status.changes(case)))
+        set_role(self.status, "caution" if status.stage == Stage.CHANGED else "faint")
+        can_sign = self._can_change and bool(case.measurements) and not case.why_unsignable
+        self.sign.setText("Amend…" if status.signatures else "Sign…")
+        self.sign.setEnabled(can_sign)
+        set_role(self.sign, "" if status.is_current else "primary")
+        self.pdf.setEnabled(bool(case.measurements))
+        self.present_answer.setText(answer.by_the_present_model(case))
+        self._present.setVisible(bool(self.present_answer.text()))
+        self._amend_anew.setVisible(can_sign)
 
-    def _show_table(self, case: Case) -> None:
-        self._cells = [answer.cells(case, margin) for margin in case.margins]
-        self.table.fill(answer.header(case), len(self._cells), self._cell)
-        self.table.fit_columns(260)
-        least = self._table_height(min(len(self._cells), _MOST_LINES_BY_PICTURES))
-        self.table.setMinimumHeight(least)
-        self.table.setMaximumHeight(
-            least if _has_pictures(case) else self._table_height(len(self._cells))
-        )
-        opens = "its targets or its map" if case.maps else "its targets"
-        self._hint.setText(f"Double-click a line to see {opens}.")
-
-    def _table_height(self, lines: int) -> int:
-        around = self.table.titles.sizeHint().height() + 2 * self.table.frameWidth()
-        return around + lines * self.table.rowHeight(0)
-
-    def _cell(self, index: int, column: int, role: int) -> Any:
-        assert self.case
-        margin = self.case.margins[index]
-        if role == Role.DisplayRole:
-            return self._cells[index][column]
-        if role == Role.DecorationRole and column == _P_COLUMN and margin.rows:
-            return swatch(margin.highest.bin if margin.highest else None)
-        is_unknown = margin.called(Call.NONE) or not margin.is_probed
-        if role == Role.FontRole and (margin.urgency == Urgency.TUMOR or is_unknown):
-            font = QFont(self.font())
-            font.setBold(True)
-            return font
-        if role == Role.ToolTipRole:
-            reasons = dict.fromkeys(map(why_no_call, margin.called(Call.NONE)))
-            return tooltip(self._cells[index][column], *reasons)
-        return None
-
-    def _show_pictures(self, case: Case) -> None:
-        self.photo.show_patient(case.patient, case.rows, None)
-        self.photo.setVisible(case.has_photo)
-        self.maps.offer(case.maps)
-        under_maps = [result.on_slide.slide for result in case.maps if result.on_slide]
-        self.slides.offer([slide for slide in case.slides if slide not in under_maps], None)
-        self.legend.setVisible(bool(case.rows))
-        self._pictures.setVisible(_has_pictures(case))
-
-    def _markers_on(self, slide: SlideRecord) -> list[Marker]:
-        rows = self.case.rows if self.case else []
-        return [
-            result_marker(target, QPointF(target.position.x_px, target.position.y_px))
-            for target in rows
-            if target.position and target.position.slide == slide.key
-        ]
-
-    def _open_margin(self, index: QModelIndex) -> None:
-        if self.case and (rows := self.case.margins[index.row()].rows):
-            self.wants_targets.emit([target.key for target in rows])
-        elif self.case and (shown := self.case.margins[index.row()].map):
-            self.maps.wants_map.emit(shown.key)
+    # Changing
 
     @property
-    def _has_new_comment(self) -> bool:
-        return self.comment.toPlainText().strip() != self._stored_comment
+    def _can_change(self) -> bool:
+        return not self._session.study.read_only
 
-    def save_comment(self) -> None:
-        self._saving.stop()
-        if self.case and self._has_new_comment:
-            self._session.do(signing.set_comment, self.case.patient, self.comment.toPlainText())
+    def _fill_menu(self) -> None:
+        self.menu.clear()
+        self.save()
+        if (case := self.case) is None:
+            return
+        asking, has_patient = (self, self._session, case), case.patient is not None
+        commands: list[tuple[str, Callable[[], None], bool]] = [
+            ("The patient's details…", partial(case_details.edit_details, *asking), has_patient),
+            ("The targets' margins…", self._edit_margins, bool(case.rows)),
+            ("Another margin…", partial(case_details.add_margin, *asking), has_patient),
+            ("Declare a shave…", self._declare_shave, has_patient),
+        ]
+        for shave in case.snapshot.margins.shaves_of(case.patient):
+            taking_back = partial(case_details.take_back_shave, *asking, shave.specimen)
+            commands.append((f'"{shave.specimen}" is no shave…', taking_back, True))
+        if case.present and not case.why_unsignable:
+            commands.append(("Amend with the present model…", partial(self._sign, True), True))
+        for words, command, applies in commands:
+            if applies:
+                self.menu.addAction(words.replace("&", "&&"), command)
 
-    def _report(self) -> None:
-        from gui.dialogs.report import ReportDialog
+    def _show_every_face(self) -> None:
+        self._lists_every_face = True
+        self._session.changed.emit()
 
-        self.save_comment()
-        run_dialog(ReportDialog(self, self._session, [], self.case))
+    def _proposed_lines(self) -> list[Line]:
+        lines = (line for line in self.table.rows if isinstance(line, Line))
+        return [line for line in lines if line.proposal and line.finding is None]
 
-    def _sign(self) -> None:
-        from gui.dialogs.report import sign_case
+    def _accept_proposals(self) -> None:
+        self.save()
+        found = [(line.margin, line.proposal) for line in self._proposed_lines()]
+        self._session.do(specimens.state_findings, found)
 
-        self.save_comment()
+    def _declare_shave(self, line: Line | None = None) -> None:
         if self.case:
-            sign_case(self, self._session, self.case)
+            chosen = line or self.table.line_at(self.table.currentIndex())
+            case_details.declare_shave(self, self._session, self.case, chosen)
+
+    def _edit_margins(self) -> None:
+        if self.case:
+            line = self.table.line_at(self.table.currentIndex())
+            keys = [target.key for target in line.margin.rows] if line else []
+            run_dialog(MarginsDialog(self, self._session, self.case.patient, keys))
 
     def _check_classes(self) -> None:
         from gui.dialogs.qupath_questions import check_case
@@ -204,13 +246,38 @@ class CasePanel(QWidget):
         if self.case:
             check_case(self, self._session, self.case)
 
-    def _choose_photo(self) -> None:
-        if self.case and self.case.patient:
-            photo = read_photo(ask_file(self, "Choose a photo or sketch of the specimen"))
-            self._session.do(specimens.set_photo, self.case.patient, photo)
+    @property
+    def _has_new_comment(self) -> bool:
+        return self.comment.toPlainText().strip() != self._stored_comment
 
-    def _edit_margins(self) -> None:
-        if self.case:
-            lines = {index.row() for index in self.table.selectedIndexes()}
-            keys = [target.key for line in lines for target in self.case.margins[line].rows]
-            run_dialog(MarginsDialog(self, self._session, self.case.patient, keys))
+    def _save_comment(self) -> None:
+        self._saving.stop()
+        if self.case and self._has_new_comment:
+            self._session.do(signing.set_comment, self.case.patient, self.comment.toPlainText())
+
+    def save(self) -> None:
+        """Store what is being typed."""
+        self.table.finish_typing()
+        self._save_comment()
+
+    # Results and reports
+
+    def _ask_for_results(self) -> None:
+        self.save()
+        self.wants_results.emit()
+
+    def report(self) -> None:
+        from gui.dialogs.report import ReportDialog
+
+        if self._is_blind:
+            self._ask_for_results()
+        self.save()
+        if not self._is_blind:
+            run_dialog(ReportDialog(self, self._session, [], self.case))
+
+    def _sign(self, with_present_model: bool = False) -> None:
+        from gui.dialogs.signing import sign_case
+
+        self.save()
+        if case := self.case and (self.case.present if with_present_model else self.case):
+            sign_case(self, self._session, case)

@@ -5,7 +5,7 @@ from functools import partial
 
 from PyQt6.QtCore import QPointF, Qt, pyqtSignal
 from PyQt6.QtGui import QImage
-from PyQt6.QtWidgets import QMenu, QPushButton, QSizePolicy, QWidget
+from PyQt6.QtWidgets import QMenu, QSizePolicy, QWidget
 
 from core.actions import specimens
 from core.report.colors import FIELD
@@ -15,7 +15,7 @@ from gui.slide_view.layers import PictureLayer, Scene
 from gui.slide_view.overlays import Marker
 from gui.slide_view.target_layers import TargetsLayer
 from gui.slide_view.view import Mode, SlideView
-from gui.widgets import button, column, label, row
+from gui.widgets import button, column, label, menu_button, row, section
 
 _MOST_OFFERED = 60
 
@@ -40,16 +40,15 @@ class PhotoPanel(QWidget):
         self.view.setMinimumSize(160, 130)
         self.view.setAccessibleName("Specimen photo")
         self.view.placed.connect(self._place)
-        self.words = label(role="faint")
+        self._title, self.words = section("Specimen"), label()
         self.words.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self._menu = QMenu(self)
         self._menu.aboutToShow.connect(self._list_targets)
-        self._place_button = QPushButton("Place a target")
-        self._place_button.setMenu(self._menu)
-        self._done = button("Done", partial(self.begin_placing, None))
+        self._place_button = menu_button("Place a target", self._menu, "link")
+        self._done = button("Done", partial(self.begin_placing, None), "link")
         for placing_button in (self._place_button, self._done):
             placing_button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        top = row((self.words, 1), self._place_button, self._done)
+        top = row(self._title, (self.words, 1), self._place_button, self._done)
         self.setLayout(column(top, (self.view, 1), spacing=3))
 
     @property
@@ -83,7 +82,8 @@ class PhotoPanel(QWidget):
         self.view.set_scene(Scene(surface, [self._picture, self.targets]))
         self.view.set_mode(Mode.PLACE if self._placing else Mode.PAN)
         placing = self._placing
-        self.words.setText(f"Click where {_named(placing)} was." if placing else "Specimen")
+        self.words.setText(f"Click where {_named(placing)} was." if placing else "")
+        self._title.setVisible(not placing)
         self._place_button.setVisible(not placing and not self._session.study.read_only)
         self._done.setVisible(placing is not None)
 

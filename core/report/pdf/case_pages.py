@@ -1,5 +1,6 @@
-"""The report of one patient's case, for the surgeon and for whoever signs it."""
+"""The synoptic report of one patient's case, for the surgeon and for whoever signs it."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from core.report.pdf import pictures
@@ -7,9 +8,12 @@ from core.report.pdf.gallery import galleries, legend, lines_key
 from core.report.pdf.map_panel import map_key, map_panel
 from core.report.pdf.panels import Panel, SlidePanel, photo_panel
 from core.report.pdf.pictures import SlideOpener
-from core.report.pdf.text import answer_box, heading, made_now, say, tables
-from core.results.cases import answer
-from core.results.cases.case import Case, Urgency, call_of, histology_in_words
+from core.report.pdf.text import answer_box, draw_text, heading, made_now, say, tables
+from core.report.style import short
+from core.results.cases import answer, trust
+from core.results.cases.case import Case, Urgency, histology_in_words, shows_tumor
+from core.results.cases.lines import HEADER, Line, by_specimen
+from core.results.cases.signature import Stage, Status
 from core.results.map_results import MapResult
 from core.results.map_words import (
     REGION_HEADER,
@@ -18,15 +22,18 @@ from core.results.map_words import (
     listed_regions,
     region_cells,
 )
+from core.results.margins import call_of
 from core.review.calls import Call
 from core.review.worklist import Row
+from core.study.margin_records import Histology
 from core.study.on_slides import slides_of
+from core.words import capitalized, count
 
-_P_COLUMN = 4
 _MOST_PICTURES_A_PAGE = 12
-_LONGEST_SINGLE_LIST = 6
+_LONGEST_SINGLE_LIST = 4
+_MOST_LISTED = 40
+_LONGEST_HEADING = 100
 _NOT_ALIGNED = "It is not aligned with a slide, so its distance to the ink is not known."
-_CALLS = {Call.TUMOR: "tumor", Call.NO_TUMOR: "not tumor", Call.NONE: "none"}
 _BOXES = {
     Urgency.TUMOR: ("#e86a00", "#fdeee0"),
     Urgency.OPEN: ("#6b6b6b", "#fff0c2"),
@@ -35,52 +42,137 @@ _BOXES = {
 """The edge and the ground. None is green, which would say "clear"."""
 
 
+@dataclass(frozen=True)
+class Signing:
+    """What a report says of its signature."""
+
+    status: Status
+    why: str = ""
+    changes: tuple[str, ...] = ()
+    present_answer: str = ""
+
+    @classmethod
+    def of(cls, case: Case, status: Status | None = None) -> "Signing":
+        status = status or Status.of(case)
+        why = status.signature.reason if status.signature and status.is_current else ""
+        return cls(status, why, tuple(status.changes(case)), answer.by_the_present_model(case))
+
+    @property
+    def mark(self) -> str:
+        """Return the word that heads every page."""
+        return self.status.word if self.status.is_current else Stage.DRAFT
+
+
 def first_line(case: Case, width: float) -> Any:
-    return answer_box(*answer.at_a_glance(case), *_BOXES[case.urgency], width)
+    """Return the case's answer in a box, for a list of patients."""
+    raman, under_it = answer.at_a_glance(case)
+    return answer_box(f"{case.label}: {raman}", under_it, *_BOXES[case.urgency], width)
+
+
+def _opening(case: Case, signing: Signing, is_extended: bool) -> list[Any]:
+    title = "Amended case report" if signing.mark == Stage.AMENDED else "Case report"
+    story = [say(f"{title}: {case.label}", "section", bookmark=0)]
+    if about := answer.about(case):
+        story.append(say(capitalized(" · ".join(about))))
+    status = [signing.status.in_words, f"Report made {made_now()}."]
+    if is_extended and signing.status.is_current:
+        status.append("The signature does not cover the sections that follow the case.")
+    if case.results.simulated:
+        status.append(answer.SIMULATED)
+    story.append(say(" ".join(status), "status"))
+    if signing.changes and (replaced := signing.status.replaced):
+        said = [f"Why it was amended: {signing.why}"] if signing.why else []
+        said.append(f"What changed since the report of {replaced.stamp.when}:")
+        story.append(
+            say("\n".join([*said, *(f"• {words}" for words in signing.changes)]), "warning")
+        )
+    return story
 
 
 def _margins(case: Case, width: float) -> list[Any]:
+    """Return one table for all specimens, so that their columns line up."""
+    specimens = by_specimen(case.lines)
+    has_outlines = any(line.unheeded_ink for line in case.lines)
+    header = [*HEADER, "By the outlines"] if has_outlines else HEADER
     rows: list[list[Any]] = []
-    for margin in case.margins:
-        rows.append([*answer.cells(case, margin)])
-        if margin.rows:
-            rows[-1][_P_COLUMN] = pictures.p_tumor(margin.highest)
-    strong = {n for n, margin in enumerate(case.margins) if margin.urgency != Urgency.NONE_CALLED}
-    return tables(answer.header(case), rows, width, strong)
+    grave = set()
+    for title, lines in specimens.items():
+        if title:
+            rows.append([_across(title), *[""] * (len(header) - 1)])
+        for line in lines:
+            if line.call == Call.TUMOR or line.histology == Histology.POSITIVE:
+                grave.add(len(rows))
+            rows.append(_margin(line, has_outlines))
+    return tables(header, rows, width, grave)
 
 
-def _target(case: Case, row: Row, margin: str) -> list[Any]:
-    histology = [histology_in_words(row, case.snapshot), row.target.details.tissue]
-    return [
-        row.target.label,
-        margin,
-        _CALLS[call_of(row)],
-        pictures.p_tumor(row),
-        ", ".join(filter(None, histology)),
-    ]
+def _across(title: str) -> Any:
+    """Return a specimen's heading, which runs on across its row and so widens no column."""
+    words = short(capitalized(title), _LONGEST_HEADING)
+    return pictures.PaintedBox(0, 16, lambda canvas: draw_text(canvas, 0, 2, words, 9))
+
+
+def _margin(line: Line, has_outlines: bool) -> list[str]:
+    name, raman, spots, p_tumor, histology, *distances = line.cells
+    outlined = [answer.ink_in_words(line.unheeded_ink)] if has_outlines else []
+    return [name, raman, spots, p_tumor, histology or "Not stated", *distances, *outlined]
 
 
 def _targets(case: Case, width: float) -> list[Any]:
-    """List the targets, unless the table of margins already has a line for each."""
-    if all(len(margin.rows) < 2 for margin in case.margins):
-        return []
-    header = ["Target", "Margin", "Call", "P(tumor)", "Histology"]
+    """List the targets. Of many, only the ones that matter most."""
+    listed, said = case.rows, []
+    if len(listed) > _MOST_LISTED:
+        notable = [row for row in listed if call_of(row) != Call.NO_TUMOR or shows_tumor(row)]
+        notable.sort(key=lambda row: (not shows_tumor(row), -(row.p_tumor or 0)))
+        notable.sort(key=lambda row: call_of(row) == Call.TUMOR and shows_tumor(row))
+        listed = sorted(notable[:_MOST_LISTED], key=lambda row: row.id_order)
+        said.append(say(_not_listed(case, listed), "caption"))
+    titles = {row.key: line.title for line in case.lines for row in line.margin.rows}
+    header = ["Target", *(["Margin"] if titles else []), "Raman", "P", "Histology there"]
     rows = [
-        _target(case, row, margin.title if margin.name else "")
-        for margin in case.margins
-        for row in margin.rows
+        [row.target.label, *([titles.get(row.key, "")] if titles else []), *_target(case, row)]
+        for row in listed
     ]
     if len(rows) > _LONGEST_SINGLE_LIST:
         half, blank = (len(rows) + 1) // 2, [""] * len(header)
         pairs = zip(rows[:half], [*rows[half:], blank], strict=False)
-        header, rows = [*header, "", *header], [[*left, "", *right] for left, right in pairs]
-    return [*heading("Targets"), *tables(header, rows, width)]
+        header, rows = [*header, *header], [[*left, *right] for left, right in pairs]
+    return [*heading("Targets"), *tables(header, rows, width), *said] if case.rows else []
+
+
+def _not_listed(case: Case, listed: list[Row]) -> str:
+    rest = set(case.rows).difference(listed)
+    calls = answer.calls_in_words(list(rest))
+    return f"Not listed: {count(len(rest), 'target')} ({calls}). The export has every target."
+
+
+def _target(case: Case, row: Row) -> list[Any]:
+    histology = [histology_in_words(row, case.snapshot), row.target.details.tissue]
+    p_tumor = "" if row.p_tumor is None else pictures.p_tumor(row)
+    raman = call_of(row).words if row.opinion else "Not scored"
+    return [raman, p_tumor, "; ".join(filter(None, histology))]
+
+
+def _terms(case: Case) -> str:
+    """Explain the tables to a reader who has never used the program."""
+    field_mm = case.snapshot.settings.field_um / 1000
+    said = {
+        "P: the model's probability of tumor, from the spectrum alone.": True,
+        "Invasive, DCIS: the least distance to the ink.": case.lines,
+        f"Histology there: the share of a {field_mm:g} mm field around the spot that the "
+        "pathologist found to be tumor.": case.rows,
+        "Region: touching points of a map with a tumor signal, if they cover a least area.": (
+            case.maps
+        ),
+        "Distances by the outlines are between the lines drawn on a slide, rounded down.": case.ink,
+    }
+    return " ".join(words for words, applies in said.items() if applies)
 
 
 def _map(result: MapResult, width: float) -> list[Any]:
     placed, words = result.on_slide, calls_in_words(result)
     fit = f"{placed.alignment.in_words} {placed.alignment.caution}" if placed else _NOT_ALIGNED
-    story = [*heading(f"Map {result.record.label}"), say(f"{words[0].upper()}{words[1:]} {fit}")]
+    story = [*heading(f"Map {result.record.label}"), say(f"{capitalized(words)} {fit}")]
     listed = listed_regions(result.regions)
     rows = [region_cells(region) for region in listed]
     if rest := [region for region in result.regions if region not in listed]:
@@ -113,28 +205,29 @@ def _panels(case: Case, photo: bytes | None, slides: SlideOpener | None) -> list
 
 
 def case_pages(
-    case: Case, status: str, photo: bytes | None, slides: SlideOpener | None, width: float
+    case: Case,
+    signing: Signing,
+    is_extended: bool,
+    photo: bytes | None,
+    slides: SlideOpener | None,
+    width: float,
 ) -> list[Any]:
     """Lay out a case's pages. Without `slides`, each slide is drawn as a schematic."""
-    story = [first_line(case, width), say(f"{status} Report made {made_now()}.", "status")]
-    story[0].bookmark = case.label, 0
-    if case.results.simulated:
-        story.append(say(answer.SIMULATED, "warning"))
+    story = _opening(case, signing, is_extended)
+    story.append(answer_box(*answer.at_a_glance(case), *_BOXES[case.urgency], width))
     story += [say(caution, "warning") for caution in case.cautions]
     story += _margins(case, width)
-    story += [
-        say(words)
-        for words in (*answer.no_calls(case), *answer.withdrawn(case), answer.still_open(case))
-        if words
-    ]
+    notes = answer.without_a_margin(case), *answer.no_calls(case), *answer.withdrawn(case)
+    story += [say(words) for words in (*notes, answer.still_open(case)) if words]
     if case.comment:
         story += [*heading("Comment"), say(case.comment)]
+    model = trust.model_in_words(case.own_results), trust.SPOTS_ONLY, signing.present_answer
     story += [
-        *heading("How far the calls can be trusted"),
-        say(f"{answer.model_in_words(case.own_results)} {answer.SPOTS_ONLY}"),
-        say(answer.terms(case), "caption"),
         *_targets(case, width),
         *(part for result in case.maps for part in _map(result, width)),
+        *heading("How far the result can be trusted"),
+        say(" ".join(filter(None, model)), "caption"),
+        say(_terms(case), "caption"),
     ]
     drawings = [annotation.drawing for annotation in case.annotations]
     key = legend(case.rows, drawings, width) if case.rows else lines_key(drawings, width)

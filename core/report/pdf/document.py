@@ -14,7 +14,7 @@ from core.report.exhibits.base import ExhibitInputs
 from core.report.exhibits.catalog import GROUPS, Group
 from core.report.overwriting import guarding
 from core.report.pdf import findings, target_tables
-from core.report.pdf.case_pages import case_pages
+from core.report.pdf.case_pages import Signing, case_pages
 from core.report.pdf.figures import figures
 from core.report.pdf.gallery import galleries, legend
 from core.report.pdf.layout import lay_out, width_on
@@ -63,25 +63,21 @@ class _Report:
         self.slides = SlideOpener()
         self.whole_slides = None if options.coded else self.slides  # they may show a label
 
-    def of_case(self, patient: int | None, status: Status | None, progress: Progress) -> bytes:
+    def of_case(self, patient: int | None, signing: Signing, progress: Progress) -> bytes:
         if not self.results.has_whole_case(patient):
             raise UserError(
                 "You are still blind to some of this patient's targets or maps, and part of a case "
                 "could read as all clear. Finish them, or show the results on the patient's page."
             )
-        case = Case.of(self.results, patient)
+        case = Case.as_scored(self.results, patient)
         if not case.measurements:
             raise UserError("This patient has no targets to report on. Import some first.")
-        status = status or Status.of(Case.of(self.uncoded, patient))
-        status = coding.coded_status(status) if self.options.coded else status
+        if self.options.coded:  # why and how it was amended is in anybody's words
+            signing = Signing(coding.coded_status(signing.status))
         photo = self.study.photo(patient) if patient and case.has_photo else None
         extra = list(self._evidence(case.rows, stage(progress, 0, 0.6)))
-        words = status.in_words
-        if extra and status.is_current:
-            words += " The signature does not cover the sections that follow the case."
-        story = [*case_pages(case, words, photo, self.whole_slides, self.width), *extra]
-        title = f"Case report: {case.label}"
-        return self._finish(story, title, "Signed" if status.is_current else "Draft", progress)
+        story = case_pages(case, signing, bool(extra), photo, self.whole_slides, self.width)
+        return self._finish(story + extra, f"Case report: {case.label}", signing.mark, progress)
 
     def of_targets(self, progress: Progress) -> bytes:
         results, scope = self.results, self.options.scope
@@ -199,16 +195,18 @@ def report_bytes(
     results: Results,
     options: ReportOptions,
     progress: Progress = silent,
-    signing: Status | None = None,
+    to_sign: tuple[Case, Status] | None = None,
 ) -> bytes:
     """Make a report's PDF from `results`, which may be limited.
 
-    A case that is being signed bears the status `signing`.
+    A case's is by the model that it was signed with. One that is being signed is given `to_sign`,
+    with the status that it will have.
     """
-    report = _Report(study, results, options)
-    if isinstance(options.scope, PatientScope):
-        return report.of_case(options.scope.key, signing, progress)
-    return report.of_targets(progress)
+    if not isinstance(options.scope, PatientScope):
+        return _Report(study, results, options).of_targets(progress)
+    case, status = to_sign or (Case.of(results, options.scope.key), None)
+    report = _Report(study, results.as_scored_by(case.run) if case.present else results, options)
+    return report.of_case(case.patient, Signing.of(case, status), progress)
 
 
 def check_name(path: Path) -> None:

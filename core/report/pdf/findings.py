@@ -15,7 +15,7 @@ from core.report.pdf.case_pages import first_line
 from core.report.pdf.figures import table_of
 from core.report.pdf.text import answer_box, heading, made_now, say, tables
 from core.results import evaluation
-from core.results.cases import answer
+from core.results.cases import answer, trust
 from core.results.cases.case import cases_of
 from core.results.evaluation import Fields
 from core.results.results import Results
@@ -145,13 +145,13 @@ def _patients(results: Results, status: dict[int | None, str], width: float) -> 
         story.append(say(warning, "warning"))
     if partial:
         story.append(say(f"No finding is given for {listing(partial, 40)}: parts are left out."))
-    return [*story, say(answer.SPOTS_ONLY, "caption")]
+    return [*story, say(trust.SPOTS_ONLY, "caption")]
 
 
 def model(results: Results, is_measured_here: bool) -> list[Any]:
     story = heading("The model")
     if results.model and not is_measured_here:
-        story.append(say(answer.model_in_words(results)))
+        story.append(say(trust.model_in_words(results)))
     return [*story, say(summary.model_in_words(results))]
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from pypdf import PdfReader, PdfWriter
 from reportlab.pdfgen.canvas import Canvas
 
+from core.actions.signing import checked_reason
 from core.errors import UserError
 from core.files import replacing
 from core.progress import Progress, silent
@@ -17,10 +18,12 @@ from core.report.pdf.options import PatientScope, ReportOptions
 from core.report.pdf.text import font_name
 from core.results.cases.case import Case
 from core.results.cases.signature import Status
-from core.study.records import now_utc
+from core.study.records import Signature, now_utc
 from core.study.store import Study
+from core.words import count
 
-_SUPERSEDED = "SUPERSEDED: this case has changed since it was signed."
+_CHANGED = "OUT OF DATE: this case has changed since it was signed."
+_SUPERSEDED = "SUPERSEDED by the amended report of {}."
 _UNCHECKED = "IN DOUBT: the classes of this case's outlines must be checked."
 
 
@@ -33,11 +36,11 @@ class ToSign:
 
 
 def report_to_sign(
-    study: Study, case: Case, reader: int, paper: str, progress: Progress = silent
+    study: Study, case: Case, reader: int, paper: str, progress: Progress = silent, reason: str = ""
 ) -> ToSign:
     utc, options = now_utc(), ReportOptions(PatientScope(case.patient), paper=paper)
-    status = Status.once_signed(case, reader, utc)
-    return ToSign(report_bytes(study, case.results, options, progress, status), utc)
+    status = Status.once_signed(case, reader, utc, checked_reason(case, reason))
+    return ToSign(report_bytes(study, case.results, options, progress, (case, status)), utc)
 
 
 def _stamp(width: float, height: float, words: str) -> io.BytesIO:
@@ -55,17 +58,32 @@ def _stamp(width: float, height: float, words: str) -> io.BytesIO:
     return file
 
 
-def as_signed(study: Study, case: Case) -> bytes:
+def signature_of(case: Case, version: int | None = None) -> Signature:
+    """Return a version's signature. The first is 1, and None is the latest."""
+    if not case.signatures:
+        raise UserError(f"{case.label}: this case has not been signed. Sign it on its page.")
+    if version is not None and not 1 <= version <= len(case.signatures):
+        have = count(len(case.signatures), "signed version")
+        raise UserError(f"{case.label} has {have}, and so no version {version}. The first is 1.")
+    return case.signatures[-1 if version is None else version - 1]
+
+
+def _warning(case: Case, signature: Signature) -> str:
+    if signature is not (latest := case.signatures[-1]):
+        return _SUPERSEDED.format(latest.stamp.when)
+    if not Status.of(case).is_current:
+        return _CHANGED
+    return _UNCHECKED if case.unchecked else ""
+
+
+def as_signed(study: Study, case: Case, version: int | None = None) -> bytes:
     """Return the very file that was signed, with a mark on every page if it is out of date."""
-    status = Status.of(case)
-    if status.signature is None:
-        raise UserError(f"{case.label}: this case has not been signed. Sign it on the Cases page.")
-    pdf = study.signed_report(status.signature)
-    if status.is_current and not case.unchecked:
+    signature = signature_of(case, version)
+    pdf, words = study.signed_report(signature), _warning(case, signature)
+    if not words:
         return pdf
     document = PdfWriter(clone_from=io.BytesIO(pdf))
     box = document.pages[0].mediabox
-    words = _UNCHECKED if status.is_current else _SUPERSEDED
     stamp = PdfReader(_stamp(box.width, box.height, words)).pages[0]
     for page in document.pages:
         page.merge_page(stamp)
@@ -73,7 +91,9 @@ def as_signed(study: Study, case: Case) -> bytes:
     return marked.getvalue()
 
 
-def write_as_signed(study: Study, case: Case, path: Path, overwrite: bool = False) -> None:
+def write_as_signed(
+    study: Study, case: Case, path: Path, overwrite: bool = False, version: int | None = None
+) -> None:
     check_name(path)
     with guarding(study, path, overwrite), replacing(path) as draft:
-        draft.write_bytes(as_signed(study, case))
+        draft.write_bytes(as_signed(study, case, version))

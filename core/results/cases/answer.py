@@ -3,6 +3,7 @@
 A probe sees a few spots, so nothing here calls a margin "clear" or "negative" for its spectra.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from core.results.cases import mapped
@@ -241,12 +242,28 @@ def by_the_present_model(case: Case) -> str:
     return f"The present model would answer otherwise: {said[0].lower()}{said[1:]}."
 
 
+def calls_in_words(rows: Sequence[Row]) -> str:
+    """Count calls, as in "tumor signal at 2, indeterminate at 1"."""
+    calls = Counter(call_of(row).words.lower() if row.opinion else "not scored" for row in rows)
+    order = [*(call.words.lower() for call in Call), "not scored"]
+    return ", ".join(f"{words} at {calls[words]:,}" for words in order if calls[words])
+
+
+def without_a_margin(case: Case) -> str:
+    if not (rows := case.loose_rows):
+        return ""
+    calls = f": {calls_in_words(rows)}" if case.is_scored else ""
+    return f"{count(len(rows), 'target')} without a margin{calls}."
+
+
 def no_calls(case: Case) -> list[str]:
     """Return a sentence for each reason why some targets have no call."""
     by_reason: dict[str, list[str]] = {}
     for row in case.open_rows:
         by_reason.setdefault(why_no_call(row), []).append(_named(row))
-    return [f"Indeterminate at {listing(names, 12)}. {reason}" for reason, names in by_reason.items()]
+    return [
+        f"Indeterminate at {listing(names, 12)}. {reason}" for reason, names in by_reason.items()
+    ]
 
 
 def still_open(case: Case) -> str:
@@ -255,7 +272,9 @@ def still_open(case: Case) -> str:
     ungraded = sum(row.grades.best_known is None and not row.grades.excluded for row in case.rows)
     said = [f"{count(ungraded, 'target')} without a settled grade"] if ungraded else []
     said += [f"{count(waiting, 'flagged target')} not yet reviewed"] if waiting else []
-    if case.snapshot.margins.is_in_use and (unstated := sum(not line.finding for line in case.lines)):
+    if case.snapshot.margins.is_in_use and (
+        unstated := sum(not line.finding for line in case.lines)
+    ):
         said.append(f"{count(unstated, 'margin')} without histology")
     return f"Still open: {listing(said)}." if said else ""
 

@@ -114,7 +114,9 @@ class Line:
 def finding_cells(finding: MarginFinding | None) -> list[str]:
     if finding is None:
         return ["", "", ""]
-    distances = (distance.words if distance else "" for distance in (finding.invasive, finding.dcis))
+    distances = (
+        distance.words if distance else "" for distance in (finding.invasive, finding.dcis)
+    )
     return [capitalized(words) for words in (finding.histology.value, *distances)]
 
 

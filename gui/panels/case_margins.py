@@ -1,0 +1,253 @@
+"""The case's margins, with Raman beside the histology, which is entered in place."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from PyQt6.QtCore import QModelIndex, Qt, QTimer, pyqtSignal
+from PyQt6.QtGui import QFont, QKeyEvent
+from PyQt6.QtWidgets import QAbstractItemView, QLineEdit, QMenu, QSizePolicy
+
+from core.actions import specimens
+from core.errors import UserError
+from core.results.cases.answer import ink_in_words
+from core.results.cases.case import why_no_call
+from core.results.cases.lines import HEADER, Line, by_specimen, finding_cells
+from core.review.findings import parse_distance
+from core.review.proposals import with_distances, with_histology
+from core.study.margin_records import Distance, Histology, MarginFinding
+from core.words import capitalized
+from gui import theme
+from gui.chips import CALL_ROLE, CallDelegate
+from gui.panels.legend import swatch
+from gui.panels.tables import LazyTable, Role
+from gui.session import Session
+from gui.widgets import tooltip
+
+MARGIN, RAMAN, SPOTS, P_TUMOR, HISTOLOGY, INVASIVE, DCIS = range(len(HEADER))
+_CHOICES = {
+    Histology.POSITIVE: "&Positive",
+    Histology.CLOSE: "&Close",
+    Histology.NEGATIVE: "&Negative",
+    Histology.NOT_ASSESSABLE: "Not &assessable",
+}
+_WIDEST_PX = 210
+_OPENING_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space)
+_DISTANCE_HINT = "The least distance to the ink, such as 0, 0.5, <1 or >10 mm"
+
+Distances = tuple[Distance | None, Distance | None]
+
+
+def _distances(line: Line) -> Distances:
+    return (line.finding.invasive, line.finding.dcis) if line.finding else (None, None)
+
+
+class MarginTable(LazyTable):
+    """Every entry is saved at once. It grows with its lines, and leaves scrolling to its page."""
+
+    opened = pyqtSignal(object)
+    """Carries the Line whose targets or map are wanted."""
+    wants_shave = pyqtSignal(object)
+    refused = pyqtSignal(str)
+    """Says why an entry was not stored, or carries "" once one was."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__("Margins")
+        self._session = session
+        self.rows: list[Line | str] = []
+        """A line, or a specimen's heading."""
+        self._is_blind = self._can_change = False
+        self._typed: list[Callable[[], None]] = []
+        self.menu = QMenu(self)
+        self.setItemDelegateForColumn(RAMAN, CallDelegate(self))
+        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectItems)
+        self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.clicked.connect(self._enter)
+        self.doubleClicked.connect(self._open)
+
+    def show_lines(self, lines: Sequence[Line], is_blind: bool, can_change: bool) -> None:
+        rows: list[Line | str] = []
+        for heading, own in by_specimen(lines).items():
+            rows += [heading, *own] if heading else own
+        was, self.rows = (_layout(self.rows), self._is_blind), rows
+        self._is_blind, self._can_change = is_blind, can_change
+        editable = (INVASIVE, DCIS) if can_change else ()
+        self.cells.editors = {column: partial(self._keep, column) for column in editable}
+        if was != (_layout(rows), is_blind):  # or what is being typed would be lost
+            self._lay_out()
+        self._fit()
+
+    def _lay_out(self) -> None:
+        header = [*HEADER[:SPOTS], "Measured", *HEADER[P_TUMOR:]] if self._is_blind else HEADER
+        self.menu.close()
+        self.clearSpans()
+        self.fill(header, len(self.rows), self._cell)
+        for column in (RAMAN, P_TUMOR):
+            self.setColumnHidden(column, self._is_blind)
+        for index, line in enumerate(self.rows):
+            if isinstance(line, str):
+                self.setSpan(index, 0, 1, len(HEADER))
+
+    def _fit(self) -> None:
+        self.fit_columns(_WIDEST_PX)
+        least_px = self.fontMetrics().horizontalAdvance("Not assessable ▾    ")
+        for column in (MARGIN, HISTOLOGY, INVASIVE):
+            self.setColumnWidth(column, max(self.columnWidth(column), least_px))
+        self._fit_height()
+        if viewport := self.viewport():
+            viewport.update()
+
+    def _fit_height(self) -> None:
+        bar = self.horizontalScrollBar()
+        bar_px = bar.sizeHint().height() if bar and bar.maximum() else 0
+        rows_px = len(self.rows) * self.rowHeight(0)
+        self.setFixedHeight(self.titles.sizeHint().height() + rows_px + bar_px + 2)
+
+    def updateGeometries(self) -> None:
+        super().updateGeometries()
+        if hasattr(self, "rows"):
+            self._fit_height()
+
+    # Cells
+
+    def _cell(self, index: int, column: int, role: int) -> Any:
+        line = self.rows[index]
+        if isinstance(line, str):
+            looks = {
+                Role.DisplayRole: line.upper() if column == MARGIN else "",
+                Role.ForegroundRole: theme.color("faint"),
+                Role.TextAlignmentRole: Qt.AlignmentFlag.AlignBottom,
+            }
+            return looks.get(Role(role))
+        is_proposed = column >= HISTOLOGY and line.finding is None and line.proposal is not None
+        if role == Role.DisplayRole:
+            return self._text(line, column)
+        if role == CALL_ROLE and column == RAMAN:
+            return line.call
+        if role == Role.DecorationRole and column == P_TUMOR and line.bin:
+            return swatch(line.bin)
+        if role == Role.ForegroundRole and (
+            column == RAMAN or (column >= HISTOLOGY and not line.finding)
+        ):
+            return theme.color("faint")
+        if role == Role.FontRole and is_proposed:
+            font = QFont(self.font())
+            font.setItalic(True)
+            return font
+        return self._tooltip(line, column) if role == Role.ToolTipRole else None
+
+    def _text(self, line: Line, column: int) -> str:
+        text = line.cells[column]
+        if column == RAMAN and line.call:
+            return ""
+        if column == SPOTS and self._is_blind:
+            return text or line.raman
+        if column >= HISTOLOGY and line.finding is None:
+            proposed = finding_cells(line.proposal)[column - HISTOLOGY]
+            text = f"{proposed}?" if proposed else "Not stated" if column == HISTOLOGY else ""
+        return f"{text} ▾" if column == HISTOLOGY and self._can_change else text
+
+    def _tooltip(self, line: Line, column: int) -> str:
+        if column < HISTOLOGY:
+            reasons = () if self._is_blind else map(why_no_call, line.margin.open_spots)
+            return tooltip(self._text(line, column), *dict.fromkeys(reasons))
+        readers, standing = self._session.snapshot.readers, line.margin.histology.standing
+        said = [f"{readers[key]}: {found.words}" for key, found in standing.by_reader.items()]
+        said += [f"By the outlines: {ink_in_words(line.ink)}"] if line.ink else []
+        return tooltip(*said, _DISTANCE_HINT if column > HISTOLOGY else "")
+
+    def line_at(self, index: QModelIndex) -> Line | None:
+        line = self.rows[index.row()] if index.isValid() else None
+        return line if isinstance(line, Line) else None
+
+    # Entering
+
+    def keyPressEvent(self, event: QKeyEvent | None) -> None:
+        index = self.currentIndex()
+        is_editing = self.state() == QAbstractItemView.State.EditingState
+        if event and event.key() in _OPENING_KEYS and not is_editing:
+            self._open(index)
+            self._enter(index)
+        else:
+            super().keyPressEvent(event)
+
+    def _open(self, index: QModelIndex) -> None:
+        if (line := self.line_at(index)) and index.column() < HISTOLOGY:
+            self.opened.emit(line)
+
+    def _enter(self, index: QModelIndex) -> None:
+        if (line := self.line_at(index)) and self._can_change:
+            if index.column() == HISTOLOGY:
+                self._ask_histology(line, _distances(line))
+            elif index.column() > HISTOLOGY:
+                self.edit(index)
+
+    def _ask_histology(self, line: Line, distances: Distances) -> None:
+        self.menu.clear()
+        if line.proposal and line.proposal != line.finding:
+            words = f"As the &outlines propose: {line.proposal.words}"
+            self.menu.addAction(words, partial(self._store, line, line.proposal))
+            self.menu.addSeparator()
+        for kind, words in _CHOICES.items():
+            self.menu.addAction(words, partial(self._store, line, with_histology(kind, *distances)))
+        self.menu.addSeparator()
+        if self._session.reader in line.margin.histology.own:
+            self.menu.addAction("&Take back mine", partial(self._store, line, None))
+        self.menu.addAction("It was &shaved…", partial(self.wants_shave.emit, line))
+        cell = self.visualRect(
+            self.cells.index(_layout(self.rows).index(line.margin.site), HISTOLOGY)
+        )
+        if viewport := self.viewport():
+            self.menu.popup(viewport.mapToGlobal(cell.bottomLeft()))
+
+    def _keep(self, column: int, index: int, text: str) -> None:
+        """Store a typed distance once its editor has closed, since storing fills the table anew."""
+        line = self.rows[index]
+        if isinstance(line, Line) and text != self._text(line, column):
+            self._typed.append(partial(self._store_distance, line, column, text))
+            QTimer.singleShot(0, self._store_typed)
+
+    def finish_typing(self) -> None:
+        for editor in self.findChildren(QLineEdit):
+            if editor.isVisible():
+                self.commitData(editor)
+                self.closeEditor(editor, CallDelegate.EndEditHint.NoHint)
+        self._store_typed()
+
+    def _store_typed(self) -> None:
+        while self._typed:
+            self._typed.pop(0)()
+
+    def _store_distance(self, line: Line, column: int, text: str) -> None:
+        invasive, dcis = _distances(line)
+        try:
+            typed = parse_distance(text)
+        except UserError as error:
+            self._refuse(line, str(error))
+            return
+        distances = (typed, dcis) if column == INVASIVE else (invasive, typed)
+        if finding := with_distances(line.finding, *distances):
+            self._store(line, finding)
+        elif typed:
+            self._refuse(line, f"Choose its histology, and {typed.words} is stored with that.")
+            if self.isVisible() and line.margin.site in _layout(self.rows):
+                self._ask_histology(line, distances)
+
+    def _store(self, line: Line, finding: MarginFinding | None) -> None:
+        try:
+            self._session.do(specimens.state_findings, [(line.margin, finding)])
+        except UserError as error:
+            if error.__cause__:
+                raise
+            self._refuse(line, str(error))
+        else:
+            self.refused.emit("")
+
+    def _refuse(self, line: Line, why: str) -> None:
+        self.refused.emit(f"{capitalized(line.title)}: not stored. {why}")
+
+
+def _layout(rows: Sequence[Line | str]) -> list[object]:
+    return [row if isinstance(row, str) else row.margin.site for row in rows]
