@@ -133,7 +133,7 @@ def test_no_byte_of_any_id_is_left_and_the_others_are_as_they_were(path):
     with Study(path) as study:
         study._db.execute("PRAGMA secure_delete = OFF")  # as SQLite is built for Windows
         before, spectrum = of_the_others(study), study.raw(study.snapshot.targets[19].spectrum)[0]
-        assert before[2] == ["draft", "signed", "superseded"]
+        assert before[2] == ["Draft", "Signed", "Changed since signing"]
         question = erasing.question(study, 4)
         said = " ".join(erasing.erase_patient(study, "AB", 4))
         assert files_with_the_id(path) == []

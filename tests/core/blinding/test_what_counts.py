@@ -128,10 +128,10 @@ def test_a_withdrawn_tumor_call_stays_in_its_case(cli, trained_path, exported):
         for key in range(2, 13, 2):
             removal.remove_target(study, "AB", key)
         case = Case.of(read_results(study), 1)
-    assert case.urgency == Urgency.OPEN and answer.in_short(case) == "tumor call withdrawn"
+    assert case.urgency == Urgency.OPEN and "a tumor signal was withdrawn" in answer.raman(case)
     cli("report", trained_path, pdf := trained_path.with_name("P1.pdf"), "--patient", "P1")
     page = pages_of(pdf)[0]
-    assert "tumor had been called at T2, T4, T6, T8, T10 and T12, since removed" in page
+    assert "There was a tumor signal at T2, T4, T6, T8, T10 and T12, since removed" in page
     assert "Removed after the result was seen: T2," in page
 
 
@@ -143,7 +143,7 @@ def test_a_target_seen_and_removed_after_signing_supersedes_the_report(trained):
     score_new_targets(trained, "AB")
     unblind(trained, "AB", [key])
     removal.remove_target(trained, "AB", key)
-    assert Status.of(Case.of(read_results(trained), 1)).word == "superseded"
+    assert Status.of(Case.of(read_results(trained), 1)).word == "Changed since signing"
 
 
 def test_a_target_without_a_reference_gets_one_late_and_page_1_counts_it(cli, trained):
@@ -311,7 +311,7 @@ def test_every_spectrum_that_was_seen_stays_in_its_case(trained):
     for spectrum in (tissue(1, 2, seed=5)[0][1], fat(6)):
         targets.set_spectrum(trained, "AB", key, spectrum)
         score_new_targets(trained, "AB")
-    assert "tumor had been called at deep1" in answer.finding(
+    assert "There was a tumor signal at deep1" in answer.finding(
         Case.of(read_results(trained), patient)
     )
 

@@ -156,7 +156,7 @@ def test_an_earlier_versions_classes_are_in_doubt_until_checked(
         annotations.check_classes(study, reader, {case.unchecked[0].key: Category(corrected)})
         case = first_case(study)
         assert not case.unchecked and [distance.category for distance in case.ink] == kinds
-        assert Status.of(case).word == "superseded"
+        assert Status.of(case).word == "Changed since signing"
         assert reference_of(study.snapshot, study.snapshot.maps[1]) == reference
 
 

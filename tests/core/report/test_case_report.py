@@ -40,8 +40,8 @@ def picture_sizes(pdf):
 @pytest.mark.parametrize(
     ("kind", "finding"),
     [
-        ("tumor", "007: tumor called at 2 of 6 targets, on the deep and medial margins."),
-        ("blank", "007: no call at 2 of 6 targets, on the deep and medial margins, where tumor is"),
+        ("tumor", "Tumor signal on the deep and medial margins"),
+        ("blank", "Indeterminate on the deep and medial margins"),
     ],
 )
 def test_a_new_patients_report_leads_with_the_margins(
@@ -54,8 +54,8 @@ def test_a_new_patients_report_leads_with_the_margins(
     model = new_patient(deep=kind, medial=kind).model
     cli("report", tmp_path / "new.study", tmp_path / "case.pdf", "--patient", "007")
     (page,) = pages_of(tmp_path / "case.pdf")
-    assert page.partition("Page 1 ")[2].startswith(finding) and "Draft: not signed." in page
-    assert ("No call at deep_1 (deep)" in page) == (kind == "blank")
+    assert page.index(finding) < page.index("Margin") and "Draft: not signed." in page
+    assert ("Indeterminate at deep_1 (deep)" in page) == (kind == "blank")
     cli("report", tmp_path / "new.study", tmp_path / "study.pdf")
     first, *rest = pages_of(tmp_path / "study.pdf")
     assert len(rest) <= 1 and first.index(finding) < first.index("Who was studied")
@@ -110,10 +110,11 @@ def large(trained_folder, tmp_path_factory):
         yield study
 
 
-def sign(study, name, patient):
+def sign(study, name, patient, reason="", with_present_model=False):
     case, reader = Case.of(read_results(study), patient), readers.sign_in(study, name)
-    made = report_to_sign(study, case, reader, "Letter")
-    signing.sign(study, reader, case, made.pdf, made.utc)
+    case = case.present if with_present_model else case
+    made = report_to_sign(study, case, reader, "Letter", reason=reason)
+    signing.sign(study, reader, case, made.pdf, made.utc, reason)
     return made.pdf
 
 
@@ -123,7 +124,7 @@ def test_forty_targets_six_slides_and_a_photo_take_two_pages(large):
     text = everything_in(pdf)
     assert len(PdfReader(io.BytesIO(pdf)).pages) == 2 and len(picture_sizes(pdf)) == 7
     assert set(re.findall(r"Secret(\d+)", text)) == set(map(str, range(40)))
-    assert "tumor to ink: invasive 0.8 mm (anterior)" in text and "Not probed: lateral." in text
+    assert "By the outlines: invasive 0.8 mm (anterior)" in text and "Not probed: lateral." in text
     assert all(f"Secret {word}" in text for word in ("comment", "focus", "block 10", "model"))
 
 
@@ -139,7 +140,7 @@ def test_a_coded_report_holds_no_typed_word_and_no_picture_but_fields(large, sco
     assert set(picture_sizes(pdf)) == (set() if scope else {(720, 720), (128, 128)})
 
 
-def test_the_signed_report_prints_as_it_was_and_is_marked_once_superseded(cli, trained, tmp_path):
+def test_the_signed_report_prints_as_it_was_and_is_marked_once_out_of_date(cli, trained, tmp_path):
     def printed(*options, status=0):
         said = cli(
             "report", trained.path, out, "--patient", "P1", "--replace", *options, status=status
@@ -154,8 +155,20 @@ def test_the_signed_report_prints_as_it_was_and_is_marked_once_superseded(cli, t
     then, signer = printed("--signed"), f"Signed by AB, {trained.snapshot.signatures[1].stamp.when}"
     assert out.read_bytes() == pdf and signer in then and "Draft" not in then
     decide(trained, "AB", 6, 100)
-    assert "is superseded" in printed() and signer not in printed()
-    assert printed("--signed").startswith(f"{then} SUPERSEDED")
+    assert "Draft: changed since" in printed() and signer not in printed()
+    assert printed("--signed").startswith(f"{then} OUT OF DATE")
+
+
+def test_a_case_without_margins_takes_one_page_however_many_targets_it_has(trained):
+    patient = patients.add_patient(trained, "AB", "P9")
+    with trained.edit("AB"):
+        for number, spectrum in enumerate(tissue(1, 100, seed=5)[0]):
+            key = targets.add_target(trained, "AB", TargetDetails(f"N{number}", patient))
+            targets.set_spectrum(trained, "AB", key, spectrum)
+    score_study(trained, "AB", read_results(trained).model)
+    pdf = report_bytes(trained, read_results(trained), ReportOptions(PatientScope(patient)))
+    (page,) = pages_of(io.BytesIO(pdf))
+    assert "100 targets without a margin" in page and "Not listed: 60 targets" in page
 
 
 def test_a_limited_report_says_so_and_gives_no_finding_on_part_of_a_case(trained):
@@ -177,7 +190,7 @@ def test_the_longest_names_and_notes_still_fit_their_pages(trained):
     decide(trained, "AB", 6, 100, note="A line\n" * 200)
     for scope, sections in ((PatientScope(1), None), (None, frozenset({ReportSection.FLAGGED}))):
         pdf = report_bytes(trained, read_results(trained), ReportOptions(scope, sections))
-        assert "histology shows tumor at 6 other targets" in everything_in(pdf).lower()
+        assert "histology shows tumor at t1 (" in everything_in(pdf).lower()
 
 
 def test_a_missing_slide_is_sketched_and_its_file_is_not_named(trained):

@@ -59,12 +59,11 @@ def test_a_patient_with_only_a_map_has_a_case_with_its_regions(mapped):
     region = case.maps[0].regions[0]
     assert region.area_mm2 == pytest.approx(np.pi * 1.2**2, rel=0.1)
     assert region.to_ink[0].distance_um == pytest.approx(1000, abs=250)
-    assert answer.headline(case).startswith("P1: tumor called on map M1: 1 region, 4.")
-    assert "mm from the deep ink; no call at 1 of the 240 points" in answer.headline(case)
-    assert answer.in_short(case) == "map: tumor, 1% no call"
-    assert case.urgency == Urgency.TUMOR
-    line = dict(zip(answer.header(case), answer.cells(case, case.margins[0]), strict=True))
-    assert line["Measured"] == "240 points" and line["Tumor to ink"].startswith("called: ")
+    raman, (*_, regions, unknown) = answer.at_a_glance(case)
+    assert raman == "Tumor signal on map M1" and case.urgency == Urgency.TUMOR
+    assert regions.startswith("Tumor signal on map M1: 1 region, 4.")
+    assert regions.endswith("mm from the deep ink.")
+    assert unknown == "Indeterminate at 1 of the 240 points of map M1."
 
 
 def test_a_map_of_no_calls_never_reads_as_all_clear(mapped):
@@ -73,11 +72,12 @@ def test_a_map_of_no_calls_never_reads_as_all_clear(mapped):
     maps.add_map(mapped, "AB", MeasurementDetails("M2", patient, margin="deep"), blank)
     unscored = case_of(mapped, patient)
     score_new_maps(mapped, "AB")
-    for case in (unscored, case_of(mapped, patient)):
-        assert answer.finding(case) == (
-            "no call at any of the 16 points of map M2 (deep), where tumor is not ruled out."
-        )
-        assert answer.in_short(case) == "map: 100% no call" and case.urgency == Urgency.OPEN
+    scored = case_of(mapped, patient)
+    assert answer.raman(unscored) == "Not scored yet"
+    assert answer.raman(scored) == "Indeterminate on the deep margin"
+    for case in (unscored, scored):
+        assert answer.finding(case).endswith("at all of the 16 points of map M2 (deep).")
+        assert case.urgency == Urgency.OPEN
         assert "deep" not in answer.not_probed(case) and "medial" in answer.not_probed(case)
 
 
@@ -94,7 +94,7 @@ def test_signing_needs_the_map_seen_and_another_alignment_supersedes_it(mapped):
     signing.sign(mapped, reader, case_of(mapped), b"pdf", now_utc())
     assert Status.of(case_of(mapped)).is_current
     maps.align_map(mapped, reader, 1, 1, simulated.landmarks(slip_px=5))
-    assert Status.of(case_of(mapped)).word == "superseded"
+    assert Status.of(case_of(mapped)).word == "Changed since signing"
 
 
 def test_results_without_a_map_give_no_case_report_and_none_of_its_outlines(mapped):
@@ -164,6 +164,6 @@ def test_scattered_calls_are_no_region_and_still_keep_the_case_open(trained):
     case = Case.of(read_results(trained), patient)
     assert not case.maps[0].regions and case.urgency == Urgency.OPEN
     assert answer.finding(case) == (
-        "no region of tumor on map M, but calls at 2 scattered points, in patches under 1 mm²."
+        "No region of tumor signal on map M. No region on map M, but a tumor signal at 2 scattered "
+        "points, in patches under 1 mm²."
     )
-    assert answer.in_short(case) == "map: scattered calls"

@@ -15,21 +15,30 @@ from core.actions import (
     specimens,
     targets,
 )
+from core.actions.histology import declare_shave, state_histology
+from core.actions.patient_details import set_patient_details
 from core.demo.spectra import Patient
 from core.errors import UserError
 from core.models.settings import Settings
 from core.results import evaluation
-from core.results.cases import answer
-from core.results.cases.case import Case, Urgency
+from core.results.cases import answer, trust
+from core.results.cases.case import Case, Urgency, histology_in_words
+from core.results.cases.lines import by_specimen
 from core.results.cases.signature import Status
+from core.results.cases.summary import Summary
+from core.results.hidden import Hidden
+from core.results.reader_view import ListedCase, ReaderView
 from core.results.reading import read_results
+from core.review.calls import Call
 from core.scoring.scoring import score_new_targets, score_study
 from core.scoring.training import train_study
 from core.slides.shapes import Category, Drawing, Form, Shape
 from core.spectra.spectrum import Spectrum
+from core.study.margin_records import PatientDetails
 from core.study.records import NOT_ASSESSABLE, Position, TargetDetails, now_utc
 from core.study.store import Study
 from tests.acts import decide, move, unblind
+from tests.probing import PATHOLOGIST, Probing
 from tests.simulated import SHIFT_CM, tissue
 
 FACES = ("anterior", "deep", "superior", "inferior", "medial", "lateral")
@@ -62,38 +71,110 @@ def new_patient(trained, tmp_path):
     return score
 
 
+def summary(case):
+    return Summary.of(ListedCase(case.patient, case.label, Hidden(), case, case))
+
+
+def cells(case):
+    return {line.title: line.cells[1:] for line in case.lines}
+
+
 def test_the_first_line_names_the_margins_with_tumor(new_patient):
     case = new_patient(deep="tumor", medial="tumor")
-    assert answer.headline(case) == (
-        "007: tumor called at 2 of 6 targets, on the deep and medial margins."
-    )
-    first = answer.cells(case, case.margins[0])
-    assert first[:4] + first[5:] == ["deep", "1", "1", "0", "no slide yet"]
-    assert not answer.not_probed(case) and case.model.fingerprint in answer.model_in_words(
-        case.own_results
-    )
+    assert answer.headline(case) == "007: Tumor signal on the deep and medial margins."
+    (lines,) = by_specimen(case.lines).values()
+    assert lines[0].cells[:3] == ["Deep", "Tumor signal", "1 of 1"]
+    assert (summary(case).call, summary(case).where) == (Call.TUMOR, "deep, medial")
+    assert not answer.not_probed(case)
+    assert case.model.fingerprint in trust.model_in_words(case.own_results)
 
 
-def test_without_margins_it_names_the_targets(new_patient):
+def test_a_target_without_a_margin_is_not_listed_as_one(new_patient):
     case = new_patient(as_margins=False, deep="tumor", medial="tumor")
-    assert "at deep_1 and medial_1" in answer.headline(case)
-
-
-def test_no_calls_come_before_the_targets_without_tumor(new_patient):
-    case = new_patient(deep="blank", medial="blank")
-    assert answer.headline(case) == (
-        "007: no call at 2 of 6 targets, on the deep and medial margins, where tumor is not ruled "
-        "out; no tumor called at the other 4."
+    assert answer.raman(case) == "Tumor signal at deep_1 and medial_1" and case.lines == []
+    assert answer.without_a_margin(case) == (
+        "6 targets without a margin: tumor signal at 2, no tumor signal at 4."
     )
-    assert answer.in_short(case) == "2 no call"
 
 
-def test_a_margin_that_nobody_probed_is_named_and_listed_first(new_patient):
+def test_an_indeterminate_margin_comes_before_those_without_a_signal(new_patient):
+    case = new_patient(deep="blank", medial="blank")
+    assert answer.finding(case) == (
+        "Indeterminate on the deep and medial margins. Tumor is not ruled out where the result is "
+        "indeterminate."
+    )
+    assert summary(case).call == Call.NONE
+
+
+def test_a_margin_that_nobody_probed_is_named(new_patient):
     case = new_patient(FACES[:4])
-    assert answer.headline(case) == "007: no tumor called at the 4 targets probed."
-    assert answer.not_probed(case) == "Not probed: lateral and medial."
-    assert answer.cells(case, case.margins[0])[:2] == ["lateral", "not probed"]
-    assert answer.in_short(case) == "2 margins not probed"
+    assert answer.finding(case) == "No tumor signal on the 4 margins probed."
+    assert answer.not_probed(case) == "Not probed: medial and lateral."
+    assert cells(case)["lateral"][0] == "Not probed"
+    assert summary(case).where == "2 margins not probed"
+
+
+def case_of(probing):
+    return Case.of(read_results(probing.study), probing.patient)
+
+
+def test_each_of_two_specimens_names_its_own_unprobed_margins(trained):
+    probing = Probing(trained)
+    for specimen, margins in (("left", FACES[:4]), ("right", ["medial"])):
+        for margin in margins:
+            probing.probe(margin, "fat", specimen)
+    assert answer.not_probed(case_of(probing)) == (
+        "Not probed: medial and lateral (left); anterior, posterior, superior, inferior and "
+        "lateral (right)."
+    )
+
+
+def test_a_shave_is_given_beside_the_margin_that_it_replaces(trained):
+    probing = Probing(trained)
+    probing.probe("medial", "tumor")
+    declare_shave(trained, "AB", probing.patient, "medial shave", "", "medial")
+    probing.probe("medial", "fat", "medial shave")
+    probing.state("medial", "positive", "0")
+    probing.state("medial", "negative", specimen="medial shave")
+    case = case_of(probing)
+    assert answer.raman(case) == "Tumor signal on the medial margin"
+    assert (
+        "The final medial margin is the medial shave: no tumor signal, histology negative."
+        in answer.sentences(case)
+    )
+    main, shave = by_specimen(case.lines).items()
+    assert main[1][0].cells[0] == "Medial, shaved" and main[1][0].cells[4:6] == ["Positive", "On ink"]
+    assert shave[0] == "medial shave: the final medial margin"
+
+
+def test_no_tumor_signal_never_stands_alone_over_a_positive_margin(trained):
+    probing = Probing(trained)
+    probing.probe("medial", "fat")
+    probing.state("medial", "negative")
+    assert summary(case_of(probing)).histology == "1 of 6 stated, negative"
+    probing.state("lateral", "positive")
+    case = case_of(probing)
+    assert answer.raman(case) == "No tumor signal on the 1 margin probed, but histology shows tumor"
+    assert summary(case).histology == "Positive: lateral"
+
+
+def test_a_repeat_settles_an_indeterminate_spot_in_the_case_too(trained):
+    probing = Probing(trained)
+    probing.probe("medial", "fat", repeat_of=probing.probe("medial", "noise"))
+    assert answer.finding(case_of(probing)) == "No tumor signal on the 1 margin probed."
+
+
+def test_a_blind_reader_gets_the_margins_and_nothing_from_raman(trained):
+    probing = Probing(trained)
+    seen = probing.probe("medial", "tumor")
+    probing.probe("lateral", "tumor")
+    probing.state("medial", "positive", by="Another")
+    probing.state("lateral", "close", "1")
+    unblind(trained, PATHOLOGIST, [seen])
+    listed = ReaderView(trained, probing.reader(PATHOLOGIST)).case_of(probing.patient)
+    assert listed.case is None and Summary.of(listed) == Summary(histology="Close: lateral")
+    assert cells(listed.shown)["medial"] == ["Not scored", "1 spot", "", "", "", ""]
+    assert not any(row.opinion for row in listed.shown.rows)
 
 
 def draw(study, form, category, points, margin="", slide=1):
@@ -112,16 +193,31 @@ def test_histology_and_ink_stand_beside_the_calls(trained):
     outline(trained)
     draw(trained, Form.LINE, Category.INK, [(300, 0), (300, 900)], "posterior")
     case = Case.of(read_results(trained), 1)
-    assert answer.headline(case).endswith(
-        "histology shows none at 1 of those targets; histology shows tumor at 1 other target, on "
-        "the deep margin; tumor to ink: invasive 0.4 mm (deep)."
-    )
-    (deep,) = [margin for margin in case.margins if margin.name == "deep"]
-    assert answer.cells(case, deep)[5:] == ["50%, 0%", "invasive 0.4 mm"]
-    draw(trained, Form.LINE, Category.INK, [(150, 0), (150, 900)], "medial")
-    assert answer.headline(Case.of(read_results(trained), 1)).endswith(
-        "on the deep margin; ink on invasive tumor (medial)."
-    )
+    assert answer.sentences(case) == [
+        "By the outlines: invasive 0.4 mm (deep).",
+        "Histology shows tumor at T1 (deep), without a signal.",
+        "Histology shows no tumor at T6, despite a signal.",
+    ]
+    draw(trained, Form.LINE, Category.INK, [(205, 0), (205, 900)], "medial")
+    assert "By the outlines: invasive on ink (medial)." in answer.sentences(first_case(trained))
+
+
+def test_outlines_propose_and_only_the_pathologist_states(trained):
+    specimens.set_margin(trained, "AB", [1], None, "deep")
+    outline(trained)
+    for x, margin in ((300, "deep"), (205, "medial"), (800, "lateral")):
+        draw(trained, Form.LINE, Category.INK, [(x, 0), (x, 900)], margin)
+    proposed = [line for line in first_case(trained).lines if line.proposal]
+    assert not any(line.finding for line in proposed)
+    specimens.state_findings(trained, "AB", [(line.margin, line.proposal) for line in proposed])
+    assert {line.title: line.finding.words for line in first_case(trained).lines if line.finding} == {
+        "deep": "close, invasive 0.4 mm",
+        "medial": "positive, invasive on ink",
+        "lateral": "negative, invasive 2.4 mm",
+    }
+    assert "outlines" not in answer.finding(first_case(trained))
+    state_histology(trained, "AB", 1, "", "medial", "negative")
+    assert "By the outlines: invasive on ink (medial)." in answer.finding(first_case(trained))
 
 
 @pytest.fixture
@@ -141,10 +237,9 @@ def test_an_excluded_target_rules_nothing_out(healthy):
     decide(healthy, "AB", 3, None)
     case = first_case(healthy)
     assert answer.finding(case) == (
-        "excluded: 1 of 2 targets, at T3, where tumor is not ruled out; no tumor called at the "
-        "other 1."
+        "No tumor signal at the 2 targets probed. Excluded: T3, where tumor is not ruled out."
     )
-    assert (answer.in_short(case), case.urgency) == ("1 excluded", Urgency.OPEN)
+    assert (summary(case).where, case.urgency) == ("1 excluded", Urgency.OPEN)
 
 
 def test_a_tumors_tissue_type_counts_without_a_grade_and_a_moved_grade_says_so(healthy):
@@ -153,8 +248,8 @@ def test_a_tumors_tissue_type_counts_without_a_grade_and_a_moved_grade_says_so(h
     unblind(healthy, "AB", [3])
     move(healthy, "AB", 3, Position(1, 1900, 1400))
     case = first_case(healthy)
-    assert answer.finding(case).startswith("histology shows tumor at 1 target, at T1")
-    assert answer.cells(case, case.margins[1])[5] == "0% before a move"
+    assert answer.finding(case).endswith("Histology shows tumor at T1, without a signal.")
+    assert histology_in_words(case.rows[1], case.snapshot) == "0% tumor before a move"
 
 
 def test_each_specimen_has_its_own_distance_to_the_same_margins_ink(healthy):
@@ -165,14 +260,14 @@ def test_each_specimen_has_its_own_distance_to_the_same_margins_ink(healthy):
         draw(healthy, Form.OUTLINE, Category.INVASIVE, [(9, 9), (300, 9), (300, 300)], slide=slide)
         draw(healthy, Form.LINE, Category.INK, [(200, 0), (200, 900)], "deep", slide)
     case = first_case(healthy)
-    assert answer.finding(case).startswith("ink on invasive tumor (deep (left) and deep (right))")
-    assert answer.in_short(case).startswith("tumor on slide")
+    assert "invasive on ink (deep (left) and deep (right))" in answer.finding(case)
+    assert summary(case).histology == "Tumor outlined on ink"
 
 
 def test_a_specimen_is_one_however_it_is_capitalized(healthy):
     specimens.set_margin(healthy, "AB", [1], "Left", "skin")
     specimens.set_margin(healthy, "AB", [3], "left", "skin")
-    assert [margin.title for margin in first_case(healthy).margins] == ["skin"]
+    assert list(cells(first_case(healthy))) == ["skin"]
 
 
 def test_a_case_on_a_drifted_instrument_is_not_calm(trained):
@@ -181,8 +276,8 @@ def test_a_case_on_a_drifted_instrument_is_not_calm(trained):
     targets.set_spectrum(trained, "AB", key, Patient(9, 1, 1, 1).spectrum(rng, 0.8, 0))
     score_new_targets(trained, "AB")
     case = Case.of(read_results(trained), patient)
-    assert answer.finding(case) == "no tumor called at the 1 target probed."
-    assert (answer.in_short(case), case.urgency) == ("instrument drifted", Urgency.OPEN)
+    assert answer.finding(case) == "No tumor signal at the 1 target probed."
+    assert (summary(case).where, case.urgency) == ("instrument drifted", Urgency.OPEN)
 
 
 def test_a_model_from_mixed_fields_leads_with_its_accuracy_for_any_tumor(trained):
@@ -193,7 +288,7 @@ def test_a_model_from_mixed_fields_leads_with_its_accuracy_for_any_tumor(trained
     results = read_results(trained)
     found = evaluation.accuracy(results.table, evaluation.Fields.ANY_TUMOR)
     assert results.model.any_tumor == found and found.tumor == results.model.accuracy.tumor + 4
-    assert f"of {found.tumor} targets with any tumor" in answer.model_in_words(results)
+    assert f"of {found.tumor} targets with any tumor" in trust.model_in_words(results)
 
 
 def signed(study):
@@ -209,26 +304,32 @@ def status(study):
 @pytest.mark.parametrize(
     ("change", "word"),
     [
-        (lambda study: grading.grade(study, "CD", 1, 25), "superseded"),
-        (lambda study: decide(study, "AB", 6, 100), "superseded"),
-        (outline, "superseded"),
-        (lambda study: signing.set_comment(study, "AB", 1, "Later"), "superseded"),
-        (lambda study: specimens.set_margin(study, "AB", [1], None, "deep"), "superseded"),
-        (lambda study: specimens.set_photo(study, "AB", 1, b"photo"), "superseded"),
+        (lambda study: grading.grade(study, "CD", 1, 25), "Changed since signing"),
+        (lambda study: decide(study, "AB", 6, 100), "Changed since signing"),
+        (outline, "Changed since signing"),
+        (lambda study: signing.set_comment(study, "AB", 1, "Later"), "Changed since signing"),
+        (lambda study: specimens.set_margin(study, "AB", [1], None, "deep"), "Changed since signing"),
+        (lambda study: specimens.set_photo(study, "AB", 1, b"photo"), "Changed since signing"),
+        (lambda study: state_histology(study, "AB", 1, "", "deep", "close"), "Changed since signing"),
+        (lambda study: declare_shave(study, "AB", 1, "more", "", "deep"), "Changed since signing"),
+        (
+            lambda study: set_patient_details(study, "AB", 1, PatientDetails(side="left")),
+            "Changed since signing",
+        ),
         (
             lambda study: score_study(
                 study, "AB", replace(read_results(study).model, min_likeness=0.3)
             ),
-            "superseded",
+            "Signed",
         ),
-        (lambda study: grading.grade(study, "CD", 13, 25), "signed"),
-        (lambda study: signing.set_comment(study, "AB", 2, "Another patient"), "signed"),
+        (lambda study: grading.grade(study, "CD", 13, 25), "Signed"),
+        (lambda study: signing.set_comment(study, "AB", 2, "Another patient"), "Signed"),
     ],
 )
-def test_a_change_to_the_case_supersedes_its_signed_report_which_is_kept(trained, change, word):
-    assert status(trained).word == "draft"
+def test_only_a_change_to_the_case_outdates_its_signed_report_which_is_kept(trained, change, word):
+    assert status(trained).word == "Draft"
     signed(trained)
-    assert status(trained).word == "signed"
+    assert status(trained).word == "Signed"
     change(trained)
     assert status(trained).word == word
     assert trained.signed_report(status(trained).signature) == b"as it was"

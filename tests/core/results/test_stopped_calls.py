@@ -22,7 +22,7 @@ from core.report.exhibits import history
 from core.report.exhibits.base import ExhibitInputs, NotApplicable
 from core.report.summary import summary_data
 from core.results import evaluation
-from core.results.cases import answer
+from core.results.cases import trust
 from core.results.cases.case import Case, cases_of
 from core.results.cases.signature import digest
 from core.results.columns import Fate
@@ -94,7 +94,7 @@ def test_another_laser_gets_no_call_and_an_unknown_one_does(study, model):
     results = read_results(study)
     problems = [results.rows[key].opinion.problem for key in keys]
     assert problems == ["It was measured at 532 nm, and the model is for 785 nm.", "", ""]
-    assert ACCURACY_ELSEWHERE in answer.model_in_words(results)
+    assert ACCURACY_ELSEWHERE in trust.model_in_words(results)
 
 
 def test_many_unnamed_misfits_stop_the_calls_on_the_rest_too(study, model, cli, tmp_path):
@@ -102,7 +102,7 @@ def test_many_unnamed_misfits_stop_the_calls_on_the_rest_too(study, model, cli, 
     score_study(study, "AB", replace(model, settings=replace(model.settings, tissue="breast")))
     results = read_results(study)
     assert results.run.stop is Stop.OTHER_TISSUE and called(results) == 0
-    assert ACCURACY_ELSEWHERE in answer.model_in_words(results)
+    assert ACCURACY_ELSEWHERE in trust.model_in_words(results)
     news = news_of(1, "a.txt", [results.rows[keys[0]]], "")
     assert news.verdict is Verdict.NO_CALL and "Too many" in news.detail
     assert "it is for breast" in results.cautions[0]
@@ -122,7 +122,7 @@ def test_a_few_dirty_spots_or_much_blood_stop_nothing(study, model, dirty):
     score_study(study, "AB", model)
     results = read_results(study)
     assert results.run.stop is None and called(results) >= len(SPECTRA) - len(dirty) - 1
-    assert ACCURACY_ELSEWHERE not in answer.model_in_words(results)
+    assert ACCURACY_ELSEWHERE not in trust.model_in_words(results)
 
 
 def test_another_tissue_in_the_models_own_study_leaves_its_held_out_calls(trained):
@@ -213,10 +213,10 @@ def test_a_case_that_keeps_its_calls_is_not_told_that_they_are_stopped(trained):
     *earlier, new = cases_of(results)
     assert "since the training" in new.cautions[0] and new.cautions[0] in results.cautions
     assert new.cautions[0] in results.only(()).cautions  # at the bench, before the first file
-    assert ACCURACY_ELSEWHERE in answer.model_in_words(new.own_results)
+    assert ACCURACY_ELSEWHERE in trust.model_in_words(new.own_results)
     for case in earlier:
         assert not case.cautions
-        assert ACCURACY_ELSEWHERE not in answer.model_in_words(case.own_results)
+        assert ACCURACY_ELSEWHERE not in trust.model_in_words(case.own_results)
 
 
 def test_the_list_of_models_quotes_no_accuracy_of_a_stopped_one(study, model):

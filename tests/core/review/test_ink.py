@@ -6,6 +6,7 @@ import pytest
 import shapely
 
 from core.review.ink import distances_on
+from core.review.proposals import proposed_finding
 from core.slides.shapes import Category, Drawing, Form, Shape
 from core.words import millimeters
 
@@ -38,6 +39,23 @@ def drawn(gap_um, vertices_um=10_000, um_per_px=0.5, category=Category.INVASIVE)
 def test_a_gap_within_the_drawings_precision_is_tumor_on_ink(gap_um, vertices_um, um_per_px, words):
     (found,) = drawn(gap_um, vertices_um, um_per_px)
     assert found.in_words == words and (found.distance_um == 0) == (words == "on ink")
+
+
+@pytest.mark.parametrize(
+    ("gaps_um", "words"),
+    [
+        ({Category.INVASIVE: 20}, "positive, invasive on ink"),
+        ({Category.INVASIVE: 70}, "close, invasive under 0.1 mm"),
+        ({Category.INVASIVE: 2500, Category.IN_SITU: 1990}, "close, invasive 2.5 mm, DCIS 1.9 mm"),
+        ({Category.IN_SITU: 2000, Category.LCIS: 0}, "negative, DCIS 2 mm"),
+        ({Category.INVASIVE: 2500, Category.TUMOR: 0}, "positive"),
+        ({Category.LCIS: 0}, None),
+    ],
+)
+def test_what_outlines_propose(gaps_um, words):
+    ink = [found for kind, gap in gaps_um.items() for found in drawn(gap, category=kind)]
+    proposal = proposed_finding(ink)
+    assert (proposal and proposal.words) == words
 
 
 def test_lcis_on_the_ink_has_no_distance():
