@@ -9,7 +9,6 @@ from core.blinding.grades import has_to_grade
 from core.blinding.outlines import can_outline_blind
 from core.results.cases.summary import Summary
 from core.results.cohorts import Cohorts
-from core.results.hidden import Hidden
 from core.results.reader_view import ListedCase, ReaderView
 from core.review.cohorts import Cohort
 from core.review.obstacles import Obstacle, obstacle
@@ -123,7 +122,7 @@ def progress_by_patient(view: ReaderView) -> list[PatientProgress]:
     cohorts = Cohorts.of(snapshot, view.run)
     cases = {listed.patient: listed for listed in view.cases}
     for patient in snapshot.patients.keys() - cases.keys():
-        cases[patient] = ListedCase(patient, snapshot.patient_label(patient), Hidden(), None)
+        cases[patient] = view.case_of(patient)
     return [
         PatientProgress(
             view,

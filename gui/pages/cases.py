@@ -86,7 +86,9 @@ class CasePage(QWidget):
         if is_blind:
             why, offers = self._what_is_left(listed.hidden)
             self.panel.show_blind(case, why, *offers)
-            self.status.say("Click a margin's histology or distance to state it" if case.lines else "")
+            self.status.say(
+                "Click a margin's histology or distance to state it" if case.lines else ""
+            )
         else:
             self.panel.show_case(case, has_regions)
             warnings = [*case.cautions, *answer.withdrawn(case)]

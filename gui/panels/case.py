@@ -51,6 +51,7 @@ class CasePanel(QWidget):
         self.case: Case | None = None
         self._is_blind = self._lists_every_face = False
         self._stored_comment = ""
+        self.patient = ElidedLabel(role="heading")
         self.about = ElidedLabel(role="faint")
         self.headline, self.under_it = label(role="answer", wrap=True), label(wrap=True)
         self.caution = Banner()
@@ -110,7 +111,7 @@ class CasePanel(QWidget):
         )
         self.setLayout(
             column(
-                row(back, (self.about, 1), self._edit, spacing=GAP),
+                row(back, self.patient, (self.about, 1), self._edit, spacing=GAP),
                 (self.body, 1),
                 row((self.status, 1), self.pdf, self.sign, self._show_results, spacing=GAP),
             )
@@ -136,8 +137,9 @@ class CasePanel(QWidget):
 
     def show_blind(self, case: Case, why: str, *offers: Offer) -> None:
         self._show_margins(case, is_blind=True)
-        hint = "What you state here is blind, until you show them."
-        self._say("The results are hidden", [hint] if self._can_change and case.patient else [])
+        can_state = self._can_change and case.patient is not None
+        hint = answer.on_stating_blind(case, self._session.reader)
+        self._say("The results are hidden", [hint] if can_state else [])
         self.caution.say(why, *offers)
         for part in (self.model, self._present):
             part.hide()
@@ -150,7 +152,8 @@ class CasePanel(QWidget):
             self.comment.clear()
             self._say_problem("")
         self.case, self._is_blind = case, is_blind
-        self.about.setText(" · ".join([case.label, *answer.about(case)]))
+        self.patient.setText(case.label)
+        self.about.setText(" · ".join(answer.about(case)))
         can_state = self._can_change and case.patient is not None
         is_wanted = case.snapshot.margins.is_in_use or case.ink or not case.measurements
         lines = case.listed(can_state and (self._lists_every_face or bool(is_wanted)))

@@ -75,7 +75,8 @@ class CasePictures(QWidget):
         self._show_chosen()
 
     def _chosen(self) -> MapResult | SlideRecord | None:
-        every = [*self._case.maps, *self._case.slides] if self._case else []
+        case = self._case
+        every: list[MapResult | SlideRecord] = [*case.maps, *case.slides] if case else []
         return every[self.chosen.currentIndex()] if every else None
 
     def _show_chosen(self) -> None:

@@ -2,22 +2,26 @@
 
 import re
 
+from PyQt6.QtTest import QTest
+
 from core.actions import grading
 from core.report.pdf import pictures
 from core.results.reading import read_results
 from core.slides.identity import open_slide
 from core.study.store import Study
+from gui.dialogs.form import FormDialog
 from gui.dialogs.report import ReportDialog
 from tests.core.report.test_case_report import everything_in, picture_sizes
 from tests.gui.driver import click_button, wait_until
 from tests.gui.test_blinding import unblinded
 
 
-def saved(user, path, *ticks):
+def saved(user, path, version=None):
     def save(dialog):
         wait_until(dialog.save.isEnabled)
-        for tick in ticks:
-            click_button(dialog, tick)
+        if version:
+            dialog.version.setCurrentIndex(dialog.version.findData(version))
+            dialog.version.activated.emit(0)
         wait_until(dialog.save.isEnabled)
         user.expect_file(path)
         click_button(dialog, "Save PDF…")
@@ -38,13 +42,13 @@ def test_a_finished_patient_is_signed_and_printed_with_nothing_of_the_others(
         grading.grade(study, "CD", 13, 50)  # unlike AB's, which a caution would give away
     user.open(trained_path, "CD")
     user.open_case("P1")
-    click_button(user.page, "Show this case…")
+    click_button(user.page, "Show the results…")
     panel = user.page.panel
     panel.comment.setFocus()
     user.type("Seen with the surgeon")
     user.expect_message("Sign this report as CD?", "Sign")
     click_button(panel, "Sign…")
-    assert panel.status.text().startswith("Signed by CD") and not panel.sign.isEnabled()
+    assert panel.status.text().startswith("Signed by CD") and panel.sign.text() == "Amend…"
 
     pdf, session = saved(user, tmp_path / "signed.pdf"), user.session
     text = everything_in(pdf)
@@ -57,6 +61,18 @@ def test_a_finished_patient_is_signed_and_printed_with_nothing_of_the_others(
 
     panel.comment.setFocus()
     user.type(" again")
-    assert "is superseded" in everything_in(saved(user, tmp_path / "now.pdf"))
-    old = everything_in(saved(user, tmp_path / "old.pdf", "The PDF that was signed"))
+    assert "Draft: changed since" in everything_in(saved(user, tmp_path / "now.pdf"))
+
+    def amend(form):
+        assert "Comment was" in form.fields["What changed"].toPlainText()
+        click_button(form, "Sign")
+        assert "Say why" in form.problem.text()
+        QTest.keyClicks(form.fields["Why"], "A word was missing")
+        click_button(form, "Sign")
+
+    user.expect(FormDialog, amend)
+    click_button(panel, "Amend…")
+    assert panel.status.text().startswith("Amended by CD")
+    assert "A word was missing" in everything_in(saved(user, tmp_path / "new.pdf"))
+    old = everything_in(saved(user, tmp_path / "old.pdf", version=1))
     assert "SUPERSEDED" in old and "again" not in old

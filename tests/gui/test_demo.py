@@ -90,7 +90,7 @@ def check_dirty_spots(user):
 def check_cases(user):
     assert user.session.view.hidden().for_consensus
     user.open_case("Sim 9")
-    wait_until(user.page.panel.isVisible)  # once the map's regions have been found
+    user.settle()
     finished = user.page.current.case
     assert finished.label == "Sim 9" and finished.has_photo
     assert min(finished.ink, key=lambda one: one.distance_um).margin == "medial"

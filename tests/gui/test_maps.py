@@ -218,12 +218,14 @@ def test_a_case_is_shown_only_with_its_map(user, path):
     user.open(path)
     user.open_case("P9")
     page = user.page
-    assert not page.panel.isVisible()
+    assert page.panel.headline.text() == "The results are hidden"
+    assert page.pictures.map.view.picture is None
     user.expect_message("results of map M1 of patient P9", "Show the results")
-    click_button(page, "Show this case…")
+    click_button(page, "Show the results…")
     user.settle()
-    assert page.panel.headline.text().startswith("P9: tumor called on map M1 (deep): 1 region")
-    assert page.panel.maps.view.picture.title == "Probability of tumor"
-    click_button(page.panel.maps, "Open")
+    assert page.panel.headline.text() == "Tumor signal on the deep margin"
+    assert "Tumor signal on map M1 (deep): 1 region" in page.panel.under_it.text()
+    assert page.pictures.map.view.picture.title == "Probability of tumor"
+    click_button(page, "Open the map")
     assert user.page.name == "maps"
     user.settle()

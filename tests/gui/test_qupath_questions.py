@@ -63,4 +63,4 @@ def test_an_earlier_versions_classes_are_checked_on_the_cases_page(user, tmp_pat
     click_button(panel, "Check the classes…")
     user.settle()
     wait_until(lambda: not panel.case.unchecked)
-    assert "superseded" in panel.status.text() and not panel.case.ink
+    assert "changed since" in panel.status.text() and not panel.case.ink

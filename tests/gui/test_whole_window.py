@@ -87,9 +87,9 @@ def scored(user, trained, tmp_path):
 
 
 def test_after_an_import_the_case_on_show_is_the_new_patient(user, scored, tmp_path):
-    assert user.page.panel.headline.text().startswith("P007: ")
+    assert user.page.panel.patient.text() == "P007"
     import_patient(user, tmp_path / "P008", tissue(1, 3, seed=6)[0])
-    assert user.page.panel.isVisible() and user.page.panel.headline.text().startswith("P008: ")
+    assert user.page.panel.isVisible() and user.page.panel.patient.text() == "P008"
 
 
 def test_an_empty_worklist_tells_of_tumor_calls_that_nobody_has_graded(user, scored):
@@ -110,12 +110,6 @@ def test_an_import_asks_once_and_a_blind_case_leads_to_its_own_targets(user, sco
     user.open_case("P008")
     click_button(user.page, "Go to Grade")
     assert user.page.name == "grade" and user.page.current.patient == "P008"
-
-
-def test_a_case_without_pictures_gives_its_room_to_the_table(user, scored, tmp_path):
-    import_patient(user, tmp_path / "P009", tissue(1, 12, seed=8)[0])
-    table = user.page.panel.table
-    assert table.cells.size == 12 and table.verticalScrollBar().maximum() == 0
 
 
 def test_a_long_message_fits_beside_the_tabs(user, trained_path):

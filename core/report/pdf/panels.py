@@ -64,7 +64,7 @@ def _marker(canvas: Any, x: float, y: float, row: Row, radius: float) -> None:
     """Draw a target with its call as a sign, and a ring where histology shows tumor."""
 
     def shape(reach: float) -> None:
-        if row.waiting:
+        if row.is_work:
             canvas.rect(x - reach, y - reach, 2 * reach, 2 * reach, fill=1)
         else:
             canvas.circle(x, y, reach, fill=1)

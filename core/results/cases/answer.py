@@ -6,6 +6,7 @@ A probe sees a few spots, so nothing here calls a margin "clear" or "negative" f
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from core.blinding.histology import is_blind_for
 from core.results.cases import mapped
 from core.results.cases.case import Case, is_excluded_no_tumor, shows_tumor, why_no_call
 from core.results.cases.lines import Line
@@ -228,6 +229,16 @@ def at_a_glance(case: Case, with_regions: bool = True) -> tuple[str, list[str]]:
     return raman(case), list(filter(None, [*sentences(case, with_regions), not_probed(case)]))
 
 
+def on_stating_blind(case: Case, reader: int) -> str:
+    """Tell a reader who has not seen the whole case whether their histology would be blind."""
+    seen = [
+        line for line in case.lines if not is_blind_for(case.snapshot, reader, line.margin.site)
+    ]
+    if seen:
+        return f"You have seen results for {_titles(seen)}, so your histology there is not blind."
+    return "Enter the margins' histology first. It is blind until you show the results."
+
+
 def by_the_present_model(case: Case) -> str:
     """Say how the present model answers, if not as the one that the case was signed with."""
     if case.present is None:
@@ -268,7 +279,7 @@ def no_calls(case: Case) -> list[str]:
 
 def still_open(case: Case) -> str:
     """Say what is unfinished, which a signer should know."""
-    waiting = sum(row.waiting and call_of(row) != Call.NONE for row in case.rows)
+    waiting = sum(row.is_work and call_of(row) != Call.NONE for row in case.rows)
     ungraded = sum(row.grades.best_known is None and not row.grades.excluded for row in case.rows)
     said = [f"{count(ungraded, 'target')} without a settled grade"] if ungraded else []
     said += [f"{count(waiting, 'flagged target')} not yet reviewed"] if waiting else []

@@ -73,7 +73,9 @@ def test_a_present_model_that_differs_is_named_and_can_amend_the_report(signed):
     sign(signed.study, OPERATOR, signed.patient, "A comment")
     assert answer.raman(case_of(signed)) == "Tumor signal on the medial margin"
     text = everything_in(sign(signed.study, OPERATOR, signed.patient, "New model", True))
-    assert re.search(r"Model was .*, now Mute", text) and "was tumor signal, now indeterminate" in text
+    assert (
+        re.search(r"Model was .*, now Mute", text) and "was tumor signal, now indeterminate" in text
+    )
     case = case_of(signed)
     assert case.present is None and Status.of(case).stage == Stage.AMENDED
 
@@ -86,7 +88,9 @@ def test_a_spectrum_that_only_the_present_model_has_scored_brings_the_case_to_it
     assert Status.of(case).stage == Stage.CHANGED
 
 
-def test_an_amended_report_says_why_and_what_changed_and_every_version_prints(cli, signed, tmp_path):
+def test_an_amended_report_says_why_and_what_changed_and_every_version_prints(
+    cli, signed, tmp_path
+):
     study, out = signed.study, tmp_path / "case.pdf"
     removal.remove_target(study, OPERATOR, 50)
     decide(study, OPERATOR, 51, None)
@@ -111,7 +115,9 @@ def test_an_amended_report_says_why_and_what_changed_and_every_version_prints(cl
     assert "Amended" in coded and "evels" not in coded
 
     def by_command(*options, status=0):
-        return cli("report", study.path, out, "--patient", "P5", "--replace", *options, status=status)
+        return cli(
+            "report", study.path, out, "--patient", "P5", "--replace", *options, status=status
+        )
 
     by_command("--signed")
     assert out.read_bytes() == second

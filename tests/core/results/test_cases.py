@@ -143,7 +143,10 @@ def test_a_shave_is_given_beside_the_margin_that_it_replaces(trained):
         in answer.sentences(case)
     )
     main, shave = by_specimen(case.lines).items()
-    assert main[1][0].cells[0] == "Medial, shaved" and main[1][0].cells[4:6] == ["Positive", "On ink"]
+    assert main[1][0].cells[0] == "Medial, shaved" and main[1][0].cells[4:6] == [
+        "Positive",
+        "On ink",
+    ]
     assert shave[0] == "medial shave: the final medial margin"
 
 
@@ -210,7 +213,9 @@ def test_outlines_propose_and_only_the_pathologist_states(trained):
     proposed = [line for line in first_case(trained).lines if line.proposal]
     assert not any(line.finding for line in proposed)
     specimens.state_findings(trained, "AB", [(line.margin, line.proposal) for line in proposed])
-    assert {line.title: line.finding.words for line in first_case(trained).lines if line.finding} == {
+    assert {
+        line.title: line.finding.words for line in first_case(trained).lines if line.finding
+    } == {
         "deep": "close, invasive 0.4 mm",
         "medial": "positive, invasive on ink",
         "lateral": "negative, invasive 2.4 mm",
@@ -308,9 +313,15 @@ def status(study):
         (lambda study: decide(study, "AB", 6, 100), "Changed since signing"),
         (outline, "Changed since signing"),
         (lambda study: signing.set_comment(study, "AB", 1, "Later"), "Changed since signing"),
-        (lambda study: specimens.set_margin(study, "AB", [1], None, "deep"), "Changed since signing"),
+        (
+            lambda study: specimens.set_margin(study, "AB", [1], None, "deep"),
+            "Changed since signing",
+        ),
         (lambda study: specimens.set_photo(study, "AB", 1, b"photo"), "Changed since signing"),
-        (lambda study: state_histology(study, "AB", 1, "", "deep", "close"), "Changed since signing"),
+        (
+            lambda study: state_histology(study, "AB", 1, "", "deep", "close"),
+            "Changed since signing",
+        ),
         (lambda study: declare_shave(study, "AB", 1, "more", "", "deep"), "Changed since signing"),
         (
             lambda study: set_patient_details(study, "AB", 1, PatientDetails(side="left")),
