@@ -45,7 +45,7 @@ def sign(study, patient):
     unblind(study, "AB", study.snapshot.targets)
     case = Case.of(read_results(study), patient)
     pdf = f"%PDF of {study.snapshot.patients[patient]}".encode()
-    signing.sign(study, 1, case, pdf, "2026-01-01T00:00:00+00:00")
+    signing.sign(study, 1, case, pdf, "2026-01-01T00:00:00+00:00", "Once more")
 
 
 @pytest.fixture(scope="module")
