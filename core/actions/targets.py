@@ -6,6 +6,7 @@ from dataclasses import replace
 from core.actions.checks import checked_details, details_of, slide_in
 from core.actions.disclosing import inherit, inherit_from_maps, target_ids
 from core.blinding.disclosures import shows
+from core.blinding.grades import not_undone
 from core.errors import UserError
 from core.ids import check_target_id
 from core.limits import MAX_TARGETS
@@ -22,8 +23,10 @@ from core.study.records import (
     Target,
     TargetDetails,
 )
+from core.study.snapshot import Snapshot
 from core.study.store import Study
 from core.tables.size import too_many_targets
+from core.words import listing
 
 REGIONS = ("", "T", "B", "H")
 MAX_STAGE_MM = 1e4
@@ -169,7 +172,7 @@ def move(
     fitted: bool = False,
     imported: bool = False,
 ) -> None:
-    """Place targets, or move them. `fitted` ones were placed by their stage positions."""
+    """Place targets, or move them. `fitted` ones were not clicked one by one."""
     with study.edit(reader) as edit:
         for key, to in positions.items():
             details, slide = details_of(edit, key), slide_in(edit, to.slide)
@@ -182,6 +185,32 @@ def move(
                 raise UserError(f"That position lies outside {slide.name}.")
             edit.move(key, to, _moves_blind(edit, key, imported), fitted)
             inherit_from_maps(edit, key)
+
+
+def _is_graded_in_place(snapshot: Snapshot, target: Target) -> bool:
+    is_judged = bool(not_undone(target.grades) or not_undone(target.adjudications))
+    return is_judged and snapshot.slide_of(target.position) is not None
+
+
+def graded_in_place(study: Study) -> set[int]:
+    """Return the placed targets that anybody has graded or decided on, which `lay_out` refuses."""
+    snapshot = study.snapshot
+    return {
+        key for key, target in snapshot.targets.items() if _is_graded_in_place(snapshot, target)
+    }
+
+
+def lay_out(study: Study, reader: int | str, positions: Mapping[int, Position]) -> None:
+    """Place many targets by a fit. Only a move by hand may take one away from its grades."""
+    with study.edit(reader) as edit:
+        snapshot = edit.snapshot()
+        chosen = (target for key, target in snapshot.targets.items() if key in positions)
+        if graded := [target.label for target in chosen if _is_graded_in_place(snapshot, target)]:
+            raise UserError(
+                f"Nothing was placed, since that would move {listing(graded)} away from the field "
+                "that was graded. Move such a target by hand."
+            )
+        move(study, reader, positions, fitted=True)
 
 
 def move_back(study: Study, reader: int | str, to: Mapping[int, Move | None]) -> None:

@@ -1,4 +1,4 @@
-"""From a map to its slide, by an affine fit through pairs of landmarks."""
+"""From a map, a grid or a photo to a slide, by an affine fit through pairs of landmarks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -80,14 +80,21 @@ class Alignment:
 
 
 def align(
-    landmarks: Sequence[Landmark], step_mm: float, mpp: Scale | None, map_has_scale: bool = True
+    landmarks: Sequence[Landmark],
+    step_mm: float,
+    mpp: Scale | None,
+    map_has_scale: bool = True,
+    subject: str = "map",
 ) -> Alignment:
-    """Fit an alignment through the landmarks. Raises UserError if they do not settle one."""
+    """Fit an alignment through the landmarks. Raises UserError if they do not settle one.
+
+    `subject` names what is aligned. One without a scale has units of its own in place of mm.
+    """
     if len(landmarks) < MIN_PAIRS:
-        raise UserError(f"Aligning a map takes at least {MIN_PAIRS} pairs of landmarks.")
+        raise UserError(f"Aligning a {subject} takes at least {MIN_PAIRS} pairs of landmarks.")
     map_mm = np.array([landmark.map_mm for landmark in landmarks], float)
     slide_px = np.array([landmark.slide_px for landmark in landmarks], float)
-    _check_spread(map_mm, slide_px * (mpp or 1))
+    _check_spread(subject, map_mm, slide_px * (mpp or 1))
     design = np.column_stack([map_mm, np.ones(len(map_mm))])
     matrix = np.linalg.lstsq(design, slide_px)[0].T
     px_per_mm = np.linalg.svd(matrix[:, :2], compute_uv=False)
@@ -102,12 +109,19 @@ def align(
         error_um = max(float(np.sqrt(misses_um @ misses_um / spare)), step_um / 2)
     else:  # the fit is exact whatever the truth, so whatever it had to stretch counts as error
         error_um = max(register(map_mm, slide_px, scale).error_um, step_um)
-    caution = _caution(stretch, sizes_compare=mpp is not None and map_has_scale)
+    caution = stretch_caution(stretch[0], stretch[1], subject, mpp is not None and map_has_scale)
     has_scale = mpp is not None or map_has_scale
     return Alignment(matrix, scale, error_um, tuple(misses_um.tolist()), has_scale, caution)
 
 
-def _check_spread(*sets: FloatArray) -> None:
+def error_growth(landmarks: Sequence[Landmark], map_mm: FloatArray) -> FloatArray:
+    """Return how many times the error each point may be off: 1 among the landmarks, more beyond."""
+    design = np.array([(*landmark.map_mm, 1) for landmark in landmarks], float)
+    weights = np.column_stack([map_mm, np.ones(len(map_mm))]) @ np.linalg.pinv(design)
+    return np.asarray(np.maximum(1, np.linalg.norm(weights, axis=1)))
+
+
+def _check_spread(subject: str, *sets: FloatArray) -> None:
     """Raise UserError if a set of points has one without a position, or lies on a line."""
     for points in sets:
         if not np.isfinite(points).all():
@@ -115,22 +129,21 @@ def _check_spread(*sets: FloatArray) -> None:
         length, breadth = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)
         if breadth <= _MIN_BREADTH * length:
             raise UserError(
-                "The landmarks lie on a line, so the map could be mirrored about it. Add a pair "
-                "well away from that line."
+                f"The landmarks lie on a line, so the {subject} could be mirrored about it. Add a "
+                "pair well away from that line."
             )
 
 
-def _caution(stretch: FloatArray, sizes_compare: bool) -> str:
-    """Return a warning if the fit stretches the map more than tissue would, or else ""."""
-    most, least = stretch.tolist()
+def stretch_caution(most: float, least: float, subject: str, sizes_compare: bool = True) -> str:
+    """Return a warning if a fit's two stretches are more than tissue would have, or else ""."""
     if most > _MOST_STRETCH * least:
         return (
-            f"This stretches the map {most / least:.1f} times as much one way as the other. "
-            "Check the landmarks."
+            f"This stretches the {subject} {most / least:.1f} times as much one way as the other. "
+            "Check the clicks."
         )
     if sizes_compare and not 1 / _MOST_STRETCH**2 < most * least < _MOST_STRETCH**2:
         return (
-            f"This draws the map at {(most * least) ** 0.5:.2g} times its measured size. Check "
-            "the landmarks and the slide's scale."
+            f"This draws the {subject} at {(most * least) ** 0.5:.2g} times its measured size. "
+            "Check the clicks and the slide's scale."
         )
     return ""

@@ -22,7 +22,7 @@ class TargetLine:
     """By target key and in order, from the end that is more like tumor."""
 
 
-def _along_mm(points_mm: FloatArray) -> FloatArray | None:
+def along_mm(points_mm: FloatArray) -> FloatArray | None:
     """Return each point's place along the line through them all, or None if there is no line."""
     distinct = np.unique(points_mm.round(2), axis=0)
     if len(distinct) < MIN_POINTS:
@@ -41,7 +41,7 @@ def _tumor_share(row: Row) -> float | None:
 
 
 def _line(points_mm: dict[Row, tuple[float, float]]) -> TargetLine | None:
-    along = _along_mm(np.array(list(points_mm.values()))) if points_mm else None
+    along = along_mm(np.array(list(points_mm.values()))) if points_mm else None
     if along is None:
         return None
     shares = np.array([_tumor_share(row) for row in points_mm], float)

@@ -1,54 +1,273 @@
-"""Where a patient's targets fall on a slide, going by their stage positions."""
+"""Where a specimen's targets fall on a slide, from a few clicks, and how sure that is."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from enum import Enum, auto
 
 import numpy as np
 
+from core.arrays import FloatArray
 from core.errors import UserError
-from core.slides.registration import Registration, register
-from core.study.records import Position, SlideRecord
+from core.maps.alignment import MIN_PAIRS, Landmark, align, error_growth, stretch_caution
+from core.review.patterns import (
+    Kind,
+    Pattern,
+    along_and_aside,
+    grid_of,
+    line_of,
+    usual_row_length,
+)
+from core.slides.frames import Point, length_um
+from core.slides.registration import register
+from core.slides.scale_bar import length_in_words
+from core.slides.source import Scale
+from core.study.records import Position, SlideRecord, Target
 from core.study.snapshot import Snapshot
+from core.words import count, listing, natural
+
+_PHOTO_STEPS = 200
+"""A click on a photo is taken to be good to one such part of its longer side, at best."""
+_FEWEST_IN_A_LINE, _FEWEST_IN_A_GRID = 3, 4
+"""With fewer, a click on each is as quick."""
+_UNEVEN = "Even spacing cannot be checked."
+
+
+class Way(Enum):
+    """How many targets can be placed at once."""
+
+    REST = auto()
+    """By stage positions, going by those placed by hand."""
+    LINE = auto()
+    GRID = auto()
+    PHOTO = auto()
 
 
 @dataclass(frozen=True)
 class Placement:
-    fit: Registration
-    anchors: int
+    """What a fit proposes. Nothing is stored yet."""
+
     positions: dict[int, Position]
-    off_slide: int
-    too_rough: bool
-    """The fit's error is larger than half a field."""
+    error_um: float
+    """The largest that is expected at any of them. Infinite if nothing could measure it."""
+    in_words: str
+    caution: str
+    """Why the clicks are probably wrong, or else empty."""
 
 
-def fit_placement(snapshot: Snapshot, slide: SlideRecord, patient: int | None) -> Placement:
-    """Work out where a patient's other targets fall, from those placed on this slide by hand."""
-    if slide.mpp is None:
-        raise UserError(f"Set the scale of {slide.name} first.")
-    by_hand, rest = [], {}
-    for target in snapshot.targets.values():
-        stage_mm, position = target.details.stage_mm, target.position
-        if target.patient != patient or stage_mm is None:
-            continue
-        here = position is not None and position.slide == slide.key
-        if position and here and not target.moves[-1].fitted:
-            by_hand.append((*stage_mm, position.x_px, position.y_px))
-        elif not snapshot.slide_of(position) or (here and not target.grades):
-            rest[target.key] = stage_mm
-    if not by_hand and not rest:
-        raise UserError(
-            "This patient's targets have no stage positions. Import them in the columns "
-            "stage_x_mm and stage_y_mm, or place each target with a click."
+@dataclass(frozen=True)
+class _Fit:
+    points_px: FloatArray
+    errors_um: FloatArray | float
+    in_words: str
+    caution: str = ""
+
+
+def specimen_targets(snapshot: Snapshot, target: Target) -> list[Target]:
+    """Return the targets of this one's patient and specimen, in id order."""
+    wanted = target.patient, target.details.specimen
+    found = (t for t in snapshot.targets.values() if (t.patient, t.details.specimen) == wanted)
+    return sorted(found, key=lambda sibling: natural(sibling.label))
+
+
+def usual_span(snapshot: Snapshot, target: Target) -> list[Target]:
+    """Return the targets that are probably to be placed together with this one.
+
+    They run from the specimen's first to its last that is as this one: unplaced, or on its slide.
+    """
+    targets, slide = specimen_targets(snapshot, target), snapshot.slide_of(target.position)
+    alike = [n for n, t in enumerate(targets) if snapshot.slide_of(t.position) in (None, slide)]
+    return targets[alike[0] : alike[-1] + 1]
+
+
+def ways_to_place(snapshot: Snapshot, target: Target, slide: SlideRecord) -> list[Way]:
+    """Return up to three ways that suit an unplaced target and its fellows, the best first."""
+    span, ways = usual_span(snapshot, target), []
+    with suppress(UserError):
+        Placer(snapshot, slide, ()).from_placed(specimen_targets(snapshot, target))
+        ways.append(Way.REST)
+    if target.details.on_photo and len(span) > 1:
+        ways.append(Way.PHOTO)
+    if len(span) >= _FEWEST_IN_A_LINE:
+        with suppress(UserError):
+            line_of(span)
+            ways.append(Way.LINE)
+    if len(span) >= _FEWEST_IN_A_GRID:
+        with suppress(UserError):
+            grid_of(span, usual_row_length(span))
+            ways.append(Way.GRID)
+    return ways[:3]
+
+
+def _about(length_um: float) -> str:
+    return length_in_words(float(f"{length_um:.2g}"))
+
+
+@dataclass(frozen=True)
+class Placer:
+    """Proposes positions on one slide.
+
+    It places unplaced targets, and moves only those that a fit put there and nobody has graded.
+    """
+
+    snapshot: Snapshot
+    slide: SlideRecord
+    graded: Collection[int]
+    """The targets that any reader has graded. A reader's own snapshot does not tell."""
+
+    @property
+    def _mpp(self) -> Scale:
+        if self.slide.mpp is None:
+            raise UserError(f"Set the scale of {self.slide.name} first.")
+        return self.slide.mpp
+
+    def _here(self, target: Target) -> Position | None:
+        return at if (at := target.position) and at.slide == self.slide.key else None
+
+    def _is_by_hand(self, target: Target) -> bool:
+        return self._here(target) is not None and not target.moves[-1].fitted
+
+    def _may_move(self, target: Target, is_clicked: bool = False) -> bool:
+        if self._here(target) is None:
+            return self.snapshot.slide_of(target.position) is None
+        return target.key not in self.graded and (is_clicked or not self._is_by_hand(target))
+
+    def _at_least_a_spot(self, error_um: float) -> float:
+        """No click is better than the spot is wide, however well the clicks agree."""
+        return max(error_um, self.snapshot.settings.spot_um)
+
+    # The three ways
+
+    def from_placed(self, targets: Sequence[Target]) -> Placement:
+        """Place targets by their stage positions, going by those placed here by hand."""
+        staged = [target for target in targets if target.details.stage_mm]
+        if not staged:
+            raise UserError(
+                "These targets have no stage positions. Place them as a line or a grid, or import "
+                "the columns stage_x_mm and stage_y_mm."
+            )
+        anchors = [(t, at) for t in staged if (at := self._here(t)) and self._is_by_hand(t)]
+        anchors_mm = np.reshape([target.details.stage_mm for target, _ in anchors], (-1, 2))
+        anchors_px = np.reshape([(at.x_px, at.y_px) for _, at in anchors], (-1, 2))
+        fit = register(anchors_mm, anchors_px, self._mpp)
+        if not (rest := [target for target in staged if self._may_move(target)]):
+            raise UserError("Every target that has a stage position is placed already.")
+        error_um = self._at_least_a_spot(fit.error_um)
+        words = (
+            f"Fitted to {len(anchors)} placed by hand, turned {fit.rotation_degrees:z.0f}°"
+            f"{' and mirrored' if fit.mirrored else ''}, with an error of about {_about(error_um)}."
         )
-    pairs = np.reshape(by_hand, (-1, 4))
-    fit = register(pairs[:, :2], pairs[:, 2:], slide.mpp)
-    if not rest:
-        raise UserError("Every target of this patient that has a stage position is placed already.")
-    too_rough = fit.error_um > snapshot.settings.field_um / 2
-    left, top, right, bottom = slide.bounds_px
-    placed = fit.to_slide_px(np.array(list(rest.values()))).tolist()
-    positions = {
-        key: Position(slide.key, x, y, approximate=too_rough)
-        for key, (x, y) in zip(rest, placed, strict=True)
-        if left <= x <= right and top <= y <= bottom
-    }
-    return Placement(fit, len(by_hand), positions, len(rest) - len(positions), too_rough)
+        points_px = fit.to_slide_px(np.array([target.details.stage_mm for target in rest]))
+        caution = stretch_caution(fit.scale, fit.scale, "stage")
+        return self._propose(rest, _Fit(points_px, error_um, words, caution))
+
+    def in_pattern(self, pattern: Pattern, clicks_px: Sequence[Point]) -> Placement:
+        """Place a line or a grid, given a click for each of its `corners`."""
+        fit = (self._line if pattern.kind == Kind.LINE else self._grid)(pattern, clicks_px)
+        return self._propose(pattern.targets, fit, pattern.corners, pattern.note)
+
+    def from_photo(
+        self, targets: Sequence[Target], photo_size: Point, landmarks: Sequence[Landmark]
+    ) -> Placement:
+        """Place the targets that are on the photo. A landmark's first place is in its pixels."""
+        if not (marked := [target for target in targets if target.details.on_photo]):
+            raise UserError("None of these targets is marked on the photo.")
+        on_photo = np.array([target.details.on_photo for target in marked]) * photo_size
+        step = max(photo_size) / _PHOTO_STEPS
+        alignment = align(landmarks, step, self._mpp, map_has_scale=False, subject="photo")
+        errors_um = alignment.error_um * error_growth(landmarks, on_photo)
+        if len(landmarks) == MIN_PAIRS:  # a specimen is cut and bends: no stiffer fit speaks for it
+            errors_um = np.full(len(marked), np.inf)
+        fit = _Fit(
+            alignment.to_slide_px(on_photo), errors_um, alignment.in_words, alignment.caution
+        )
+        return self._propose(marked, fit)
+
+    def _line(self, pattern: Pattern, ends_px: Sequence[Point]) -> _Fit:
+        (start_px, end_px), (start, end) = ends_px, pattern.points[list(pattern.corners)]
+        here_um, length = length_um(start_px, end_px, self._mpp), float(np.hypot(*(end - start)))
+        if here_um < self.snapshot.settings.spot_um:
+            raise UserError("The two ends are at one spot. Drag one of them to its place.")
+        along, aside = along_and_aside(pattern.points, *pattern.corners)
+        points_px = start_px + np.outer(along, np.subtract(end_px, start_px))
+        if not pattern.is_staged:
+            return _Fit(points_px, np.inf, f"Evenly, {_about(here_um / length)} apart. {_UNEVEN}")
+        # Two ends always fit. What can be checked is the length. To which side a target strayed
+        # cannot be known, since the section may be mirrored, so it goes on the line.
+        stage_um = 1000 * length
+        error_um = float(np.hypot((here_um - stage_um) / 2, np.abs(aside).max() * here_um))
+        error_um = self._at_least_a_spot(error_um)
+        words = (
+            f"The line is {length_in_words(here_um)} long here, and was "
+            f"{length_in_words(stage_um)} on the stage. The error is estimated at {_about(error_um)}."
+        )
+        stretch = here_um / stage_um
+        return _Fit(points_px, error_um, words, stretch_caution(stretch, stretch, "line"))
+
+    def _grid(self, pattern: Pattern, corners_px: Sequence[Point]) -> _Fit:
+        corners, mpp = pattern.points[list(pattern.corners)].tolist(), self._mpp
+        landmarks = [Landmark((x, y), at) for (x, y), at in zip(corners, corners_px, strict=True)]
+        try:
+            alignment = align(landmarks, 0, mpp, pattern.is_staged, subject="grid")
+        except UserError:
+            raise UserError("These three are nearly in a line. Drag each to its corner.") from None
+        points_px = alignment.to_slide_px(pattern.points)
+        errors_um = alignment.error_um * error_growth(landmarks, pattern.points)
+        error = _about(self._at_least_a_spot(errors_um.max()))
+        if pattern.is_staged:
+            words = f"Against the grid's shape on the stage, the error is estimated at {error}."
+            return _Fit(points_px, errors_um, words, alignment.caution)
+        in_row, between = map(_about, np.linalg.norm(alignment.matrix[:, :2].T * mpp, axis=1))
+        words = (
+            f"{in_row} apart in a row, and {between} between rows. If the steps were square, the "
+            f"error is at least {error}. {_UNEVEN}"
+        )
+        return _Fit(points_px, np.inf, words, alignment.caution)
+
+    # What they share
+
+    def _propose(
+        self, targets: Sequence[Target], fit: _Fit, clicked: Collection[int] = (), note: str = ""
+    ) -> Placement:
+        fitted = [Position(self.slide.key, x, y) for x, y in fit.points_px.tolist()]
+        moving = [n for n, target in enumerate(targets) if self._may_move(target, n in clicked)]
+        staying = sorted(set(range(len(targets))).difference(moving))
+        least_px, most_px = np.reshape(self.slide.bounds_px, (2, 2))
+        is_inside = ((fit.points_px >= least_px) & (fit.points_px <= most_px)).all(axis=1)
+        inside = [n for n in moving if is_inside[n]]
+        if not moving:
+            raise UserError(
+                "All of these are graded, placed by hand or on another slide, so they stay. Press "
+                "M to move one."
+            )
+        if not inside:
+            raise UserError("By this fit every target lies off the slide. Check the clicks.")
+        miss_um, missed = self._worst_miss([(targets[n], fitted[n]) for n in staying])
+        errors_um = np.maximum(fit.errors_um, np.full(len(targets), self._at_least_a_spot(miss_um)))
+        is_rough = (errors_um > self.snapshot.settings.field_um / 2) | bool(fit.caution)
+        positions = {
+            targets[n].key: replace(fitted[n], approximate=bool(is_rough[n])) for n in inside
+        }
+        rough, off_slide = int(is_rough[inside].sum()), len(moving) - len(inside)
+        how_many = "They" if rough == len(inside) else f"{rough} of them"
+        sentences = (
+            fit.in_words,
+            missed,
+            f"{how_many} will be marked approximate." if rough else "",
+            f"Not moved: {listing([targets[n].label for n in staying], 3)}." if staying else "",
+            f"{count(off_slide, 'target')} would lie off the slide." if off_slide else "",
+            note,
+        )
+        words = " ".join(filter(None, sentences))
+        return Placement(positions, float(errors_um[inside].max()), words, fit.caution)
+
+    def _worst_miss(self, staying: Sequence[tuple[Target, Position]]) -> tuple[float, str]:
+        """Return by how much the fit misses the targets that stay on this slide, also in words."""
+        misses_um = {
+            target.label: at.distance_um(fitted, self._mpp)
+            for target, fitted in staying
+            if (at := self._here(target))
+        }
+        label, miss_um = max(misses_um.items(), key=lambda miss: miss[1], default=("", 0.0))
+        is_felt = miss_um > self.snapshot.settings.spot_um
+        return miss_um, f"It misses {label} by {_about(miss_um)}." if is_felt else ""

@@ -54,7 +54,8 @@ def register(stage_mm: FloatArray, slide_px: FloatArray, mpp: Scale) -> Registra
         if breadth <= _MIN_BREADTH * length:
             raise UserError(
                 "The placed targets lie on a line, so the fit is ambiguous: the section could be "
-                "mirrored about it. Place one more target by hand, well away from that line."
+                "mirrored about it. Place them as a line, or place one more by hand, well "
+                "away from it."
             )
     goal = _complex(slide_px * mpp)
 

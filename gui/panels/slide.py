@@ -15,7 +15,8 @@ from core.study.on_slides import slides_for
 from core.study.records import Position, SlideRecord
 from gui.dialogs.slides import ask_scale, relink_slide, scale_from_length
 from gui.panels.annotating import Annotator
-from gui.panels.placing import Placing, describe_fit
+from gui.panels.laying_out import proposed_markers
+from gui.panels.placing import Placing
 from gui.panels.slide_picture import copy_view, save_view
 from gui.panels.slide_tabs import SlideBeside, SlideTabs
 from gui.session import Session, Undo
@@ -61,23 +62,22 @@ class SlidePane(QWidget):
         self._session, self._mark = session, mark
         self._row: Row | None = None
         self._upcoming: Row | None = None
-        self._placing = Placing(self, session, self.undoable.emit, self._preview_changed)
+        self.placing = Placing(self, session)
         self._record: SlideRecord | None = None
         self._marked: dict[int, _Marked] = {}
         self.view = SlideView()
         self.banner = Banner()
         self._empty = EmptyState()
         self._tissue = SlideLayer(self.view, session.tiles)
-        self.targets = TargetsLayer(self.picked.emit, self._placing.place)
+        self.targets = TargetsLayer(self.picked.emit, self.placing.place)
         self.annotator = Annotator(session, self.view, self)
         self.tools = SlideTools(
             self,
             self.view,
             self._refresh,
-            self._placing.preview_fit,
-            self._placing.toggle_approximate,
+            self.placing.toggle_approximate,
             self._go_to_field,
-            self.annotator.put_away,
+            self._put_away,
         )
         self.tabs = SlideTabs(self._refresh)
         self.beside = SlideBeside(session, self._markers_on)
@@ -91,11 +91,14 @@ class SlidePane(QWidget):
         float_over(self.view, *self.tools.buttons(self.annotator.toggle), self._name)
         self._chooser = boxed(row((self.tabs, 1), tool(self._side_by_side, "Side by side")))
         views = row((self._stack, 1), (self.beside, 1), spacing=3)
-        parts = self.annotator, self.banner, self._chooser, (views, 1)
+        parts = self.annotator, self.placing.bar, self.banner, self._chooser, (views, 1)
         self.setLayout(column(*parts, spacing=3))
         self.annotator.mode_changed.connect(self._annotating_changed)
         self.annotator.undoable.connect(self._annotated)
-        self.view.placed.connect(self._placing.place)
+        self.placing.undoable.connect(self.undoable)
+        self.placing.beginning.connect(self._begin_laying_out)
+        self.placing.changed.connect(self._layout_changed)
+        self.view.placed.connect(self.placing.place)
         self.view.measured.connect(self._measured)
         session.reader_changed.connect(self._forget_markers)
         session.tiles.opened.connect(self._refresh)
@@ -117,6 +120,7 @@ class SlidePane(QWidget):
             self.tools.viewing,
             [self._next_slide, self._side_by_side],
             self.tools.placing,
+            list(self.placing.commands.values()),
             [self.annotator.toggle, self.annotator.delete],
         ]
 
@@ -124,13 +128,13 @@ class SlidePane(QWidget):
         is_new = (target and target.key) != (self._row and self._row.key)
         has_moved = (target and target.position) != (self._row and self._row.position)
         was_placing = self.view.mode == Mode.PLACE
-        self._row = self._placing.target = target
+        self._row = target
         self._upcoming = upcoming
         self._keep_markers(others)
         if is_new:
             self.annotator.put_away()
         if is_new or has_moved:
-            self._placing.preview = None
+            self.placing.bar.end()
             self.tools.leave_modes()
         self._offer_slides(go_to_its_slide=is_new or has_moved)
         self._refresh()
@@ -142,7 +146,7 @@ class SlidePane(QWidget):
     def shows_field(self) -> bool:
         """Return whether the reader can be looking at the target's field."""
         record = self._row.slide if self._row else None
-        if record is None or self._record != record:
+        if record is None or self._record != record or self.placing.bar.is_active:
             return False
         state = self._session.tiles.state(record)
         if state is None:
@@ -187,7 +191,12 @@ class SlidePane(QWidget):
         self._refresh()
         self.view.frame_field()
 
+    def _put_away(self) -> None:
+        self.annotator.put_away()
+        self.placing.bar.end()
+
     def _annotating_changed(self) -> None:
+        self.placing.bar.end()
         self.tools.leave_modes()
         self._refresh()
 
@@ -201,18 +210,19 @@ class SlidePane(QWidget):
 
     def _set_scene(self, record: SlideRecord | None, here: Position | None) -> None:
         settings, ahead = self._session.snapshot.settings, self._upcoming
-        self._record = self._tissue.slide = self._placing.slide = record
+        self._record = self._tissue.slide = record
         self._tissue.upcoming = None
         if ahead and ahead.slide and ahead.position:
             self._tissue.upcoming = ahead.slide, self._focus_on(ahead.position)
-        self.targets.markers = self._markers(record)
         self.targets.field = focus = None
-        if record and here:
+        if record and here and not self.placing.bar.is_active:
             focus = self._focus_on(here)
             sizes_um = (settings.field_um, settings.spot_um) if record.mpp else None
-            movable = self.tools.move.isChecked() and not self._placing.preview
+            movable = self.tools.move.isChecked()
             self.targets.field = Field(focus.center_px, sizes_um, here.approximate, movable)
+        self.targets.markers = self._markers(record)
         layers = [self._tissue, self.annotator.layer, self.targets, self.annotator.sketch]
+        layers.append(self.placing.bar.pins)
         self.view.set_scene(Scene(surface_of(record) if record else None, layers, focus))
 
     def _mode(self, can_change: bool, is_here: bool) -> Mode:
@@ -220,7 +230,9 @@ class SlidePane(QWidget):
             return Mode.RULER
         if self.annotator.toggle.isChecked():
             return Mode.DRAW if self.annotator.sketch.form else Mode.PAN
-        if self._placing.preview or not can_change:
+        if self.placing.bar.is_active:
+            return Mode.PLACE if self.placing.bar.awaited else Mode.LOOK
+        if not can_change:
             return Mode.PAN
         if self.tools.move.isChecked():
             return Mode.MOVE if is_here else Mode.PLACE
@@ -229,11 +241,13 @@ class SlidePane(QWidget):
     def _refresh(self) -> None:
         target, record, session = self._row, self.tabs.chosen, self._session
         here = target.position if target and target.slide == record else None
-        self._set_scene(record, here)
         state = session.tiles.state(record) if record else None
         usable = record is not None and not isinstance(state, str)
         self._stack.setCurrentIndex(0 if usable else 1)
         can_change = usable and not session.study.read_only
+        self.placing.show(target, record if can_change else None)
+        self._set_scene(record, here)
+        self.view.pointer_words = self.placing.bar.awaited
         position = target.position if target else None
         self.tools.update(usable, bool(record and record.mpp), can_change, position is not None)
         self.tools.approximate.setChecked(bool(position and position.approximate))
@@ -285,18 +299,16 @@ class SlidePane(QWidget):
         ]
 
     def _markers(self, record: SlideRecord | None) -> list[Marker]:
-        proposed = self._placing.proposed()
-        left_out = {self._row.key if self._row else None, *(marker.key for marker in proposed)}
+        proposed = proposed_markers(self._session.snapshot, self.placing.bar.preview)
+        left_out = {marker.key for marker in proposed}
+        if self._row and self.targets.field:
+            left_out.add(self._row.key)
         markers = self._markers_on(record) if record else []
         return [marker for marker in markers if marker.key not in left_out] + proposed
 
     def _advise(self, record: SlideRecord, target: Row, mode: Mode) -> None:
-        if self._placing.preview:
-            self.banner.say(
-                describe_fit(self._placing.preview),
-                ("Apply", self._placing.apply_fit),
-                ("Cancel", self._placing.end_preview),
-            )
+        if self.placing.bar.is_active:
+            pass  # it has its own words
         elif self.annotator.toggle.isChecked() and target.slide is None:
             pass  # a click does not place the target now
         elif record.mpp is None and mode == Mode.RULER:
@@ -307,12 +319,11 @@ class SlidePane(QWidget):
                 Obstacle.NO_SCALE.value, typed, ("Measure a length", self.tools.ruler.trigger)
             )
         elif obstacle(target.target, self._session.snapshot) == Obstacle.NOT_PLACED:
-            offers = (
-                [("Place the rest…", self._placing.preview_fit)]
-                if target.target.details.stage_mm
-                else []
+            offers = self.placing.offers()
+            words = (
+                f"Click where the laser was aimed for {target.target.label}, or place many at once:"
             )
-            self.banner.say(Obstacle.NOT_PLACED.value, *offers)
+            self.banner.say(words if offers else Obstacle.NOT_PLACED.value, *offers)
         elif mode in (Mode.MOVE, Mode.PLACE):
             how = (
                 "Drag the field to move it."
@@ -339,7 +350,13 @@ class SlidePane(QWidget):
             self.tools.leave_modes()
             self._refresh()
 
-    def _preview_changed(self) -> None:
+    def _begin_laying_out(self) -> None:
+        self.tools.escape()
+        self.view.frame_slide()
+        self.view.setFocus()
+
+    def _layout_changed(self) -> None:
+        had_preview = self.placing.bar.preview is not None
         self._refresh()
-        if self._placing.preview:
+        if self.placing.bar.preview and not had_preview:
             self.view.frame_slide()

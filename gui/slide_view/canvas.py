@@ -26,6 +26,9 @@ class SlideCanvas(QWidget):
         self.camera = Camera(QSizeF(self.size()), QPointF())
         self.show_overlays = self.show_overview = True
         self.ruler_px: QLineF | None = None
+        self.pointer: QPointF | None = None
+        self.pointer_words = ""
+        """Written beside the pointer: what a click would stand for."""
         self.is_sharp = False
         self._follows = ""
         self._turned: dict[Hashable, tuple[float, bool]] = {}
@@ -94,7 +97,13 @@ class SlideCanvas(QWidget):
                     overlays.draw_ruler(painter, self.camera, self.ruler_px, scaled)
                 overlays.draw_scale(painter, self.camera, scaled)
             if overview := self.overview():
+                painter.save()
                 self._paint_overview(painter, *overview)
+                painter.restore()
+            if self.pointer_words and self.pointer is not None:
+                box = overlays.tag_box(painter, self.pointer, self.pointer_words)
+                beside = self.pointer + QPointF(box.width() / 2 + 12, 18)
+                overlays.draw_tag(painter, beside, self.pointer_words)
 
     def _paint_tags(self, painter: QPainter, surface: Surface) -> None:
         from_the_top = self.shown_layers[::-1]

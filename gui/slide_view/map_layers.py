@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from PyQt6.QtCore import QLineF, QPointF, QRectF, QSize
+from PyQt6.QtCore import QLineF, QPointF, QRectF, QSize, Qt
 from PyQt6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen, QPolygonF, QTransform
 
 from core.arrays import FloatArray
@@ -15,7 +15,8 @@ from gui.slide_view.markers import MARKER_RADIUS, draw_marker
 from gui.slide_view.overlays import Marker
 from gui.slide_view.tags import Tag
 
-_PIN_RISE = QPointF(0, -24)
+_PIN_RISE = QPointF(0, -26)
+_NAME_RISE = QPointF(0, -20)
 
 
 def transform_of(matrix: FloatArray) -> QTransform:
@@ -110,6 +111,8 @@ class LandmarksLayer(SceneLayer):
     def __init__(self, moved: Callable[[int, QPointF], object]) -> None:
         self._moved = moved
         self.pins_px: Mapping[int, QPointF] = {}
+        self.names: Mapping[int, str] = {}
+        """What a pin stands for, written over it."""
         self._held = 0
         self._grip = QPointF()
 
@@ -122,14 +125,25 @@ class LandmarksLayer(SceneLayer):
             overlays.stroke(painter, path, FIELD)
             head = Marker(number, at_px, "", str(number), FIELD)
             draw_marker(painter, at + _PIN_RISE, head)
+            if name := self.names.get(number):
+                overlays.draw_tag(painter, at + _PIN_RISE + _NAME_RISE, name)
 
-    def grab(self, camera: Camera, at: QPointF) -> bool:
+    def _pin_at(self, camera: Camera, at: QPointF) -> int:
+        """Return the number of the pin whose head or tip is here, or 0."""
         for number, at_px in self.pins_px.items():
             tip = camera.to_screen.map(at_px)
             if any(QLineF(part, at).length() <= MARKER_RADIUS for part in (tip, tip + _PIN_RISE)):
-                self._held, self._grip = number, tip - at
-                return True
-        return False
+                return number
+        return 0
+
+    def hover(self, camera: Camera, at: QPointF) -> Qt.CursorShape | None:
+        return Qt.CursorShape.SizeAllCursor if self._pin_at(camera, at) else None
+
+    def grab(self, camera: Camera, at: QPointF) -> bool:
+        self._held = self._pin_at(camera, at)
+        if self._held:
+            self._grip = camera.to_screen.map(self.pins_px[self._held]) - at
+        return bool(self._held)
 
     def drag(self, camera: Camera, at: QPointF) -> None:
         self._moved(self._held, camera.to_slide(at + self._grip))

@@ -17,7 +17,6 @@ class SlideTools:
         owner: QWidget,
         view: SlideView,
         mode_changed: Callable[[], None],
-        fit: Callable[[], None],
         toggle_approximate: Callable[[], None],
         frame_field: Callable[[], None],
         leave_other_modes: Callable[[], None],
@@ -55,8 +54,7 @@ class SlideTools:
             "Move the target", "M", lambda: self._enter(self.move), checkable=True
         )
         self.approximate = add("Position is approximate", "A", toggle_approximate, checkable=True)
-        self.fit = add("Place the rest from stage positions…", "", fit)
-        self.placing = [self.move, self.approximate, self.fit]
+        self.placing = [self.move, self.approximate]
 
     def buttons(self, draw: QAction) -> list[QWidget]:
         """Return the few tools that float over the slide. The Slide menu has them all."""
@@ -78,7 +76,7 @@ class SlideTools:
         for command in self.viewing:
             command.setEnabled(usable and (scaled or command not in self.steps))
         for command in self.placing:
-            command.setEnabled(can_change and (is_placed or command is self.fit))
+            command.setEnabled(can_change and is_placed)
 
     def leave_modes(self) -> None:
         self.ruler.setChecked(False)

@@ -27,6 +27,15 @@ class Mode(Enum):
     MOVE = auto()
     RULER = auto()
     DRAW = auto()
+    LOOK = auto()
+    """As PAN, but a click picks nothing."""
+
+
+_POINTERS = {
+    Mode.PAN: Qt.CursorShape.OpenHandCursor,
+    Mode.LOOK: Qt.CursorShape.OpenHandCursor,
+    Mode.MOVE: Qt.CursorShape.SizeAllCursor,
+}
 
 
 class _DragTarget(Enum):
@@ -60,8 +69,7 @@ class SlideView(SlideCanvas):
         self._point_with(None)
 
     def _point_with(self, pointer: Qt.CursorShape | None) -> None:
-        usual = {Mode.PAN: Qt.CursorShape.OpenHandCursor, Mode.MOVE: Qt.CursorShape.SizeAllCursor}
-        self.setCursor(pointer or usual.get(self.mode, Qt.CursorShape.CrossCursor))
+        self.setCursor(pointer or _POINTERS.get(self.mode, Qt.CursorShape.CrossCursor))
 
     def zoom(self, factor: float, about: QPointF | None = None) -> None:
         if self.scene.surface:
@@ -100,6 +108,7 @@ class SlideView(SlideCanvas):
     def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
         assert event
         at = event.position()
+        self._follow_pointer(at)
         if self._dragging is None:
             pointers = (layer.hover(self.camera, at) for layer in reversed(self.shown_layers))
             self._point_with(next(filter(None, pointers), None))
@@ -117,6 +126,14 @@ class SlideView(SlideCanvas):
             self.look(self.camera.panned(at - self._last))
         self._last = at
         self.update()
+
+    def _follow_pointer(self, at: QPointF | None) -> None:
+        self.pointer = at
+        if self.pointer_words:
+            self.update()
+
+    def leaveEvent(self, event: QEvent | None) -> None:
+        self._follow_pointer(None)
 
     def mouseReleaseEvent(self, event: QMouseEvent | None) -> None:
         assert event

@@ -145,12 +145,9 @@ def test_three_clicks_and_a_previewed_fit_place_a_patients_targets(user, tmp_pat
             pos=view.camera.to_screen.map(QPointF(truth[key].x_px, truth[key].y_px)).toPoint(),
         )
     user.choose("Place the rest from stage positions…")
-    assert (
-        "9 targets" in user.page.slide.banner.words.text()
-        and "mirrored" in user.page.slide.banner.words.text()
-    )
+    assert "mirrored" in user.page.slide.placing.bar.words.text()
     assert user.session.snapshot.targets[2].position is None
-    click_button(user.page, "Apply")
+    click_button(user.page, "Place 9 targets")
     targets = user.session.snapshot.targets
     assert all(targets[key].position.distance_um(at, (4, 4)) < 40 for key, at in truth.items())
 

@@ -1,23 +1,20 @@
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
 from core.actions import grading, patients, targets
-from core.errors import UserError
 from core.models.settings import Settings
 from core.results import evaluation
 from core.results.evidence import Evidence
 from core.results.reading import read_results
 from core.results.runs import all_runs
 from core.review.opinion import Source
-from core.review.placement import fit_placement
 from core.scoring import scoring, training
 from core.scoring.scoring import score_new_targets
 from core.spectra.spectrum import Spectrum
-from core.study.records import Position, TargetDetails
+from core.study.records import TargetDetails
 from core.study.store import Study
-from tests.acts import decide, move, unplace
+from tests.acts import decide
 from tests.simulated import tissue
 
 
@@ -104,20 +101,6 @@ def test_similar_targets_are_graded_and_of_other_patients(trained):
     )
     assert len(found) == 4 and all(row.patient != "P1" and row.key % 2 == 0 for row, _ in found)
     assert [r for _, r in found] == sorted((r for _, r in found), reverse=True)
-
-
-def test_three_placed_targets_place_the_rest(trained):
-    truth = {key: trained.snapshot.targets[key].position for key in range(1, 13)}
-    for key in set(truth) - {1, 2, 3}:
-        unplace(trained, "AB", key)
-    with pytest.raises(UserError, match="on a line"):
-        fit_placement(trained.snapshot, trained.snapshot.slides[1], 1)
-    for miss_px, too_rough in ((0, False), (400, True)):
-        move(trained, "AB", 9, Position(1, truth[9].x_px + miss_px, truth[9].y_px))
-        placement = fit_placement(trained.snapshot, trained.snapshot.slides[1], 1)
-        assert placement.too_rough == too_rough == placement.positions[6].approximate
-        misses = [at.distance_um(truth[key], (4, 4)) for key, at in placement.positions.items()]
-        assert np.allclose(misses, 0, atol=0.01) != too_rough
 
 
 def test_a_target_that_gets_its_patient_later_is_scored_again_by_that_fold(trained):
