@@ -187,9 +187,15 @@ def move(
             inherit_from_maps(edit, key)
 
 
+def _last_judged_seq(target: Target) -> int:
+    """Return when a target got its last grade or decision that stands, or 0 if it has none."""
+    grades = [grade.stamp.seq for grade in not_undone(target.grades)]
+    decisions = [decision.stamp.seq for decision in not_undone(target.adjudications)]
+    return max(grades + decisions, default=0)
+
+
 def _is_graded_in_place(snapshot: Snapshot, target: Target) -> bool:
-    is_judged = bool(not_undone(target.grades) or not_undone(target.adjudications))
-    return is_judged and snapshot.slide_of(target.position) is not None
+    return snapshot.slide_of(target.position) is not None and _last_judged_seq(target) > 0
 
 
 def graded_in_place(study: Study) -> set[int]:
@@ -211,6 +217,18 @@ def lay_out(study: Study, reader: int | str, positions: Mapping[int, Position]) 
                 "that was graded. Move such a target by hand."
             )
         move(study, reader, positions, fitted=True)
+
+
+def undo_moves(study: Study, reader: int | str, to: Mapping[int, Move | None]) -> None:
+    """Move targets back, unless one has been graded where it is now, as by an import since."""
+    with study.edit(reader) as edit:
+        for target in (t for key, t in edit.snapshot().targets.items() if key in to and t.moves):
+            if _last_judged_seq(target) > target.moves[-1].stamp.seq:
+                raise UserError(
+                    f"That cannot be undone, since {target.label} has been graded where it is now. "
+                    "Move it by hand."
+                )
+        move_back(study, reader, to)
 
 
 def move_back(study: Study, reader: int | str, to: Mapping[int, Move | None]) -> None:

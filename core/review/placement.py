@@ -176,12 +176,18 @@ class Placer:
         step = max(photo_size) / _PHOTO_STEPS
         alignment = align(landmarks, step, self._mpp, map_has_scale=False, subject="photo")
         errors_um = alignment.error_um * error_growth(landmarks, on_photo)
-        if len(landmarks) == MIN_PAIRS:  # a specimen is cut and bends: no stiffer fit speaks for it
-            errors_um = np.full(len(marked), np.inf)
-        fit = _Fit(
-            alignment.to_slide_px(on_photo), errors_um, alignment.in_words, alignment.caution
+        error = _about(self._at_least_a_spot(errors_um.max()))
+        points_px = alignment.to_slide_px(on_photo)
+        summary = f"Fitted to {len(landmarks)} pairs{', mirrored' if alignment.is_mirrored else ''}"
+        if len(landmarks) > MIN_PAIRS:
+            words = f"{summary}, with an error of about {error}."
+            return self._propose(marked, _Fit(points_px, errors_um, words, alignment.caution))
+        # A specimen is cut and bends, so a stiffer fit that agrees does not vouch for this one.
+        words = (
+            f"{summary}. Three always fit: their shape suggests an error of at least {error}, but "
+            "only a fourth pair can measure it."
         )
-        return self._propose(marked, fit)
+        return self._propose(marked, _Fit(points_px, np.inf, words, alignment.caution))
 
     def _line(self, pattern: Pattern, ends_px: Sequence[Point]) -> _Fit:
         (start_px, end_px), (start, end) = ends_px, pattern.points[list(pattern.corners)]
@@ -199,7 +205,8 @@ class Placer:
         error_um = self._at_least_a_spot(error_um)
         words = (
             f"The line is {length_in_words(here_um)} long here, and was "
-            f"{length_in_words(stage_um)} on the stage. The error is estimated at {_about(error_um)}."
+            f"{length_in_words(stage_um)} on the stage. The error is estimated at "
+            f"{_about(error_um)}."
         )
         stretch = here_um / stage_um
         return _Fit(points_px, error_um, words, stretch_caution(stretch, stretch, "line"))
@@ -249,7 +256,7 @@ class Placer:
             targets[n].key: replace(fitted[n], approximate=bool(is_rough[n])) for n in inside
         }
         rough, off_slide = int(is_rough[inside].sum()), len(moving) - len(inside)
-        how_many = "They" if rough == len(inside) else f"{rough} of them"
+        how_many = "The positions" if rough == len(inside) else count(rough, "position")
         sentences = (
             fit.in_words,
             missed,

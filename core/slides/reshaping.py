@@ -14,6 +14,8 @@ from core.errors import UserError
 from core.slides.frames import Point
 from core.slides.shapes import Form, Shape
 
+_AS_COMPLEX = np.array([1, 1j])
+
 
 class Vertex(NamedTuple):
     stroke: int
@@ -26,12 +28,20 @@ def _along_px(stroke_px: FloatArray) -> FloatArray:
 
 
 def _spaced(stroke_px: FloatArray, spacing_px: float) -> IntArray:
-    """Pick vertices about `spacing_px` apart, with both ends of the stroke and of any long edge."""
+    """Pick a stroke's corners, the ends of its long edges, and others about `spacing_px` apart."""
+    import shapely
+
     along_px = _along_px(stroke_px)
-    is_picked = np.diff(along_px // spacing_px, prepend=-1) > 0
-    is_picked[:-1] |= np.diff(along_px) >= spacing_px / 2
-    is_picked[-1] = True
-    return np.flatnonzero(is_picked)
+    rough = shapely.LineString(stroke_px).simplify(spacing_px / 5, preserve_topology=False)
+    is_picked = np.isin(stroke_px @ _AS_COMPLEX, shapely.get_coordinates(rough) @ _AS_COMPLEX)
+    is_long = np.diff(along_px) >= spacing_px / 2
+    is_picked[:-1] |= is_long
+    is_picked[1:] |= is_long
+    is_picked[[0, -1]] = True
+    # Each span is divided by itself, so that an edit does not shift the handles elsewhere.
+    parts = np.maximum(1, np.round(np.diff(along_px[is_picked]) / spacing_px))
+    part = np.interp(along_px, along_px[is_picked], np.concatenate([[0], parts.cumsum()]))
+    return np.flatnonzero(is_picked | (np.diff(np.floor(part), prepend=0) > 0))
 
 
 def _with_strokes(shape: Shape, strokes_px: Sequence[FloatArray]) -> Shape:

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
-from PyQt6.QtCore import pyqtSignal
-from PyQt6.QtWidgets import QComboBox, QLineEdit, QWidget
+from PyQt6.QtCore import Qt, pyqtSignal
+from PyQt6.QtWidgets import QComboBox, QFrame, QLineEdit, QWidget
 
 from core.actions import annotations
 from core.report.colors import ANNOTATION
@@ -18,8 +18,8 @@ from gui.session import Session
 from gui.slide_view.annotation_layers import AnnotationsLayer, SketchLayer
 from gui.slide_view.editing_layer import EditingLayer
 from gui.slide_view.view import SlideView
-from gui.tokens import TIGHT
-from gui.widgets import ElidedLabel, action, choice, column, row, select, tool
+from gui.tokens import GAP, TIGHT
+from gui.widgets import ElidedLabel, action, button, choice, column, row, select, tool
 
 _HOW_TO_DRAW = {
     Form.OUTLINE: "Drag around the area, or click its corners and double-click the last.",
@@ -63,7 +63,7 @@ def _show(
         ]
 
 
-class Annotator(QWidget):
+class Annotator(QFrame):
     """The bar of drawing tools over a view, in sight while `toggle` is on.
 
     Its owner puts `layer` and `sketch` in the scene. Class, margin and label are the selected
@@ -105,12 +105,19 @@ class Annotator(QWidget):
             field.setAccessibleName(name)
             field.setPlaceholderText(name)
             field.editingFinished.connect(self._edited)
+        self._redraw_button = tool(self.redraw, "Redraw")
+        self._delete_button = tool(self.delete, "Delete")
         self.hint = ElidedLabel(role="faint")
         tools = row(*(tool(command, command.text()) for command in self._tools.values()), spacing=1)
-        fields = self.category, self.margin, (self.label, 1)
-        changes = row(tool(self.redraw, "Redraw"), tool(self.delete, "Delete"), spacing=1)
-        bar = row(tools, *fields, changes, spacing=TIGHT)
-        self.setLayout(column(bar, self.hint, spacing=TIGHT))
+        done = button("Done", self.toggle.trigger, "link")
+        done.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        top = row(tools, self.category, self.margin, (self.label, 1), done, spacing=GAP)
+        bottom = row((self.hint, 1), self._redraw_button, self._delete_button, spacing=TIGHT)
+        bottom.setContentsMargins(GAP, 0, 0, 0)
+        self.hint.setMinimumHeight(self._delete_button.sizeHint().height())
+        self.setLayout(column(top, bottom, spacing=TIGHT))
+        self.setContentsMargins(TIGHT, TIGHT, GAP, TIGHT)
+        self.setProperty("role", "card")
         view.clicked_nothing.connect(partial(self._select, None))
         self.hide()
 
@@ -154,6 +161,8 @@ class Annotator(QWidget):
         self.delete.setEnabled(selected is not None)
         self.delete.setIconText("Delete point" if self.layer.vertex else "Delete")
         self.redraw.setEnabled(bool(selected and selected.drawing.shape.form in _HOW_TO_REDRAW))
+        self._redraw_button.setVisible(self.redraw.isEnabled())
+        self._delete_button.setVisible(self.delete.isEnabled())
         self.layer.shows_handles = not self.redraw.isChecked()
         for form, command in self._tools.items():
             command.setChecked(form == self.sketch.form and not self.redraw.isChecked())

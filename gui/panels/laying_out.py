@@ -1,6 +1,7 @@
 """The bar that leads through placing many targets: what to click, the preview, and its error."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import takewhile
 
 from PyQt6.QtCore import QEvent, QObject, QPointF, Qt
@@ -10,22 +11,24 @@ from PyQt6.QtWidgets import QCheckBox, QFrame, QWidget
 from core.actions.targets import graded_in_place
 from core.errors import UserError
 from core.limits import MAX_TARGETS
+from core.report.colors import FIELD
 from core.review import patterns
 from core.review.patterns import Kind, Pattern
 from core.review.placement import Placement, Placer
 from core.slides.frames import Point
 from core.study.records import SlideRecord, Target
 from core.study.snapshot import Snapshot
-from core.words import count
+from core.words import count, listing
 from gui.dialogs.form import whole_number_field
 from gui.panels.layout_diagram import LayoutDiagram
 from gui.panels.target_span import TargetSpan
 from gui.session import Session
 from gui.slide_view.map_layers import LandmarksLayer
-from gui.slide_view.overlays import POINTER, Marker
+from gui.slide_view.overlays import Marker
 from gui.tokens import GAP, TIGHT
 from gui.widgets import STRETCH, boxed, button, column, label, row
 
+_ROW_LENGTH_PX = 72
 _WHERE = {
     Kind.LINE: ("one end of the line", "the other end"),
     Kind.GRID: ("a corner of the grid", "a second corner", "a third corner"),
@@ -42,8 +45,8 @@ def proposed_markers(snapshot: Snapshot, placement: Placement | None) -> list[Ma
             key,
             QPointF(at.x_px, at.y_px),
             snapshot.targets[key].label,
-            "≈" if at.approximate else "+",
-            POINTER,
+            "≈" if at.approximate else "•",
+            FIELD,
         )
         for key, at in (placement.positions.items() if placement else ())
     ]
@@ -80,6 +83,7 @@ class LayoutBar(QFrame):
         self.back_and_forth = QCheckBox("Every second row runs back")
         self.back_and_forth.toggled.connect(lambda: self._update())
         self._rows = boxed(row(label("In rows of"), self.row_length, self.back_and_forth, STRETCH))
+        self.row_length.setMaximumWidth(_ROW_LENGTH_PX)
         self._diagram = LayoutDiagram()
         self._swap = button("Swap the ends", self._swap_ends, "link")
         self._confirm = button("", self._finish, "primary")
@@ -101,6 +105,14 @@ class LayoutBar(QFrame):
         names = self._pattern.corner_labels[len(self._clicks_px) :] if self._pattern else []
         return names[0] if names else ""
 
+    def markers(self) -> list[Marker]:
+        """Return the preview's markers. Those under a pin have their name on that."""
+        pinned = self.pins.names.values()
+        return [
+            replace(marker, label="") if marker.label in pinned else marker
+            for marker in proposed_markers(self._session.snapshot, self.preview)
+        ]
+
     def begin(self, kind: Kind | None, target: Target, slide: SlideRecord) -> None:
         """Start on a line or a grid or, with no kind, on a fit to the targets placed by hand."""
         self.end()
@@ -110,7 +122,8 @@ class LayoutBar(QFrame):
 
     def end(self) -> None:
         self._slide = self._pattern = self.preview = None
-        self._clicks_px, self.pins.pins_px = [], {}
+        self._clicks_px, self.pins.pins_px, self.pins.names = [], {}, {}
+        self.setMinimumHeight(0)
         self.hide()
 
     def click(self, at_px: QPointF) -> None:
@@ -137,6 +150,7 @@ class LayoutBar(QFrame):
 
     def _move_pin(self, number: int, at_px: QPointF) -> None:
         if number <= len(self._clicks_px):
+            self.setMinimumHeight(self.height())  # or the slide would jump as the words change
             self._clicks_px[number - 1] = at_px.x(), at_px.y()
             self._update()
 
@@ -171,9 +185,8 @@ class LayoutBar(QFrame):
             self._pattern = patterns.grid_of(targets, *rows)
         # A click stands for the target that it was asked for, and for no other.
         names = zip(was.corner_labels if was else (), self._pattern.corner_labels, strict=False)
-        self._clicks_px = self._clicks_px[
-            : sum(1 for _ in takewhile(lambda n: n[0] == n[1], names))
-        ]
+        still_asked = list(takewhile(lambda pair: pair[0] == pair[1], names))
+        self._clicks_px = self._clicks_px[: len(still_asked)]
         return None if self.awaited else placer.in_pattern(self._pattern, self._clicks_px)
 
     def refresh(self) -> None:
@@ -203,6 +216,8 @@ class LayoutBar(QFrame):
             words = f"The others fall between {how}. Scroll to zoom. {pattern.note}"
         elif preview:
             words = preview.in_words
+            if pattern:
+                step = f"Check where {listing(pattern.corner_labels)} lie."
         self.step.setText(step)
         for text, line in ((words, self.words), (problem, self.problem)):
             line.setText(text)
@@ -210,6 +225,8 @@ class LayoutBar(QFrame):
         self._diagram.show_pattern(pattern, clicked)
         self._rows.setVisible(self._kind == Kind.GRID and asks_rows)
         self._swap.setVisible(self._kind == Kind.LINE and preview is not None)
-        self._confirm.setText(f"Place {count(len(preview.positions), 'target')}" if preview else "")
-        self._confirm.setVisible(preview is not None)
+        self._confirm.setText(
+            f"Place {count(len(preview.positions), 'target')}" if preview else "Place"
+        )
+        self._confirm.setEnabled(preview is not None)
         self.show()

@@ -75,7 +75,7 @@ class Placing(QObject):
         assert self._target
         session, known = self._session, self._session.snapshot.targets
         before = {key: next(reversed(known[key].moves), None) for key in positions}
-        undo = Undo(self._target.key, partial(session.do, targets.move_back, before))
+        undo = Undo(self._target.key, partial(session.do, targets.undo_moves, before))
         change()
         self.undoable.emit(undo)
 

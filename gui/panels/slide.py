@@ -15,7 +15,6 @@ from core.study.on_slides import slides_for
 from core.study.records import Position, SlideRecord
 from gui.dialogs.slides import ask_scale, relink_slide, scale_from_length
 from gui.panels.annotating import Annotator
-from gui.panels.laying_out import proposed_markers
 from gui.panels.placing import Placing
 from gui.panels.slide_picture import copy_view, save_view
 from gui.panels.slide_tabs import SlideBeside, SlideTabs
@@ -221,8 +220,10 @@ class SlidePane(QWidget):
             movable = self.tools.move.isChecked()
             self.targets.field = Field(focus.center_px, sizes_um, here.approximate, movable)
         self.targets.markers = self._markers(record)
-        layers = [self._tissue, self.annotator.layer, self.targets, self.annotator.sketch]
-        layers.append(self.placing.bar.pins)
+        over = [self.annotator.layer, self.targets]
+        if self.annotator.toggle.isChecked():  # a marker must not take the click for a handle
+            over.reverse()
+        layers = [self._tissue, *over, self.annotator.sketch, self.placing.bar.pins]
         self.view.set_scene(Scene(surface_of(record) if record else None, layers, focus))
 
     def _mode(self, can_change: bool, is_here: bool) -> Mode:
@@ -247,7 +248,8 @@ class SlidePane(QWidget):
         can_change = usable and not session.study.read_only
         self.placing.show(target, record if can_change else None)
         self._set_scene(record, here)
-        self.view.pointer_words = self.placing.bar.awaited
+        awaited = self.placing.bar.awaited
+        self.view.pointer_words = f"Next: {awaited}" if awaited else ""
         position = target.position if target else None
         self.tools.update(usable, bool(record and record.mpp), can_change, position is not None)
         self.tools.approximate.setChecked(bool(position and position.approximate))
@@ -299,7 +301,7 @@ class SlidePane(QWidget):
         ]
 
     def _markers(self, record: SlideRecord | None) -> list[Marker]:
-        proposed = proposed_markers(self._session.snapshot, self.placing.bar.preview)
+        proposed = self.placing.bar.markers()
         left_out = {marker.key for marker in proposed}
         if self._row and self.targets.field:
             left_out.add(self._row.key)
@@ -352,6 +354,8 @@ class SlidePane(QWidget):
 
     def _begin_laying_out(self) -> None:
         self.tools.escape()
+        if self.tools.bare.isChecked():  # which would hide the preview
+            self.tools.bare.trigger()
         self.view.frame_slide()
         self.view.setFocus()
 

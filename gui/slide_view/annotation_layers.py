@@ -123,7 +123,8 @@ class AnnotationsLayer(SceneLayer):
             path = QPainterPath(line.p1())
             path.lineTo(line.p2() + QPointF(0.01, 0))  # Qt would drop a line of no length
             _draw(painter, [path], Form.RULER, "white")
-            lengths.append(Tag(line.center() + QPointF(0, 14), words))
+            below, *others = (line.center() + QPointF(0, drop) for drop in (14, -14, 34, -34))
+            lengths.append(Tag(below, words, tuple(others)))
         self.tags = lengths + titles
 
     def click(self, camera: Camera, at: QPointF) -> bool:

@@ -16,7 +16,6 @@ from gui.slide_view.overlays import Marker
 from gui.slide_view.tags import Tag
 
 _PIN_RISE = QPointF(0, -26)
-_NAME_RISE = QPointF(0, -20)
 
 
 def transform_of(matrix: FloatArray) -> QTransform:
@@ -112,7 +111,7 @@ class LandmarksLayer(SceneLayer):
         self._moved = moved
         self.pins_px: Mapping[int, QPointF] = {}
         self.names: Mapping[int, str] = {}
-        """What a pin stands for, written over it."""
+        """What a pin stands for, written in the place of its number."""
         self._held = 0
         self._grip = QPointF()
 
@@ -123,10 +122,10 @@ class LandmarksLayer(SceneLayer):
             path.lineTo(at - QPointF(0, 4))
             path.addEllipse(at, 4, 4)
             overlays.stroke(painter, path, FIELD)
-            head = Marker(number, at_px, "", str(number), FIELD)
-            draw_marker(painter, at + _PIN_RISE, head)
             if name := self.names.get(number):
-                overlays.draw_tag(painter, at + _PIN_RISE + _NAME_RISE, name)
+                overlays.draw_tag(painter, at + _PIN_RISE, name)
+            else:
+                draw_marker(painter, at + _PIN_RISE, Marker(number, at_px, "", str(number), FIELD))
 
     def _pin_at(self, camera: Camera, at: QPointF) -> int:
         """Return the number of the pin whose head or tip is here, or 0."""

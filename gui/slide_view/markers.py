@@ -7,7 +7,6 @@ from PyQt6.QtCore import QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF
 
 from core.review.calls import Call
-from gui.slide_view import overlays
 from gui.slide_view.overlays import Marker
 
 MARKER_RADIUS = 10
@@ -23,7 +22,7 @@ def _around(center: QPointF, radius: float) -> QRectF:
 
 
 def draw_marker(painter: QPainter, at: QPointF, marker: Marker) -> QRectF:
-    """Draw a marker and its caption, and return the box that they cover."""
+    """Draw a marker, and return the box that it covers."""
     box, shape = _around(at, MARKER_RADIUS), QPainterPath()
     if corners := _CORNERS.get(marker.call):
         shape.addPolygon(QPolygonF([at + QPointF(*corner) for corner in corners]))
@@ -38,12 +37,7 @@ def draw_marker(painter: QPainter, at: QPointF, marker: Marker) -> QRectF:
     painter.setBrush(QColor(marker.fill))
     painter.drawPath(shape)
     painter.setPen(QColor(marker.ink))
-    sign = "?" if marker.call == Call.NONE else marker.text
-    painter.drawText(box, Qt.AlignmentFlag.AlignCenter, sign)
-    if marker.caption:
-        below = QPointF(at.x(), box.bottom() + 2 + painter.fontMetrics().height() / 2)
-        overlays.draw_tag(painter, below, marker.caption)
-        box = box.united(overlays.tag_box(painter, below, marker.caption))
+    painter.drawText(box, Qt.AlignmentFlag.AlignCenter, marker.text)
     return box
 
 

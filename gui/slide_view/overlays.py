@@ -15,8 +15,7 @@ from gui import theme
 from gui.slide_view.camera import Camera
 from gui.tokens import TIGHT, TYPE_PX
 
-POINTER = "#ffd633"
-"""For what is measured or proposed, and not stored."""
+_RULER = "#ffd633"
 _CENTERED = Qt.AlignmentFlag.AlignCenter
 
 
@@ -31,9 +30,7 @@ class Marker:
     ink: str = "#000000"
     flagged: bool = False
     call: Call | None = None
-    """A triangle for a tumor signal, a diamond with "?" if indeterminate, and else a disc."""
-    caption: str = ""
-    """Such as a grade. It has a plate of its own, apart from the color of the probability."""
+    """A triangle for a tumor signal, a diamond if indeterminate, and else a disc."""
 
     @cached_property
     def xy_px(self) -> complex:
@@ -130,6 +127,6 @@ def draw_ruler(painter: QPainter, camera: Camera, line_px: QLineF, scaled: bool)
     path.lineTo(line.p2())
     for end in (line.p1(), line.p2()):
         path.addEllipse(end, 2, 2)
-    stroke(painter, path, POINTER)
+    stroke(painter, path, _RULER)
     words = length_in_words(length_um(camera, line_px)) if scaled else f"{line_px.length():.0f} px"
     draw_tag(painter, line.center() + QPointF(0, -14), words)

@@ -18,6 +18,8 @@ class Tag:
 
     center: QPointF
     text: str
+    elsewhere: tuple[QPointF, ...] = ()
+    """Other places to try, for one that should not be missed."""
 
 
 def draw_tags(
@@ -26,8 +28,10 @@ def draw_tags(
     """Draw the tags that have room. Earlier ones take precedence."""
     taken = list(kept_clear)
     for tag in tags:
-        box = overlays.tag_box(painter, tag.center, tag.text)
-        fits = tag.text and box.width() <= _WIDEST_SHARE * picture_width
-        if fits and not any(box.intersects(other) for other in taken):
-            overlays.draw_tag(painter, tag.center, tag.text)
-            taken.append(box)
+        for center in (tag.center, *tag.elsewhere):
+            box = overlays.tag_box(painter, center, tag.text)
+            fits = tag.text and box.width() <= _WIDEST_SHARE * picture_width
+            if fits and not any(box.intersects(other) for other in taken):
+                overlays.draw_tag(painter, center, tag.text)
+                taken.append(box)
+                break

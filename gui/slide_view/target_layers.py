@@ -92,7 +92,7 @@ class TargetsLayer(SceneLayer):
             if field.sizes_um:
                 overlays.draw_field(painter, camera, at_px, field.sizes_um, field.approximate)
             else:
-                here = Marker(0, at_px, "this target", "+", FIELD)
+                here = Marker(0, at_px, "this target", "•", FIELD)
                 full.append((camera.to_screen.map(at_px), here))
         self.kept_clear = [draw_marker(painter, at, marker) for at, marker in full]
         labeled = zip(self.kept_clear, full, strict=True) if len(markers) <= _MOST_LABELS else ()

@@ -12,20 +12,11 @@ def painted(draw, *arguments):
     image = QImage(80, 80, QImage.Format.Format_RGB32)
     image.fill(0xFFC0CB)
     with QPainter(image) as painter:
-        outcome = draw(painter, *arguments)
-    return image.constBits().asstring(image.sizeInBytes()), outcome
+        draw(painter, *arguments)
+    return image.constBits().asstring(image.sizeInBytes())
 
 
 def test_the_three_calls_look_different_in_one_color_as_markers_and_as_dots(qapp):
     markers = [Marker(1, AT, "T1", fill="#888888", call=call) for call in Call]
-    assert len({painted(draw_marker, AT, marker)[0] for marker in markers}) == 3
-    assert len({painted(draw_dots, [(AT, marker)])[0] for marker in markers}) == 3
-
-
-def test_a_caption_gets_the_room_that_it_needs_under_its_marker(qapp):
-    bare, short, long = (
-        painted(draw_marker, AT, Marker(1, AT, "T1", caption=caption))[1]
-        for caption in ("", "0%", "100%")
-    )
-    assert bare.top() == long.top() and bare.bottom() < long.bottom()
-    assert short.width() < long.width()
+    assert len({painted(draw_marker, AT, marker) for marker in markers}) == 3
+    assert len({painted(draw_dots, [(AT, marker)]) for marker in markers}) == 3

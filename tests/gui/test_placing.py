@@ -55,7 +55,9 @@ def test_twelve_targets_in_a_line_take_two_clicks_a_confirmation_and_one_undo(us
     view, bar = user.see_slide(), user.page.slide.placing.bar
     click_button(user.page, "As a line")
     for name, at_px in (("T1", ROW_PX[0]), ("T12", ROW_PX[-1])):
-        assert bar.step.text().startswith(f"Click {name},") and view.pointer_words == name
+        assert (
+            bar.step.text().startswith(f"Click {name},") and view.pointer_words == f"Next: {name}"
+        )
         click(user, view, at_px)
     assert not placed(user) and len(user.page.slide.targets.markers) == 12
     user.press("Return")
@@ -76,7 +78,7 @@ def test_a_click_is_taken_back_and_a_backwards_line_swapped_before_it_is_stored(
     user.choose("Place targets as a line")
     click(user, view, (300, 20))
     user.press("Ctrl+Z")
-    assert len(placed(user)) == 1 and view.pointer_words == "T2"
+    assert len(placed(user)) == 1 and view.pointer_words == "Next: T2"
     for at_px in (ROW_PX[-1], ROW_PX[1]):
         click(user, view, at_px)
     click_button(user.page, "Swap the ends")
@@ -109,7 +111,7 @@ def test_a_grid_asks_again_for_a_corner_when_its_rows_change(user, tmp_path):
         click(user, view, at_px)
     bar.row_length.setValue(4)
     for number in (4, 9):
-        assert view.pointer_words == f"T{number}"
+        assert view.pointer_words == f"Next: T{number}"
         click(user, view, GRID_PX[number - 1])
     assert "the error is at least" in bar.words.text()
     click_button(user.page, "Place 12 targets")
@@ -123,7 +125,7 @@ def test_three_pairs_carry_the_photos_targets_to_the_slide_with_one_undo(user, t
             assert dialog.placement is None
             click(user, photo, (x + 300, y))
             click(user, slide, (x, y))
-        assert "is assumed" in dialog.fit.text() and not placed(user)
+        assert "only a fourth pair" in dialog.fit.text() and not placed(user)
         user.press_in(photo, Qt.Key.Key_Return)
 
     user.open(study_of(tmp_path, GRID_PX, on_photo=True))

@@ -14,8 +14,9 @@ def test_a_label_covers_neither_another_nor_a_marker_nor_most_of_the_picture(qap
         Tag(QPointF(50, 100), "on marker"),
         Tag(QPointF(50, 150), "long " * 20),
         Tag(QPointF(50, 200), "free"),
+        Tag(QPointF(50, 100), "aside", elsewhere=(QPointF(50, 250), QPointF(50, 280))),
     ]
     image = QImage(300, 300, QImage.Format.Format_RGB32)
     with QPainter(image) as painter:
         draw_tags(painter, tags, [QRectF(40, 90, 20, 20)], picture_width=300)
-    assert drawn == ["first", "free"]
+    assert drawn == ["first", "free", "aside"]

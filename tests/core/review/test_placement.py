@@ -176,7 +176,7 @@ def test_targets_go_from_the_photo_to_the_slide_and_three_pairs_prove_nothing(st
         specimens.place_on_photo(study, "AB", key, (x / 16, y / 9))
     placement = placer(study).from_photo(everyone(study), PHOTO, photo_landmarks(pairs))
     assert_true(placement, truth_mm, approximate=pairs == 3)
-    assert len(placement.positions) == 3 and ("assumed" in placement.in_words) == (pairs == 3)
+    assert len(placement.positions) == 3 and ("at least" in placement.in_words) == (pairs == 3)
     *good, last = photo_landmarks(4)
     slipped = [*good, replace(last, slide_px=(last.slide_px[0] + 600, last.slide_px[1]))]
     rough = placer(study).from_photo(everyone(study), PHOTO, slipped)
@@ -216,6 +216,20 @@ def test_no_fit_moves_what_another_reader_graded_though_the_placer_cannot_see_th
     with pytest.raises(UserError, match="move T2 away"):
         targets.lay_out(study, "AB", dict.fromkeys((1, 2), Position(1, 5, 5)))
     assert study.snapshot.targets[1].position == first.positions[1]
+
+
+def test_undoing_leaves_alone_only_what_was_graded_after_it_was_placed(study):
+    add(study, ROW_MM)
+    grading.import_grade(study, "AB", 1, 0, by=study.snapshot.reader_named("AB"))
+    positions = clicked(study, line_of(everyone(study)), ROW_MM).positions
+    targets.lay_out(study, "AB", positions)
+    seq = grading.grade(study, "CD", 2, 0)
+    with pytest.raises(UserError, match="T2 has been graded"):
+        targets.undo_moves(study, "AB", dict.fromkeys(positions))
+    assert all(target.position for target in everyone(study))
+    grading.undo_grade(study, "CD", 2, seq)
+    targets.undo_moves(study, "AB", dict.fromkeys(positions))
+    assert not any(target.position for target in everyone(study))
 
 
 def test_a_second_row_is_offered_without_the_first(study):

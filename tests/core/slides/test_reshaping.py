@@ -43,11 +43,12 @@ def test_a_vertex_is_added_on_the_edge_and_nowhere_else():
 def test_a_dense_outline_bends_between_the_next_handles_and_keeps_all_else():
     circle = Shape.of(Form.OUTLINE, shapely.Point(0, 0).buffer(1000, quad_segs=1250))
     handles = Handles.of(circle, 100)
-    assert len(handles.points_px) == pytest.approx(2 * np.pi * 10, abs=2)
+    assert len(handles.points_px) == pytest.approx(2 * np.pi * 10, abs=3)
     bent = dragged(circle, (1000, 0), (50, 0), spacing_px=100)
     assert bent.geometry.area - circle.geometry.area == pytest.approx(50 * 200 / 2, rel=0.03)
     before, after = ({*map(tuple, shape.strokes_px()[0])} for shape in (circle, bent))
-    assert len(before) == len(after) == 5000 and len(after - before) == pytest.approx(159, abs=3)
+    assert len(before) == len(after) == 5000 and len(after - before) == pytest.approx(159, abs=5)
+    assert Handles.of(bent, 100).at(max(after), 0)
 
 
 def test_a_hole_is_kept_edited_and_deleted_and_never_becomes_area():
