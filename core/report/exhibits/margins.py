@@ -29,6 +29,11 @@ def has_histology(results: Results) -> bool:
     return results.snapshot.margins.is_in_use
 
 
+def has_table(results: Results) -> bool:
+    """A locked model has its validation beside its training, if only per spot."""
+    return has_histology(results) or bool(results.snapshot.locks)
+
+
 def has_details(results: Results) -> bool:
     return bool(results.snapshot.patient_details)
 
@@ -92,8 +97,7 @@ def accuracy(inputs: ExhibitInputs) -> Exhibit:
     populations, leading = populations_of(results), headline.leading_population(results)
     lines = {line.figures.unit: line for line in _lines(leading, with_close=True)}
     if not (leading.margins.counted or leading is populations.validation):
-        flow = margin_words.flow_in_words(results.snapshot, leading.margins)
-        raise NotApplicable(" ".join([_NONE_COUNTED, *flow]))
+        raise NotApplicable(_NONE_COUNTED)
     is_trained_here = results.run and results.run.trained
     how = model.settings.validation_in_words if is_trained_here else "new to the model"
     caption = f"The model's calls against blind histology, {how}, with 95% intervals."

@@ -41,7 +41,7 @@ from core.study.store import Study
 from core.words import count, listing
 
 _SAID_ELSEWHERE = ("flagged", "changes", "models", "flow")
-_IN_THE_FINDINGS = ("accuracy", "agreement")
+_IN_THE_FINDINGS = ("accuracy", "agreement", "margins", "margin_flow", "who", "validations")
 _OF_ACCURACY = (Group.ACCURACY, Group.FAILURES)
 _SLIDES_A_PAGE = 6
 
