@@ -77,7 +77,9 @@ def _has_two_models(results: Results) -> bool:
 
 GROUPS = {
     Group.ACCURACY: (
-        CatalogEntry("margins", "Accuracy per margin and patient", margins.accuracy, margins.has_table),
+        CatalogEntry(
+            "margins", "Accuracy per margin and patient", margins.accuracy, margins.has_table
+        ),
         CatalogEntry("margin_flow", "Which margins count", margins.flow, margins.has_histology),
         CatalogEntry("who", "Who was studied", margins.who, margins.has_details),
         CatalogEntry("accuracy", "Accuracy per spot", accuracy.accuracy),
@@ -95,7 +97,9 @@ GROUPS = {
         ),
     ),
     Group.FAILURES: (
-        CatalogEntry("by_details", "Accuracy by patient details", margins.by_details, margins.has_details),
+        CatalogEntry(
+            "by_details", "Accuracy by patient details", margins.by_details, margins.has_details
+        ),
         CatalogEntry("quintile_by_bin", "Grade against probability", accuracy.quintile_by_bin),
         CatalogEntry("by_tissue", "Calls by tissue type", tissue.calls, _has_tissue_types),
         CatalogEntry("tissue_means", "Mean per tissue type", spectra.per_tissue, _has_tissue_types),
@@ -131,7 +135,9 @@ GROUPS = {
         ),
     ),
     Group.HISTORY: (
-        CatalogEntry("validations", "Earlier validations", margins.validations, margins.was_unlocked),
+        CatalogEntry(
+            "validations", "Earlier validations", margins.validations, margins.was_unlocked
+        ),
         CatalogEntry("models", "Trained models", history.models),
         CatalogEntry(
             "changes",

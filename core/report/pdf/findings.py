@@ -18,6 +18,7 @@ from core.results import evaluation
 from core.results.cases import answer, trust
 from core.results.cases.case import cases_of
 from core.results.evaluation import Fields
+from core.results.populations import populations_of
 from core.results.results import Results
 from core.review.flags import MEANINGS, can_occur
 from core.review.worklist import FLAG_WORDS, Row
@@ -81,9 +82,13 @@ def _leading(inputs: ExhibitInputs, leading: Headline, width: float) -> list[Any
 
 
 def _accuracy(inputs: ExhibitInputs, width: float) -> list[Any]:
-    exhibit = accuracy.accuracy(inputs)
+    exhibit, populations = accuracy.accuracy(inputs), populations_of(inputs.results)
+    is_mixed = (
+        populations.validation and populations.validation.patients and populations.training.patients
+    )
+    among = " in both cohorts together" if is_mixed else ""
     return [
-        *heading("How often the model was right, per spot"),
+        *heading(f"How often the model was right, per spot{among}"),
         *table_of(exhibit.table, width),
         say(exhibit.caption, "caption"),
     ]

@@ -5,6 +5,7 @@ import json
 import shutil
 from itertools import groupby
 
+import numpy as np
 import openpyxl
 import pytest
 from click.testing import CliRunner
@@ -14,6 +15,8 @@ from scipy.stats import binomtest
 from core.actions import readers, removal
 from core.actions.histology import declare_shave, state_histology
 from core.actions.patient_details import set_patient_details
+from core.demo.spectra import SHIFT_CM
+from core.importing.watching.watcher import Watcher
 from core.report.exhibits import margins
 from core.report.exhibits.base import ExhibitInputs
 from core.report.headline import headline
@@ -24,6 +27,8 @@ from core.study.store import Study
 from main import commands
 from tests.acts import unblind
 from tests.margin_study import TRAINING, VALIDATION, histology_table, spots_table
+from tests.probing import spectrum_of
+from tests.simulated import tissue, write_spectrum, write_table
 
 
 @pytest.fixture(scope="module")
@@ -174,6 +179,47 @@ def test_the_summary_and_page_one_lead_with_the_validation_and_its_flow(cli, at)
         assert "per spot, against" not in text[: places[0]] and "are per spot" not in text
     wide, narrow = (summary_of(cli, path, "--width", w)["validation"]["needed"] for w in (30, 10))
     assert 0 < wide["more_positive_margins"] < narrow["more_positive_margins"]
+
+
+def test_margins_measured_at_the_bench_count_unless_their_reader_watched(cli, at, monkeypatch):
+    path = at("locked")
+    (folder := path.with_name("bench")).mkdir()
+    run, called = Watcher.run, set()
+
+    def measure_two(watcher, tell):
+        def told(news):
+            called.update([news.target] if news and news.target else [])
+            if len(called) == 2:
+                raise KeyboardInterrupt
+
+        write_spectrum(folder / "medial_1.txt", spectrum_of("tumor"))
+        write_spectrum(folder / "lateral_1.txt", spectrum_of("fat"))
+        run(watcher, told)
+
+    monkeypatch.setattr(Watcher, "run", measure_two)
+    cli("watch", path, folder, "--patient", "V1", "--reader", "Operator")
+    plan = {"V1": {"medial": ("t", "positive"), "lateral": ("f", "negative")}}
+    table = histology_table(path.with_name("margins.csv"), plan, specimen="")
+    for reader, counted in (("Operator", 0), ("Pathologist", 2)):
+        cli("import", path, table, "--reader", reader, "--graded-blind")
+        assert summary_of(cli, path)["validation"]["margin_flow"]["counted"] == counted
+    assert "1 of 1 positive margins found, 1 of 1 others" in pages(cli, path)[0]
+
+
+def test_stopping_the_calls_takes_no_miss_out_of_the_validation(cli, at):
+    before = summary_of(cli, path := at("validated"))["validation"]
+    band = np.exp(-(((SHIFT_CM - 1180) / 8) ** 2))
+    inked = (
+        spectrum.intensity + band * spectrum.intensity.max() for spectrum in tissue(1, 40, 3)[0]
+    )
+    rows = [[f"X{number}", "X", *counts] for number, counts in enumerate(inked)]
+    cli(
+        "import",
+        path,
+        write_table(path.with_name("x.csv"), [["target", "patient", *SHIFT_CM.round(3)], *rows]),
+    )
+    after = summary_of(cli, path)
+    assert after["model"]["stopped"] and after["validation"]["by_margin"] == before["by_margin"]
 
 
 def test_until_the_validation_counts_the_held_out_margins_lead(cli, at):
