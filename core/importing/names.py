@@ -17,6 +17,14 @@ MARGINS = vocabulary(
     "anterior posterior superior inferior medial lateral deep superficial cranial caudal proximal "
     "distal"
 )
+_SHORT_MARGINS = {
+    "ant": "anterior",
+    "post": "posterior",
+    "sup": "superior",
+    "inf": "inferior",
+    "med": "medial",
+    "lat": "lateral",
+}
 _SIDES = vocabulary("left right")
 _OPERATIONS = vocabulary("lumpectomy mastectomy excision reexcision resection shave node")
 _PIECES = vocabulary("specimen sample biopsy core piece block")
@@ -44,6 +52,9 @@ _NUMBERED = _OCCASIONS | _GROUPS
 _KNOWN = (
     MARGINS | _SIDES | _OPERATIONS | _PIECES | _CONTENTS | _NUMBERED | _COLLECTIONS | _DIAGNOSES
 )
+_BESIDE_A_MARGIN = vocabulary(
+    "margin specimen spot point pos site scan spectrum raman repeat rep copy bg background dark"
+).union(MARGINS, _SHORT_MARGINS, _SIDES, _OPERATIONS)
 
 _YEAR = r"(?:19|20)\d\d"
 _DATE = rf"{_YEAR}[-_.][01]\d(?:[-_.][0-3]\d)?|[0-3]\d[-_.][0-3]\d[-_.]{_YEAR}"
@@ -169,10 +180,36 @@ def id_prefixes(stem: str) -> list[str]:
     return [stem, *(stem[:end] for end in reversed(ends))]
 
 
+def _short_margins(name: str) -> set[str]:
+    """Return the margins that a name abbreviates, as med_1 and post2 do.
+
+    These words mean other things too, as in post_op_1 and med_power. So they count only where the
+    name has nothing else but numbers, codes and words for a spot, and "post" needs one after it.
+    """
+    tokens, words = list(_TOKEN.finditer(name)), words_of(name)
+
+    def is_plain(token: re.Match[str]) -> bool:
+        neighbors = name[token.start() - 1 : token.start()], name[token.end() : token.end() + 1]
+        is_code = len(token[0]) <= 3 and any(map(str.isdigit, neighbors))  # BR012, 50mW
+        is_word = token[0].isalpha() and len(token[0]) > 1
+        return not is_word or is_code or token[0].casefold() in _BESIDE_A_MARGIN
+
+    if not all(map(is_plain, tokens)) or re.search(r"(?i)post[\W_]*op", name):
+        return set()
+    return {
+        _SHORT_MARGINS[word]
+        for word, after in pairwise([*words, ""])
+        if word in _SHORT_MARGINS
+        if word != "post" or after.isdigit() or after in ("margin", "shave", "spot")
+    }
+
+
 def margin_in(name: str, is_folder: bool) -> str:
     """Return the margin in a name: a usual one, or "skin" for a folder called "skin margin"."""
     words = words_of(name)
     named = MARGINS.intersection(words)
+    if not is_folder or "margin" in words:
+        named |= _short_margins(name)
     if not named and is_folder and "margin" in words:
         return " ".join(word for word in words if word != "margin")
     return min(named) if len(named) == 1 else ""
@@ -181,7 +218,8 @@ def margin_in(name: str, is_folder: bool) -> str:
 def specimen_in(name: str, is_folder: bool) -> str:
     """Return the specimen in a name, such as "left lumpectomy".
 
-    In a file's name, "top left" may be a corner, so a side counts only at the start.
+    In a file's name, "top left" may be a corner, so a side counts only at the start. A shave
+    counts after its margin too, as in med_shave_1.
     """
     words = words_of(name)
     pieces = _PIECES if is_folder else {"specimen"}
@@ -191,6 +229,8 @@ def specimen_in(name: str, is_folder: bool) -> str:
         if (word in _SIDES | _OPERATIONS and (is_folder or at == 0))
     ]
     for word, after in pairwise(words):
+        if after == "shave" and after not in said and word in {*MARGINS, *_SHORT_MARGINS}:
+            said.append(after)
         if word in pieces and (after.isdigit() or len(after) == 1):
             said += [after.upper()] if word == "specimen" else [word, after.upper()]
     return " ".join(said)

@@ -50,7 +50,7 @@ class Provenances:
             and not self._options.patients_from_names,
             tuple(filter(None, [origin.patient if is_telling else "", in_name])),
             clean_label(specimen),
-            clean_label(origin.margin or margin_in(rest, False)).lower(),
+            clean_label(origin.margin or margin_in(_without(patient, rest), False)).lower(),
             clean_label(self._qualifier(origin)),
             _labels(origin.label, stem),
         )
@@ -182,6 +182,12 @@ class Provenances:
             return {"patients_from_names": True}
         names = {name for origin in found for name in origin.candidates or [origin.patient]}
         return {"patients_from_folders": True} if len(names - {""}) > 1 else {}
+
+
+def _without(patient: str, stem: str) -> str:
+    """Return a file's name without the patient's id at its start: MED01 is no margin."""
+    starts = (start for start in id_prefixes(stem) if patient and is_same_patient(start, patient))
+    return stem.removeprefix(next(starts, ""))
 
 
 def _labels(of_folder: str, stem: str) -> tuple[str, ...]:
