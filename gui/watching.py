@@ -1,135 +1,112 @@
-"""Watching the instrument's folder from the window: the one question, then the bench screen."""
+"""Measuring patients from the window: who is first, then the bench screen."""
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from PyQt6.QtWidgets import QCompleter, QDialogButtonBox, QLineEdit, QWidget
+from PyQt6.QtWidgets import QWidget
 
 from core.demo.instrument import Instrument, next_patient
 from core.errors import Cancelled, UserError
 from core.importing.entries import Options
 from core.importing.remarks import for_window
-from core.importing.watching.folder import Listing, list_folder
-from core.importing.watching.starting import NO_MODEL, checked_patient, start_watching
-from core.limits import LASER_RANGE_NM
-from core.spectra.readers.conversion import Conversion
+from core.importing.watching.aims import Aim
+from core.importing.watching.folder import list_folder
+from core.importing.watching.starting import NO_MODEL, measured_before, start_watching
+from core.importing.watching.watcher import Watcher
+from core.progress import Progress
+from core.words import count
 from gui import preferences
 from gui.dialogs.bench import BenchDialog
-from gui.dialogs.calibration_choice import CalibrationChoice
-from gui.dialogs.form import FormDialog, number_in
+from gui.dialogs.next_patient import START, PatientForm, WatchForm, cost_in_words
 from gui.jobs import wait_for
-from gui.messages import ask, ask_folder, run_dialog
+from gui.messages import ask, run_dialog
 from gui.session import Session
-from gui.widgets import boxed, button, row
-
-_INTRO = (
-    "Each spectrum that the instrument saves in the folder is imported for this patient, and its "
-    "call is shown at once."
-)
-_COST = (
-    "{reader}, you will see the model's output for these targets. Your grades for them will not "
-    "be blind, and will not count toward the reference. This cannot be undone."
-)
-_GO = "Watch and see the calls"
-
-
-class WatchForm(FormDialog):
-    """Asks for the folder, the patient and the calibration.
-
-    The patient starts empty every time: the last one must not get the next one's spectra.
-    """
-
-    def __init__(self, parent: QWidget, session: Session) -> None:
-        self._session = session
-        self.folder = QLineEdit(preferences.text("watched"))
-        self.patient, self.laser = QLineEdit(), QLineEdit()
-        self.patient.setCompleter(QCompleter(session.snapshot.patients.values(), self.patient))
-        self.laser.setPlaceholderText("only for files in nm that do not record it")
-        self.calibration = CalibrationChoice()
-        self.options = Options()
-        self.present: Listing = {}
-        fields = {
-            "Folder": boxed(row((self.folder, 1), button("Choose…", self._choose))),
-            "Patient": self.patient,
-            "Laser, nm": self.laser,
-            "Calibration": self.calibration,
-        }
-        intro = f"{_INTRO}\n\n{_COST.format(reader=session.reader_name)}"
-        super().__init__(parent, "Watch a folder", intro, fields, self._check)
-        self.setMinimumWidth(560)
-        if start := self.buttons.button(QDialogButtonBox.StandardButton.Ok):
-            start.setText(_GO)
-        (self.patient if self.folder.text() else self.folder).setFocus()
-
-    @property
-    def path(self) -> Path:
-        return Path(self.folder.text().strip(' "'))
-
-    def _choose(self) -> None:
-        self.folder.setText(str(ask_folder(self, "The instrument's folder")))
-        self.patient.setFocus()
-
-    def _check(self) -> None:
-        patient = checked_patient(self.patient.text(), self._session.snapshot)
-        if not (patient and self.folder.text().strip()):
-            raise UserError("Give the folder, and the patient's id.")
-        has_laser = self.laser.text().strip()
-        laser_nm = number_in(self.laser, "The laser", *LASER_RANGE_NM) if has_laser else None
-        conversion = Conversion(laser_nm, self.calibration.calibration)
-        self.options = Options(patient=patient, conversion=conversion)
-        path = self.path
-        self.present = wait_for(self, "Looking in the folder", lambda _: list_folder(path))
 
 
 def watch_folder(parent: QWidget, session: Session) -> int | None:
-    """Ask for a folder and watch it. Return the patient's key, or None if the study has none."""
-    if session.view.model is None:
-        raise UserError(for_window(NO_MODEL))
+    """Measure patients at the bench. Return the key of the last who has a spot, if any does."""
+    _check_ready(session)
     form = WatchForm(parent, session)
     form.run()
-    preferences.remember("watched", str(form.path))
-    return _watch(parent, session, form.path, form.present, form.options)
+    folder, options = form.path, form.options
+    preferences.remember("watched", str(folder))
+
+    def ask_for_next(bench: QWidget, last: Watcher) -> Watcher:
+        session.refresh()
+        asking = PatientForm(bench, session, "Next patient")
+        asking.run()
+        return _begin(
+            bench, session, folder, replace(options, patient=asking.options.patient), last
+        )
+
+    return _measure(parent, session, _begin(parent, session, folder, options), ask_for_next)
 
 
 def watch_simulation(parent: QWidget, session: Session) -> int | None:
-    """Watch a folder that a simulated instrument writes to, and return as `watch_folder` does."""
-    patient = next_patient(session.snapshot)
-    cost = _COST.format(reader=session.reader_name)
-    ask(
-        parent,
-        f"A simulated instrument will measure a new patient, {patient}.\n\n{cost}",
-        _GO,
-        safe=0,
-    )
+    """Do as `watch_folder` does, with a simulated instrument and simulated patients."""
+    _check_ready(session)
+    intro = f"A simulated instrument will measure a new patient, {next_patient(session.snapshot)}."
+    ask(parent, f"{intro}\n\n{cost_in_words(session)}", START, safe=0)
+    instruments: list[Instrument] = []
     with TemporaryDirectory() as scratch:
-        folder = Path(scratch) / patient
-        folder.mkdir()
-        instrument = Instrument(folder, seed=len(session.snapshot.targets))
-        instrument.measure()
-        return _watch(parent, session, folder, {}, Options(patient=patient), instrument.measure)
+
+        def begin_next(over: QWidget, _last: Watcher | None = None) -> Watcher:
+            session.refresh()
+            patient = next_patient(session.snapshot)
+            (folder := Path(scratch) / f"{len(instruments)}" / patient).mkdir(parents=True)
+            instruments.append(Instrument(folder, seed=len(session.snapshot.targets)))
+            return _begin(over, session, folder, Options(patient=patient))
+
+        def simulate(aim: Aim) -> None:
+            place = aim.repeats.place if aim.repeats else aim.place
+            instruments[-1].measure(place.margin, is_shave=place.replaces is not None)
+
+        return _measure(parent, session, begin_next(parent), begin_next, simulate)
 
 
-def _watch(
+def _check_ready(session: Session) -> None:
+    session.study.require_writable()
+    if session.view.model is None:
+        raise UserError(for_window(NO_MODEL))
+
+
+def _begin(
+    parent: QWidget, session: Session, folder: Path, options: Options, last: Watcher | None = None
+) -> Watcher:
+    if earlier := measured_before(session.snapshot, options.patient):
+        has = (
+            f"{options.patient} is in the study already, with {count(len(earlier), 'measurement')}"
+        )
+        ask(parent, f"{has}. You will see their results too.", "Measure more of this patient")
+
+    def get_ready(progress: Progress) -> Watcher:
+        handover, present = last.hand_over() if last else None, list_folder(folder)
+        study, reader = session.study, session.reader
+        start = start_watching(
+            study, reader, folder, present, options, progress=progress, shows_earlier=True
+        )
+        return Watcher(start, handover=handover)
+
+    return wait_for(parent, "Getting ready", get_ready)
+
+
+def _measure(
     parent: QWidget,
     session: Session,
-    folder: Path,
-    present: Listing,
-    options: Options,
-    simulate: Callable[[], object] | None = None,
+    first: Watcher,
+    ask_for_next: Callable[[QWidget, Watcher], Watcher],
+    simulate: Callable[[Aim], object] | None = None,
 ) -> int | None:
-    begin = partial(start_watching, session.study, session.reader, folder, present, options, None)
+    bench = BenchDialog(parent, session.view, first, ask_for_next, simulate)
     try:
-        bench = BenchDialog(
-            parent, wait_for(parent, "Getting ready", begin), session.view, simulate
-        )
         bench.begin()
         run_dialog(bench)
         with suppress(Cancelled):
             bench.job.result()
     finally:
         session.refresh()
-    patients = session.snapshot.patients
-    return next((key for key in patients if patients[key] == options.patient), None)
+    keys = {label: key for key, label in session.snapshot.patients.items()}
+    return next((keys[label] for label in reversed(bench.patients) if label in keys), None)

@@ -1,6 +1,6 @@
 """A simulated instrument that saves spectra in a folder, for trying out a watched folder."""
 
-from itertools import count
+from itertools import count, cycle
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +10,7 @@ from core.ids import patient_likeness
 from core.study.records import MARGINS
 from core.study.snapshot import Snapshot
 
-_OFF_TISSUE = 0.12
-_BLOODY_FILE, _INKED_FILE = 3, 6
+_BLOODY_FILE, _INKED_FILE = 3, 9
 """Early, so that whoever tries the bench meets both."""
 
 
@@ -24,31 +23,25 @@ def next_patient(snapshot: Snapshot) -> str:
 
 
 class Instrument:
-    """Goes round the margins of a specimen that has tumor on two of them."""
+    """Measures a specimen that has tumor on two of its margins. Its shaves have none."""
 
     def __init__(self, folder: Path, seed: int) -> None:
         self._folder = folder
         self._rng = rng = np.random.default_rng(seed)
         self._person = Patient.draw(rng)
         self._involved = rng.choice(MARGINS, 2, replace=False).tolist()
-        self._spots = 0
+        self._unaimed = cycle(MARGINS)
         self._files = 0
 
-    def measure(self) -> Path:
-        rng, margin = self._rng, MARGINS[self._spots % len(MARGINS)]
-        number = self._files + 1
-        if number in (_BLOODY_FILE, _INKED_FILE):
-            spectrum = self._person.spectrum(
-                rng, 0.3, 0, number == _INKED_FILE, number == _BLOODY_FILE
-            )
-        elif self._files and rng.random() < _OFF_TISSUE:
-            spectrum = self._person.failed(rng)
-        else:
-            self._spots += 1
-            is_tumor = margin in self._involved
-            mix = (0, rng.uniform(0.4, 0.8)) if is_tumor else (rng.uniform(0.1, 0.9), 0)
-            spectrum = self._person.spectrum(rng, *mix)
+    def measure(self, margin: str = "", is_shave: bool = False) -> Path:
+        """Save a spot of that margin, or else of one margin after another."""
+        rng, margin = self._rng, margin or next(self._unaimed)
         self._files += 1
+        is_tumor = margin in self._involved and not is_shave
+        fat, tumor = (0, rng.uniform(0.4, 0.8)) if is_tumor else (rng.uniform(0.3, 0.9), 0)
+        spectrum = self._person.spectrum(
+            rng, fat, tumor, inked=self._files == _INKED_FILE, bloody=self._files == _BLOODY_FILE
+        )
         path = self._folder / f"{margin} {self._files}.txt"
         points = np.column_stack([spectrum.shift_cm, spectrum.intensity])
         np.savetxt(path, points, "%.3f\t%d", header=f"Simulated spectrum at {LASER_NM:.0f} nm")

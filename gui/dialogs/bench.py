@@ -1,114 +1,140 @@
-"""The screen that is read from the bench while a folder is watched."""
+"""The screen that is read from the bench: the specimen's margins, filling in."""
 
 import time
 from collections.abc import Callable
+from functools import partial
 
-from PyQt6.QtCore import Qt, QTime, QTimer, pyqtSignal
-from PyQt6.QtWidgets import QDialog, QSizePolicy, QTreeWidget, QTreeWidgetItem, QWidget
+from PyQt6.QtCore import Qt, QTimer, pyqtSignal
+from PyQt6.QtGui import QAction
+from PyQt6.QtWidgets import QDialog, QPushButton, QWidget
 
 from core.errors import Cancelled
 from core.importing.remarks import for_window
+from core.importing.watching.aims import Aim
 from core.importing.watching.news import News, Verdict
-from core.importing.watching.starting import WatchSetup
+from core.importing.watching.places import NOWHERE, Place
 from core.importing.watching.watcher import Watcher
 from core.progress import Progress
-from core.report import colors
 from core.report.style import short
 from core.results.reader_view import ReaderView
+from gui.expander import Expander
 from gui.jobs import Job
-from gui.widgets import STRETCH, Banner, Offer, boxed, button, column, label, row
+from gui.keys import AnyKeyboard
+from gui.messages import report_error
+from gui.panels.bench_files import BenchFiles
+from gui.panels.margin_tiles import FACE_KEYS, MarginTiles
+from gui.tokens import GAP, PAD, TIGHT
+from gui.widgets import Banner, ElidedLabel, action, button, card, column, label, row
 
-_LOOKS = {
-    Verdict.TUMOR: (colors.TUMOR, "white"),
-    Verdict.NO_TUMOR: (colors.HEALTHY, "white"),
-    Verdict.MEASURE_AGAIN: (colors.BIN_FILL[4], "black"),
-    Verdict.NO_CALL: (colors.BIN_FILL[4], "black"),
-    Verdict.NOT_IMPORTED: (colors.BIN_FILL[4], "black"),
-}
-_NEUTRAL = colors.NO_BIN, "white"
 _UNANSWERED_S = 5
 _LEFT_LISTED = 50
+_CHOOSE = "Press a margin's number, or put it in the file's name, as in med_1"
 
 
 class BenchDialog(QDialog):
-    """Runs the watcher until it is closed. The large call is always the newest file's."""
+    """Runs one patient's watcher after another, until it is closed."""
 
     _told = pyqtSignal(News)
 
     def __init__(
         self,
         parent: QWidget,
-        start: WatchSetup,
         view: ReaderView,
-        simulate: Callable[[], object] | None,
+        watcher: Watcher,
+        next_patient: Callable[[QWidget, Watcher], Watcher],
+        simulate: Callable[[Aim], object] | None = None,
     ) -> None:
+        """`next_patient` may raise Cancelled. `simulate` measures a simulated spot."""
         super().__init__(parent)
-        self.setWindowTitle("Watching a folder")
+        self.setWindowTitle("At the bench")
         self.setWindowFlag(Qt.WindowType.WindowMaximizeButtonHint)
-        self.resize(parent.size())
-        self._watcher = Watcher(start)
-        self._news: dict[int, tuple[News, QTreeWidgetItem]] = {}
-        self.job = Job(self._watch)
-        self.job.finished.connect(self.accept)
+        self.resize((parent.window() or parent).size())
+        self.watcher, self.job = watcher, Job(self._watch)
+        self.patients: list[str] = []
+        self._ask_for_next, self._simulate = next_patient, simulate
+        self._afterwards: Callable[[], object] | None = None
         self._told.connect(self._take)
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._show)
 
-        self.subject, self.call, self.detail = label(), label(), label(wrap=True)
-        self.background = label(wrap=True)
-        sizes_px = {self.subject: 34, self.call: 104, self.detail: 26, self.background: 20}
-        for text, size_px in sizes_px.items():
-            text.setStyleSheet(
-                f"font-size: {size_px}px; font-weight: {600 if size_px > 30 else 400}"
-            )
-            text.setAlignment(Qt.AlignmentFlag.AlignCenter)
-            text.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self._panel = boxed(
+        self.patient, self.answer = ElidedLabel(role="near"), ElidedLabel(role="far")
+        self.last, self.next = ElidedLabel(role="near"), ElidedLabel(role="near")
+        self.detail = label(role="heading", wrap=True)
+        self.detail.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.detail.setMinimumHeight(2 * self.detail.fontMetrics().lineSpacing() + GAP)
+        self.margins, self.files, self.banner = MarginTiles(), BenchFiles(), Banner()
+        self.margins.chosen.connect(self._choose)
+        self.files.itemSelectionChanged.connect(self._show)
+        self.fold = Expander("", self.files)
+        self.fold.toggled.connect(self._show)
+        self._commands: dict[str, tuple[QAction, QPushButton]] = {}
+        self._lay_out(view)
+        for face, key in FACE_KEYS.items():
+            action(self, face, key, partial(self._choose_face, face))
+        action(self, "No margin", "0", partial(self._choose, NOWHERE))
+        AnyKeyboard(self)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setFocus()
+
+    def _command(self, key: str, then: Callable[[], object], role: str = "") -> QPushButton:
+        """Make a button with a key. `_offer` gives it its words."""
+        command = action(self, "", key, then)
+        made = button("", command.trigger, role)
+        made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._commands[key] = command, made
+        return made
+
+    def _offer(self, key: str, words: str) -> None:
+        command, its_button = self._commands[key]
+        command.setEnabled(bool(words) and self._afterwards is None)
+        its_button.setEnabled(command.isEnabled())
+        its_button.setText(f"{words}  ({key})".replace("&", "&&"))
+        its_button.setVisible(bool(words))
+
+    def _lay_out(self, view: ReaderView) -> None:
+        leaving = self._command("N", self._end_patient), self._command("Esc", self.reject)
+        of_last = self._command("M", self._move), self._command("I", self._import_anyway)
+        of_next = self._command("R", self._repeat, "primary"), self._command("S", self._shave)
+        simulate = self._command("Space", self._measure)
+        locked = ", locked" if view.snapshot.lock else ""
+        about = [
+            "Simulated data" if view.simulated else "For research only",
+            f"{view.snapshot.readers[view.reader]} sees the results, and is no blind reader",
+            f"{view.model.title}{locked}" if view.model else "",
+        ]
+        faint = ElidedLabel("  ·  ".join(filter(None, about)), "faint")
+        self.setLayout(
             column(
-                STRETCH, self.subject, self.call, self.detail, self.background, STRETCH, margin=16
+                row(self.patient, (faint, 1), *leaving, spacing=PAD),
+                self.answer,
+                (self.margins, 1),
+                self.banner,
+                row((self.next, 1), *of_next, simulate, spacing=GAP),
+                card(row((self.last, 1), *of_last), self.detail, margin=GAP + TIGHT, spacing=TIGHT),
+                self.fold,
+                margin=PAD,
+                spacing=TIGHT,
             )
         )
-        self.cautions, self.left = Banner(), Banner()
-        self.cautions.words.setStyleSheet("font-size: 17px")
-        self.list = QTreeWidget()
-        self.list.setAccessibleName("Files")
-        self.list.setHeaderLabels(["Time", "Target or file", "Call", ""])
-        self.list.setRootIsDecorated(False)
-        self.list.setFixedHeight(150)
-        for index, width in enumerate((80, 220, 150)):
-            self.list.setColumnWidth(index, width)
-        self.import_anyway = button("Import it anyway", self._import_anyway)
-        self.stop = button("Stop and see the case", self.reject, "primary")
-        self._lay_out(start, view, [("Measure a simulated spot", simulate)] if simulate else [])
-        self.left.say(start.note and f"{start.note} If one is this patient's, choose it below.")
-        for age, name in reversed(list(enumerate(start.left[:_LEFT_LISTED], 1))):
-            self._take(
-                News(-age, name, Verdict.NOT_IMPORTED, "It came before.", can_import_anyway=True)
-            )
-        self._show()
 
-    def _lay_out(self, start: WatchSetup, view: ReaderView, offers: list[Offer]) -> None:
-        patient, model = start.intake.options.patient, view.model
-        badge = label("Simulated data", "badge")
-        where = label(f"{start.folder}   ·   {model.title if model else ''}", "faint")
-        where.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        top = row(label(f"Patient {short(patient, 40)}", "title"), badge, (where, 1), spacing=14)
-        top.setAlignment(badge, Qt.AlignmentFlag.AlignVCenter)
-        limits = label("A call is about one spot. For research use only.", "faint")
-        extra = [button(text, then) for text, then in offers]
-        bottom = row(limits, STRETCH, self.import_anyway, *extra, self.stop)
-        parts = (self._panel, 1), self.cautions, self.left, self.list
-        self.setLayout(column(top, *parts, bottom, margin=12, spacing=8))
-        badge.setVisible(view.simulated)
-        (extra[0] if extra else self.list).setFocus()
+    # One patient after another
 
     def begin(self) -> None:
+        """Show the watcher's patient, and start it."""
+        self.patients.append(self.watcher.patient)
+        self.files.forget_all()
+        for age, name in enumerate(self.watcher.start.left[:_LEFT_LISTED], 1):
+            why = "It came before watching began."
+            self.files.take(News(-age, name, Verdict.NOT_IMPORTED, why, can_import_anyway=True))
+        self._run()
+
+    def _run(self) -> None:
+        self._afterwards, self.job = None, Job(self._watch)
+        self.watcher.looked_s = time.monotonic()
+        self.job.finished.connect(self._ended)
         self.job.start()
         self._timer.start(250)
-
-    def reject(self) -> None:
-        self.stop.setText("Stopping…")
-        self.job.cancel()
+        self._show()
 
     def _watch(self, _progress: Progress) -> None:
         def tell(news: News | None) -> None:
@@ -117,58 +143,126 @@ class BenchDialog(QDialog):
             if self.job.cancelled:
                 raise Cancelled
 
-        self._watcher.run(tell)
+        self.watcher.run(tell)
 
-    def _take(self, news: News) -> None:
-        for turn, (old, item) in list(self._news.items()):
-            is_outdated = old.file == news.file and (not old.target or old.target == news.target)
-            if turn == news.turn or is_outdated:
-                self.list.takeTopLevelItem(self.list.indexOfTopLevelItem(item))
-                del self._news[turn]
-        when = QTime.currentTime().toString("HH:mm:ss") if news.turn > 0 else ""
-        cells = [when, news.target or news.file, news.verdict.value, for_window(news.in_full)]
-        item = QTreeWidgetItem(cells)
-        self.list.insertTopLevelItem(sum(turn > news.turn for turn in self._news), item)
-        self._news[news.turn] = news, item
+    def reject(self) -> None:
+        self._finish(self.accept)
+
+    def _end_patient(self) -> None:
+        self._finish(self._next_patient)
+
+    def _finish(self, then: Callable[[], object]) -> None:
+        self._afterwards = then
+        self.watcher.finish()
         self._show()
 
-    def _newest(self) -> News | None:
-        told = (news for news, _ in self._news.values() if news.turn > 0)
-        measured = (news for news in told if news.verdict is not Verdict.PASSED_OVER)
-        return max(measured, key=lambda news: news.turn, default=None)
+    def _ended(self) -> None:
+        self._timer.stop()
+        self._show()
+        try:
+            self.job.result()
+        except Exception:
+            self.accept()  # whoever opened this asks the job again, and so gets the error
+            return
+        (self._afterwards or self.accept)()
 
-    def _chosen(self) -> News | None:
-        selected = self.list.selectedItems()
-        chosen = (news for news, item in self._news.values() if item in selected)
-        return next(chosen, self._newest())
+    def _next_patient(self) -> None:
+        try:
+            self.watcher = self._ask_for_next(self, self.watcher)
+        except Exception as error:  # the same patient goes on
+            report_error(error)
+            self._run()
+        else:
+            self.begin()
+
+    # What the operator says
+
+    def _choose(self, place: Place) -> None:
+        self.watcher.aims.choose(place)
+        self._show()
+
+    def _choose_face(self, face: str) -> None:
+        self.watcher.aims.choose_face(face, self.watcher.board)
+        self._show()
+
+    def _repeat(self) -> None:
+        self.watcher.aims.repeat(self.watcher.board)
+        self._show()
+
+    def _to_shave(self) -> Place | None:
+        """Return the margin that is chosen, or else the last spot's, unless it is a new shave."""
+        place, last = self.watcher.aims.current.place, self.files.newest
+        place = last.place if last and not place.margin else place
+        return place if place.margin and self.watcher.board.has(place) else None
+
+    def _shave(self) -> None:
+        if place := self._to_shave():
+            self._choose(self.watcher.board.new_shave_of(place))
+
+    def _measure(self) -> None:
+        if self._simulate:
+            self._simulate(self.watcher.aims.current)
+
+    def _move(self) -> None:
+        if chosen := self.files.chosen:
+            self.watcher.move(chosen)
 
     def _import_anyway(self) -> None:
-        if chosen := self._chosen():
-            self._watcher.import_anyway(chosen.file)
+        if chosen := self.files.chosen:
+            self.watcher.import_anyway(chosen.file)
+
+    # What is shown
+
+    def _take(self, news: News) -> None:
+        self.files.take(news)
+        if news.verdict is Verdict.ARRIVING:
+            self.files.clearSelection()
+        self._show()
 
     def _show(self) -> None:
-        watcher, news, chosen = self._watcher, self._newest(), self._chosen()
-        trouble = watcher.trouble
-        if time.monotonic() - watcher.looked_s > _UNANSWERED_S:
-            trouble = "The folder's drive, or the study's, does not answer."
-        if trouble:
-            self._say("", "Folder not reached", trouble, _LOOKS[Verdict.NOT_IMPORTED])
-        elif news:
-            subject = (
-                f"{short(news.target or news.file, 50)}  ·  {self._news[news.turn][1].text(0)}"
-            )
-            look = _LOOKS.get(news.verdict, _NEUTRAL)
-            self._say(subject, news.verdict.value, for_window(news.detail), look)
-        else:
-            self._say("", "Ready", "Each spectrum is called as soon as it is saved.", _NEUTRAL)
-        self.background.setText(short(news.background, 100) if news and not trouble else "")
-        self.cautions.say("\n".join(watcher.cautions))
-        self.import_anyway.setVisible(bool(chosen and chosen.can_import_anyway))
+        watcher = self.watcher
+        board, aim = watcher.board, watcher.aims.current
+        self.patient.setText(f"Patient {short(watcher.patient, 40)}")
+        self.answer.setText(board.answer)
+        self.margins.show_tiles(board.tiles_with(aim.place), aim)
+        self.fold.set_title(f"All files ({self.files.topLevelItemCount()})")
+        self._show_next(aim)
+        self._show_file(self.files.chosen, aim)
+        self._show_banner()
+        self._offer("N", "Next patient")
+        self._offer("Esc", "Finish")
 
-    def _say(self, subject: str, call: str, detail: str, look: tuple[str, str]) -> None:
-        self.subject.setText(subject)
-        self.call.setText(call)
-        self.detail.setText(short(detail, 300))
-        sheet = f"background: {look[0]}; color: {look[1]}; border-radius: 6px"
-        if sheet != self._panel.styleSheet():
-            self._panel.setStyleSheet(sheet)
+    def _show_next(self, aim: Aim) -> None:
+        spot, to_shave = self.watcher.aims.next_repeat(self.watcher.board), self._to_shave()
+        is_ending = self._afterwards is not None
+        self.next.setText("No more files are taken" if is_ending else aim.words or _CHOOSE)
+        self._offer(
+            "R", f"Repeat {short(spot.label, 20)}" if spot else "No repeat" if aim.repeats else ""
+        )
+        self._offer("S", f"Begin a {short(to_shave.margin, 20)} shave" if to_shave else "")
+        self._offer("Space", "Measure a simulated spot" if self._simulate else "")
+
+    def _show_file(self, news: News | None, aim: Aim) -> None:
+        if news:
+            where = f", {news.place.words}" if news.keys else ""
+            self.last.setText(f"{news.verdict.value}  ·  {news.target or news.file}{where}")
+            self.detail.setText(short(for_window(news.in_full), 300))
+        else:
+            self.last.setText("Ready")
+            self.detail.setText(f"Waiting for a spectrum in {short(str(self.watcher.folder), 120)}")
+        can_move = news and news.keys and aim.place.margin and news.place != aim.place
+        self._offer("M", f"Move it to {short(aim.place.words, 30)}" if can_move else "")
+        self._offer("I", "Import it anyway" if news and news.can_import_anyway else "")
+
+    def _show_banner(self) -> None:
+        watcher = self.watcher
+        trouble = watcher.trouble
+        if self._timer.isActive() and time.monotonic() - watcher.looked_s > _UNANSWERED_S:
+            trouble = "The folder's drive, or the study's, does not answer."
+        has_begun = self.fold.is_open or self.files.newest
+        if trouble:
+            self.banner.say(f"Folder not reached. {trouble}")
+        elif watcher.cautions or has_begun:
+            self.banner.say("\n".join(watcher.cautions))
+        else:
+            self.banner.say(watcher.start.note, ("Show them", partial(self.fold.set_open, True)))

@@ -1,4 +1,4 @@
-"""Watching by command: a line for each file, and the case at the end."""
+"""Watching by command: a line for each file and each margin's new call, and the case at the end."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,6 +10,7 @@ from core.errors import UserError
 from core.importing.entries import Options
 from core.importing.watching.folder import Listing
 from core.importing.watching.news import News, Verdict
+from core.importing.watching.places import Place
 from core.importing.watching.starting import NO_MODEL, start_watching
 from core.importing.watching.watcher import Watcher
 from core.models.model import Model
@@ -31,11 +32,16 @@ class _Printer:
         self._told: dict[str, News] = {}
         self._cautions: set[str] = set()
         self._trouble = ""
+        self._margins: dict[Place, str] = {}
 
     def tell(self, news: News | None) -> None:
         if news and news.verdict is not Verdict.ARRIVING and self._told.get(news.file) != news:
             self._told[news.file] = news
             self._say(f"{news.line} {_BY_HAND}" if news.can_import_anyway else news.line)
+        for tile in self._watcher.board.tiles:
+            if tile.call and tile.place.margin and self._margins.get(tile.place) != tile.line:
+                self._margins[tile.place] = tile.line
+                self._say(f"  {tile.line}")
         for caution in self._watcher.cautions:
             if caution not in self._cautions:
                 self._cautions.add(caution)

@@ -1,17 +1,21 @@
 """One watched file into the study, through the ordinary import, and never twice."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 
 from core.actions import targets
+from core.actions.checks import details_of
+from core.actions.histology import declare_shave
+from core.actions.specimens import set_margin
 from core.ids import target_likeness
 from core.importing.apply import import_found
 from core.importing.entries import Gathered, Options, TargetEntry
 from core.importing.watching.folder import stem_of
+from core.importing.watching.places import Place, Placing
 from core.importing.watching.wholeness import completes, is_part_of
 from core.study import watch_rows
-from core.study.records import Target
+from core.study.records import Target, TargetDetails
 from core.study.snapshot import Snapshot
 from core.study.store import Study
 from core.study.watch_rows import WatchedFile
@@ -25,8 +29,8 @@ class StoredTargets:
 
     new: list[int] = field(default_factory=list)
     """The targets that the file added, or whose spectrum it completed."""
+    added: list[int] = field(default_factory=list)
     repeated: list[int] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -39,21 +43,44 @@ class Intake:
     files: list[WatchedFile]
     """The files of every watch so far, oldest first."""
 
-    def store(self, file: WatchedFile, found: Gathered) -> StoredTargets:
+    def store(
+        self, file: WatchedFile, found: Gathered, placings: Sequence[Placing]
+    ) -> StoredTargets:
+        """Store a file's spots, each with its placing. One that is known stays where it is."""
         study, stored = self.study, StoredTargets()
         with study.edit(self.reader) as edit:
             fresh: dict[str, TargetEntry] = {}
-            for entry in found.entries:
-                if not self._is_known(entry, file, stored):
-                    fresh.setdefault(entry.digest, entry)
+            placing_of: dict[str, Placing] = {}
+            for entry, placing in zip(found.entries, placings, strict=True):
+                if entry.digest not in fresh and not self._is_known(entry, file, stored):
+                    fresh[entry.digest] = _placed(entry, placing.place)
+                    placing_of[entry.digest] = placing
             if fresh:
                 found = replace(found, entries=_with_free_ids(list(fresh.values()), edit.before))
-                stored.notes = import_found(study, self.reader, found, self.options).notes
-                stored.new += [edit.targets_that_had(digest)[-1] for digest in fresh]
+                import_found(study, self.reader, found, self.options)
+            for digest, placing in placing_of.items():
+                key = edit.targets_that_had(digest)[-1]
+                details = replace(details_of(edit, key), repeat_of=placing.repeat_of)
+                if placing.repeat_of:
+                    targets.edit_target(study, self.reader, key, details)
+                self._declare_shave(details, placing.place)
+                stored.added.append(key)
+            stored.new += stored.added
             records = [replace(file, target=key) for key in (*stored.repeated, *stored.new)]
             watch_rows.add_files(edit, self.watch, records)
         self.files += records
         return stored
+
+    def move(self, keys: Sequence[int], place: Place) -> None:
+        with self.study.edit(self.reader) as edit:
+            set_margin(self.study, self.reader, keys, place.specimen, place.margin)
+            self._declare_shave(details_of(edit, keys[0]), place)
+
+    def _declare_shave(self, details: TargetDetails, place: Place) -> None:
+        """Declare a shave with its first spot, so that one begun by mistake leaves no trace."""
+        if (old := place.replaces) and details.patient and details.specimen == place.specimen:
+            shave = place.specimen, old.specimen, old.margin
+            declare_shave(self.study, self.reader, details.patient, *shave)
 
     def change_backgrounds(self, entries: Mapping[int, TargetEntry]) -> None:
         """Give stored targets, by their keys, the backgrounds of these entries."""
@@ -91,6 +118,12 @@ class Intake:
                 stored.repeated.append(key)
                 return True
         return False
+
+
+def _placed(entry: TargetEntry, place: Place) -> TargetEntry:
+    """Give the place as a file's name would, so that a planned target keeps its own margin."""
+    provenance = replace(entry.provenance, specimen=place.specimen, margin=place.margin)
+    return replace(entry, specimen="", margin="", provenance=provenance)
 
 
 def _with_free_ids(entries: list[TargetEntry], snapshot: Snapshot) -> list[TargetEntry]:

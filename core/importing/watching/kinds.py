@@ -8,10 +8,12 @@ from core.importing.entries import Role
 from core.importing.names import vocabulary, words_of
 from core.importing.spectrum_roles import spectrum_role
 from core.importing.walk import ListedFile
+from core.importing.watching.folder import stem_of
 from core.spectra.readers.detect import SUFFIXES
 
 _SUFFIXES = SUFFIXES | {".csv", ".tsv", ".xlsx", ".xls", ".dat", ".xml"}
-_TEMPORARY = re.compile(r"(?i)^tmp[\w-]{4,}\.|\.(tmp|temp|part|partial)\.")
+_DRAFT = r"\.(tmp|temp|part|partial)\b"
+_TEMPORARY = re.compile(rf"(?i)^tmp[\w-]{{4,}}\.|{_DRAFT}\.")
 _AXES = vocabulary("x axis xaxis wavenumber wavenumbers wn wavelength wavelengths shift shifts")
 _PAPERWORK = vocabulary("log logfile readme notes settings config metadata meta params parameters")
 
@@ -31,6 +33,11 @@ def kind_of(folder: Path, name: str, patient: str) -> FileKind:
     role, _ = spectrum_role(ListedFile(path, folder), patient, bool(patient))
     others = {Role.BACKGROUND: FileKind.BACKGROUND, Role.SKIP: FileKind.STANDARD}
     return others.get(role, FileKind.MEASUREMENT)
+
+
+def is_draft_of(draft: str, name: str) -> bool:
+    """Return whether a file was written as `draft` to be renamed, as a.tmp is to a.txt."""
+    return draft != name and re.sub(_DRAFT, "", draft, flags=re.I) in (name, stem_of(name))
 
 
 def is_paperwork(name: str) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from core.actions.disclosing import disclose
 from core.errors import UserError
 from core.ids import check_patient_id
 from core.importing.entries import Options
@@ -30,11 +31,13 @@ from core.spectra.recipe import Recipe
 from core.spectra.spectrum import Spectrum
 from core.study import watch_rows
 from core.study.labels import checked_label
+from core.study.records import MeasurementId
 from core.study.snapshot import Snapshot
 from core.study.store import Study
 from core.words import count, listing
 
 _MOST_AXES = 20
+OCCASION = "watching a folder"
 NO_MODEL = "This study has no model to give calls. Train one, or load a saved one (--model)."
 
 
@@ -49,6 +52,8 @@ class WatchSetup:
     left: list[str]
     """Those of them that may be another patient's, the newest first."""
     left_files: LeftFiles
+    taken: list[str]
+    """The files that were there and are this patient's."""
     axes: dict[str, AxisFile]
 
     @property
@@ -68,6 +73,11 @@ def checked_patient(patient: str, snapshot: Snapshot) -> str:
         check_patient_id(patient, snapshot.patients.values())
         check_number_is_new(patient, snapshot.patients.values())
     return patient
+
+
+def measured_before(snapshot: Snapshot, patient: str) -> list[MeasurementId]:
+    measured = (m for m in snapshot.measurements() if m.measured_seq is not None)
+    return [m.id for m in measured if patient and snapshot.any_patient_label(m.patient) == patient]
 
 
 def _warm_up(model: Model) -> None:
@@ -95,10 +105,12 @@ def start_watching(
     options: Options,
     model: Model | None = None,
     progress: Progress = silent,
+    shows_earlier: bool = False,
 ) -> WatchSetup:
     """Record that watching begins, and sort out the files that are already in the folder.
 
     `present` is the folder as it was when the user asked. `model` becomes the study's.
+    `shows_earlier` discloses what was measured of the patient before, to make the margins whole.
     """
     study.require_writable()
     folder = folder.resolve()
@@ -125,6 +137,8 @@ def start_watching(
     watches = study.watches()
     earlier = EarlierFiles(folder, measured, backgrounds, options, study.snapshot, watches)
     with study.edit(reader) as edit:
+        if shows_earlier:
+            disclose(study, reader, measured_before(edit.before, options.patient), OCCASION)
         watch = watch_rows.add_watch(edit, folder, options.patient)
         watch_rows.add_files(edit, watch, [*earlier.left, *earlier.imported])
     files = [
@@ -143,5 +157,6 @@ def start_watching(
         ignored,
         [file.name for file in earlier.left],
         LeftFiles(folder, options.conversion, left, ignored, earlier.spectra),
+        earlier.taken,
         axes,
     )

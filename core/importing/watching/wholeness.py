@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 import numpy as np
 
+from core.results.results import Results
 from core.spectra.grid import Range
 from core.spectra.recipe import Recipe
 from core.spectra.spectrum import Spectrum
@@ -12,6 +13,13 @@ from core.spectra.spectrum import Spectrum
 _RECALIBRATED_CM = 15
 _BUFFER_BYTES = 4096
 _UNWRITTEN_POINTS = 16
+
+
+def usual_spans_cm(results: Results) -> list[Range]:
+    """Return the spans of the study's spectra, latest first, then those of the model's own."""
+    records = [target.spectrum for target in results.snapshot.targets.values() if target.spectrum]
+    in_study = (record.span_cm for record in sorted(records, key=lambda record: -record.seq))
+    return list(dict.fromkeys([*in_study, *(results.model.spans_cm if results.model else ())]))
 
 
 def _step_cm(spectrum: Spectrum) -> float:

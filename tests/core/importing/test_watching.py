@@ -1,6 +1,7 @@
 import os
 import shutil
 import sys
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -44,11 +45,13 @@ def rows_of(content, rows):
 class Bench:
     """A watcher on a clock that the test turns."""
 
-    def __init__(self, study, folder, patient="N1", model=None):
-        self.study, self.folder, self.now, self.said = study, folder, 0.0, []
+    def __init__(self, study, folder, patient="N1", model=None, after=None):
+        self.study, self.folder, self.now, self.said = study, folder, after.now if after else 0, []
+        self.epoch_s = after.epoch_s if after else time.time()
+        """What the folder's drive takes for the time when `now` is 0."""
         present, options = list_folder(folder), Options(patient=patient)
         self.start = start_watching(study, "AB", folder, present, options, model)
-        self.watcher = Watcher(self.start, lambda: self.now)
+        self.watcher = Watcher(self.start, lambda: self.now, after and after.watcher.hand_over())
 
     def wait(self, seconds=0.5):
         for _ in range(4):
@@ -56,8 +59,12 @@ class Bench:
             self.now += seconds / 3
         return max(reversed(self.said), key=lambda news: news.turn, default=None)
 
-    def write(self, name, content, seconds=0.5):
+    def save(self, name, content, ago_s=0):
         (self.folder / name).write_bytes(content)
+        os.utime(self.folder / name, (0, self.epoch_s + self.now - ago_s - 0.01))
+
+    def write(self, name, content, seconds=0.5):
+        self.save(name, content)
         return self.wait(seconds)
 
     def targets(self, patient="N1"):
@@ -83,7 +90,7 @@ def test_each_file_is_called_after_its_watcher_is_unblinded(bench):
     assert bench.write("medial 1.txt", text_of(TUMOR, 1)).verdict is Verdict.TUMOR
     assert bench.write("b.txt", text_of(FAT, 2)).verdict is Verdict.NO_TUMOR
     failed = bench.write("c.txt", text_of(None, 3))
-    assert failed.verdict is Verdict.MEASURE_AGAIN and "no Raman signal" in failed.detail
+    assert failed.verdict is Verdict.INDETERMINATE and "no Raman signal" in failed.detail
     reader = bench.study.snapshot.reader_named("AB")
     assert [viewers(t) for t in bench.targets().values()] == [{reader}] * 3
     assert not any(viewers(t) for t in bench.targets("P1").values())
@@ -342,7 +349,11 @@ def test_the_command_prints_each_call_until_interrupted(cli, trained, folder, mo
 
     monkeypatch.setattr(Watcher, "run", until_called)
     said = cli("watch", path, folder, "--patient", "N1", "--model", model)
-    assert "medial: Tumor called" in said and said.splitlines()[-1].startswith("N1: ")
+    assert (
+        "medial: Tumor signal, on medial." in said
+        and "  Medial: Tumor signal (1 of 1 spot)" in said
+    )
+    assert said.splitlines()[-1].startswith("N1: ")
     assert "Not probed: anterior" in said
 
 

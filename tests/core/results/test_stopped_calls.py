@@ -103,8 +103,8 @@ def test_many_unnamed_misfits_stop_the_calls_on_the_rest_too(study, model, cli, 
     results = read_results(study)
     assert results.run.stop is Stop.OTHER_TISSUE and called(results) == 0
     assert ACCURACY_ELSEWHERE in trust.model_in_words(results)
-    news = news_of(1, "a.txt", [results.rows[keys[0]]], "")
-    assert news.verdict is Verdict.NO_CALL and "Too many" in news.detail
+    news = news_of(1, "a.txt", [results.rows[keys[0]]], results)
+    assert news.verdict is Verdict.INDETERMINATE and "Too many" in news.detail
     assert "it is for breast" in results.cautions[0]
 
     study.close()
@@ -277,7 +277,7 @@ def test_the_bench_takes_back_its_earlier_calls_when_calls_stop(trained, tmp_pat
         bench.write(f"s{number}.txt", "".join(f"{x:.3f}\t{y:.2f}\n" for x, y in points).encode())
     assert {Verdict.TUMOR, Verdict.NO_TUMOR} & {news.verdict for news in bench.said}
     latest = {news.file: news.verdict for news in bench.said}
-    assert list(latest.values()) == [Verdict.NO_CALL] * 2 + [Verdict.MEASURE_AGAIN] * 5
+    assert list(latest.values()) == [Verdict.INDETERMINATE] * 7
 
 
 def test_a_stopped_map_says_so_and_does_not_raise_the_least_area(trained):
