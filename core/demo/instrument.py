@@ -34,7 +34,8 @@ class Instrument:
         self._files = 0
 
     def measure(self, margin: str = "", is_shave: bool = False) -> Path:
-        """Save a spot of that margin, or else of one margin after another."""
+        """Save a spot of that margin, or else of one margin after another, which it names."""
+        name = "spot" if margin else ""
         rng, margin = self._rng, margin or next(self._unaimed)
         self._files += 1
         is_tumor = margin in self._involved and not is_shave
@@ -42,7 +43,7 @@ class Instrument:
         spectrum = self._person.spectrum(
             rng, fat, tumor, inked=self._files == _INKED_FILE, bloody=self._files == _BLOODY_FILE
         )
-        path = self._folder / f"{margin} {self._files}.txt"
+        path = self._folder / f"{name or margin} {self._files}.txt"
         points = np.column_stack([spectrum.shift_cm, spectrum.intensity])
         np.savetxt(path, points, "%.3f\t%d", header=f"Simulated spectrum at {LASER_NM:.0f} nm")
         return path

@@ -48,7 +48,9 @@ class BenchDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("At the bench")
         self.setWindowFlag(Qt.WindowType.WindowMaximizeButtonHint)
-        self.resize((parent.window() or parent).size())
+        window = parent.window() or parent
+        self.resize(window.size())
+        self.setWindowState(window.windowState())
         self.watcher, self.job = watcher, Job(self._watch)
         self.patients: list[str] = []
         self._ask_for_next, self._simulate = next_patient, simulate
@@ -98,14 +100,15 @@ class BenchDialog(QDialog):
         simulate = self._command("Space", self._measure)
         locked = ", locked" if view.snapshot.lock else ""
         about = [
-            "Simulated data" if view.simulated else "For research only",
+            "Simulated data" if view.simulated else "",
+            "For research only",
             f"{view.snapshot.readers[view.reader]} sees the results, and is no blind reader",
             f"{view.model.title}{locked}" if view.model else "",
         ]
-        faint = ElidedLabel("  ·  ".join(filter(None, about)), "faint")
+        self.about = ElidedLabel("  ·  ".join(filter(None, about)), "faint")
         self.setLayout(
             column(
-                row(self.patient, (faint, 1), *leaving, spacing=PAD),
+                row(self.patient, (self.about, 1), *leaving, spacing=PAD),
                 self.answer,
                 (self.margins, 1),
                 self.banner,
@@ -113,7 +116,7 @@ class BenchDialog(QDialog):
                 card(row((self.last, 1), *of_last), self.detail, margin=GAP + TIGHT, spacing=TIGHT),
                 self.fold,
                 margin=PAD,
-                spacing=TIGHT,
+                spacing=GAP,
             )
         )
 
@@ -233,23 +236,30 @@ class BenchDialog(QDialog):
         self._offer("Esc", "Finish")
 
     def _show_next(self, aim: Aim) -> None:
-        spot, to_shave = self.watcher.aims.next_repeat(self.watcher.board), self._to_shave()
-        is_ending = self._afterwards is not None
-        self.next.setText("No more files are taken" if is_ending else aim.words or _CHOOSE)
-        self._offer(
-            "R", f"Repeat {short(spot.label, 20)}" if spot else "No repeat" if aim.repeats else ""
-        )
-        self._offer("S", f"Begin a {short(to_shave.margin, 20)} shave" if to_shave else "")
+        spot, last = self.watcher.aims.next_repeat(self.watcher.board), self.files.newest
+        if self._afterwards:
+            self.next.setText("No more files are taken")
+        elif spot and last and spot.key in last.keys:
+            self.next.setText("To measure this spot again, press R first")
+        else:
+            self.next.setText(aim.words or _CHOOSE)
+        cancel = "No repeat" if aim.repeats else ""
+        self._offer("R", f"Repeat {short(spot.label, 20)}" if spot else cancel)
+        to_shave = self._to_shave()
+        self._offer("S", f"Shave of {short(to_shave.margin, 20)}" if to_shave else "")
         self._offer("Space", "Measure a simulated spot" if self._simulate else "")
 
     def _show_file(self, news: News | None, aim: Aim) -> None:
         if news:
-            where = f", {news.place.words}" if news.keys else ""
-            self.last.setText(f"{news.verdict.value}  ·  {news.target or news.file}{where}")
-            self.detail.setText(short(for_window(news.in_full), 300))
+            which = "Last" if news is self.files.newest else "Selected"
+            what = f"spot, {news.place.words}" if news.keys else "file"
+            self.last.setText(f"{which} {what}: {news.verdict.value}")
+            name = short(news.target or news.file, 50)
+            self.detail.setText(short(f"{name}  ·  {for_window(news.in_full)}", 300))
         else:
+            waiting = f"Waiting for a spectrum in {short(str(self.watcher.folder), 120)}"
             self.last.setText("Ready")
-            self.detail.setText(f"Waiting for a spectrum in {short(str(self.watcher.folder), 120)}")
+            self.detail.setText("Space measures a simulated spot." if self._simulate else waiting)
         can_move = news and news.keys and aim.place.margin and news.place != aim.place
         self._offer("M", f"Move it to {short(aim.place.words, 30)}" if can_move else "")
         self._offer("I", "Import it anyway" if news and news.can_import_anyway else "")

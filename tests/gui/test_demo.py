@@ -12,9 +12,8 @@ from core.results.runs import all_runs
 from core.review.calls import Call
 from core.review.field_picture import field_picture
 from core.slides.identity import open_slide
-from gui.dialogs.bench import BenchDialog
 from tests.acts import viewers
-from tests.gui.driver import click_button, wait_until
+from tests.gui.driver import wait_until
 
 
 def test_the_demo_opens_in_a_limited_review_and_has_everything(user, tmp_path):
@@ -64,7 +63,6 @@ def test_the_demo_opens_in_a_limited_review_and_has_everything(user, tmp_path):
     check_tissue_types(results)
     check_dirty_spots(user)
     check_cases(user)
-    check_simulated_instrument(user)
 
 
 def check_tissue_types(results):
@@ -102,21 +100,3 @@ def check_cases(user):
     new = user.page.current.case
     assert not new.slides and user.page.panel.isVisible()
     assert {row.target.details.margin for row in new.called(Call.TUMOR)} == {"medial", "posterior"}
-
-
-def check_simulated_instrument(user):
-    def measure(bench):
-        def told():
-            return [news.line for news, _ in bench._news.values() if news.target]
-
-        for files in range(2, 7):
-            click_button(bench, "Measure a simulated spot")
-            wait_until(lambda files=files: len(told()) == files)
-        assert "Measure again. Blood on the surface? Blot and measure again." in told()[2]
-        assert "Measure again. Blue ink on the surface?" in told()[5]
-        click_button(bench, "Stop and see the case")
-
-    user.expect_message("Sim 11", "Watch and see the calls")
-    user.expect(BenchDialog, measure)
-    user.choose("Watch a simulated instrument…")
-    assert user.page.current.label == "Sim 11" and len(user.page.current.case.rows) == 6

@@ -23,8 +23,8 @@ class Aim:
     def words(self) -> str:
         if spot := self.repeats:
             where = f", on {spot.place.words}" if spot.place.margin else ""
-            return f"The next spot repeats {spot.label}{where}"
-        return f"The next spot is on {self.place.words}" if self.place.margin else ""
+            return f"Next: a repeat of {spot.label}{where}"
+        return f"Next spot: {self.place.words}" if self.place.margin else ""
 
     def placing(self, named: Place, board: Board) -> Placing:
         """Say where a file belongs. What its name says comes first, as it does in an import."""

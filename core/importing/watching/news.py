@@ -57,7 +57,7 @@ class News:
 
     @property
     def line(self) -> str:
-        where = f", on {self.place.words}" if self.place.margin else ""
+        where = f" ({self.place.words})" if self.place.margin else ""
         return f"{self.target or self.file}: {self.verdict.value}{where}. {self.in_full}".strip()
 
 

@@ -77,7 +77,7 @@ def test_only_a_good_repeat_settles_an_indeterminate_spot(bench):
     assert bench.watcher.board.answer == "Indeterminate: lateral"
     bench.press("medial")
     bench.repeat()
-    assert bench.watcher.aims.current.words == "The next spot repeats a, on lateral"
+    assert bench.watcher.aims.current.words == "Next: a repeat of a, on lateral"
     bench.write("broken.spc", b"\0\1garbage" * 99, 9)
     assert "It repeats a." in bench.write("c.txt", text_of(None, 3)).line
     assert [spot.label for spot in bench.watcher.board.open_spots] == ["c"]
@@ -221,4 +221,4 @@ def test_a_new_patient_is_scored_by_the_locked_model_and_by_no_other(trained, fo
     assert Operator(trained, folder).write("med_1.txt", text_of(TUMOR, 1)).verdict is Verdict.TUMOR
     assert read_results(trained).model.fingerprint == locked.fingerprint
     with pytest.raises(UserError, match="locked"):
-        Operator(trained, folder, "N2", replace(locked, lasers_nm=(532.0,)))
+        Operator(trained, folder, "N2", replace(locked, headline=locked.headline * 2))

@@ -350,8 +350,7 @@ def test_the_command_prints_each_call_until_interrupted(cli, trained, folder, mo
     monkeypatch.setattr(Watcher, "run", until_called)
     said = cli("watch", path, folder, "--patient", "N1", "--model", model)
     assert (
-        "medial: Tumor signal, on medial." in said
-        and "  Medial: Tumor signal (1 of 1 spot)" in said
+        "medial: Tumor signal (medial)." in said and "  Medial: Tumor signal (1 of 1 spot)" in said
     )
     assert said.splitlines()[-1].startswith("N1: ")
     assert "Not probed: anterior" in said
