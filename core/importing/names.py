@@ -45,7 +45,8 @@ _OCCASIONS = vocabulary(
 _GROUPS = vocabulary("site hospital center centre group arm cage controls treated")
 _COLLECTIONS = vocabulary(
     "lab study project cohort trial experiment patients cases subjects mice desktop documents"
-    " downloads home users tmp temp import inbox exp test version"
+    " downloads home users tmp temp import inbox exp test version studies projects cohorts"
+    " trials experiments research"
 )
 _DIAGNOSES = vocabulary("tumor tumour cancer normal healthy benign malignant control breast")
 _NUMBERED = _OCCASIONS | _GROUPS

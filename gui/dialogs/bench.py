@@ -243,10 +243,12 @@ class BenchDialog(QDialog):
             self.next.setText("To measure this spot again, press R first")
         else:
             self.next.setText(aim.words or _CHOOSE)
-        cancel = "No repeat" if aim.repeats else ""
-        self._offer("R", f"Repeat {short(spot.label, 20)}" if spot else cancel)
+        if aim.repeats:
+            self._offer("R", f"{short(spot.label, 20)} instead" if spot else "No repeat")
+        else:
+            self._offer("R", f"Repeat {short(spot.label, 20)}" if spot else "")
         to_shave = self._to_shave()
-        self._offer("S", f"Shave of {short(to_shave.margin, 20)}" if to_shave else "")
+        self._offer("S", f"New shave of {short(to_shave.margin, 20)}" if to_shave else "")
         self._offer("Space", "Measure a simulated spot" if self._simulate else "")
 
     def _show_file(self, news: News | None, aim: Aim) -> None:

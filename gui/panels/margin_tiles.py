@@ -87,7 +87,8 @@ class MarginTile(QAbstractButton):
 
     def _paint_name(self, painter: QPainter, box: QRectF, ink: QColor) -> None:
         size_px = min(TYPE_PX["title"], 0.8 * box.height())
-        if key := FACE_KEYS.get(face_of(self.tile.place.margin)):
+        place = self.tile.place
+        if not place.replaces and (key := FACE_KEYS.get(face_of(place.margin))):
             cap = QRectF(0, 0, size_px, size_px)
             cap.moveCenter(QPointF(box.left() + size_px / 2, box.center().y()))
             painter.setPen(ink)

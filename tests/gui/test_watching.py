@@ -56,10 +56,12 @@ def test_the_margins_fill_in_by_key_click_and_name(user, trained_path, folder):
         wait_until(lambda: dialog.banner.words.text().startswith("Folder not reached"))
         QTest.keyClick(dialog, Qt.Key.Key_Escape)
 
-    user.open(trained_path)
+    user.open(trained_path, first="patients")
     user.expect(WatchForm, type_patient("N1", folder))
     user.expect(BenchDialog, measure)
-    watch_folder(user.window, user.session)
+    click_button(user.page, "Measure a patient…")
+    user.settle()
+    assert user.window.view.page_name == "case"
     assert {"last", "slip"} <= {row.target.label for row in user.session.view.disclosed_rows}
 
 

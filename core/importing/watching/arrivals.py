@@ -42,12 +42,12 @@ class DriveClock:
     """Tells when files were saved, though they may show up late and their clock may be off."""
 
     def __init__(self, now_s: float) -> None:
-        self._epoch_s = time.time() - now_s
+        self.epoch_s = time.time() - now_s
         self._lags_s: list[float] = []
 
     def saved(self, stamp: FileStamp, unwatched: Period) -> Period:
         """Return when a file was saved that has shown up between two looks."""
-        stamped_s = stamp.modified_ns / 1e9 - self._epoch_s
+        stamped_s = stamp.modified_ns / 1e9 - self.epoch_s
         lag_s = unwatched.to_s - stamped_s
         if abs(lag_s) > _COPIED_S:
             return unwatched

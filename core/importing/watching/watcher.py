@@ -249,6 +249,8 @@ class Watcher:
             why = "It is named like a background, and is subtracted from this patient's spectra."
             if len(found.loose[0].readings) > 1:
                 why = "It is named like a background, but holds several spectra, and is not used."
+        elif found.margins or found.patient_details:
+            why = "It is a table, not a spectrum. Import it afterwards."
         elif use.assumed == PASSED_OVER_AS_LOG:
             self._logs.add(name)
             why = "It is a log, not a spectrum."

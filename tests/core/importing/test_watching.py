@@ -47,11 +47,11 @@ class Bench:
 
     def __init__(self, study, folder, patient="N1", model=None, after=None):
         self.study, self.folder, self.now, self.said = study, folder, after.now if after else 0, []
-        self.epoch_s = after.epoch_s if after else time.time()
-        """What the folder's drive takes for the time when `now` is 0."""
         present, options = list_folder(folder), Options(patient=patient)
         self.start = start_watching(study, "AB", folder, present, options, model)
         self.watcher = Watcher(self.start, lambda: self.now, after and after.watcher.hand_over())
+        self.epoch_s = self.watcher.hand_over().drive.epoch_s
+        """What the folder's drive takes for the time when `now` is 0."""
 
     def wait(self, seconds=0.5):
         for _ in range(4):
@@ -274,6 +274,8 @@ def test_a_large_map_is_left_unread_and_a_small_one_and_a_log_alone(bench, folde
     assert "It is a map" in bench.wait().detail
     log = "Time (s),Temperature (C)\n" + "".join(f"{5 * n},21.{n % 7}\n" for n in range(1, 60))
     assert bench.write("room.csv", log.encode()).verdict is Verdict.PASSED_OVER
+    table = b"patient,margin,histology\nN1,medial,positive\n"
+    assert bench.write("margins.csv", table).verdict is Verdict.PASSED_OVER
     assert Bench(bench.study, folder, "N2").wait() is None
 
 
