@@ -1,7 +1,6 @@
 import os
 import shutil
 import sys
-import time
 from dataclasses import replace
 from pathlib import Path
 
