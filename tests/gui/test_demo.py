@@ -13,7 +13,6 @@ from core.review.calls import Call
 from core.review.field_picture import field_picture
 from core.slides.identity import open_slide
 from tests.acts import viewers
-from tests.gui.driver import wait_until
 
 
 def test_the_demo_opens_in_a_limited_review_and_has_everything(user, tmp_path):
