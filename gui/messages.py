@@ -8,7 +8,7 @@ from pathlib import Path
 from types import TracebackType
 
 from PyQt6 import sip
-from PyQt6.QtCore import Qt, pyqtSignal
+from PyQt6.QtCore import QSize, Qt, pyqtSignal
 from PyQt6.QtWidgets import (
     QApplication,
     QDialog,
@@ -26,6 +26,8 @@ from core.study.faults import DamagedStudy
 from gui import preferences
 
 _showing: set[str] = set()
+_FRAME = QSize(16, 48)
+"""Room for a dialog's title bar and edges."""
 
 
 class StudyWindow(QMainWindow):
@@ -36,6 +38,8 @@ class StudyWindow(QMainWindow):
 
 def run_dialog(dialog: QDialog) -> bool:
     """Wait for the dialog. It can be read until control returns to the event loop."""
+    if dialog.testAttribute(Qt.WidgetAttribute.WA_Resized) and (screen := dialog.screen()):
+        dialog.resize(dialog.size().boundedTo(screen.availableSize() - _FRAME))
     try:
         return bool(dialog.exec())
     finally:

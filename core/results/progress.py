@@ -68,7 +68,8 @@ class PatientProgress:
             return "No model yet"
         if self.listed.case:
             return "Not scored yet"
-        is_grading = self.listed.hidden.to_grade and self.view.snapshot.slides
+        hidden = self.listed.hidden
+        is_grading = hidden.margins or (hidden.to_grade and self.view.snapshot.slides)
         return "Hidden until graded" if is_grading else "Not opened yet"
 
     @cached_property
@@ -85,6 +86,8 @@ class PatientProgress:
                 waiting[obstacle(row.target, snapshot)].append(row.key)
         if keys := waiting[None]:
             return NextStep(Step.GRADE, f"Grade {count(len(keys), 'field')}", keys[0])
+        if self.listed.hidden.margins:
+            return NextStep(Step.OPEN_CASE, "Enter the margins")
         if keys := waiting[Obstacle.NOT_PLACED]:
             return NextStep(Step.GRADE, f"Place {count(len(keys), 'target')}", keys[0])
         if keys := waiting[Obstacle.NO_SCALE]:

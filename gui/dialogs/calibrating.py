@@ -38,7 +38,7 @@ class CalibrateDialog(QDialog):
         self._no_glass = button("Leave out", lambda: self._set_glass(None))
         self.canvas = PlotCanvas()
         self.message = EmptyState()
-        self.verdict = label(role="strong", wrap=True)
+        self.verdict = label(role="heading", wrap=True)
         self.save = button("Save…", self._save, "primary")
         self._stack = QStackedWidget()
         self._stack.addWidget(self.message)

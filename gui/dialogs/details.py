@@ -8,6 +8,7 @@ from core.actions import removal, targets
 from core.actions.settings import change_settings
 from core.blinding.disclosures import first_disclosure
 from core.blinding.grades import has_to_grade
+from core.results.cohorts import Cohorts
 from core.review.worklist import Row
 from core.study.on_slides import may_lie_on
 from core.study.records import Measurement, TargetDetails
@@ -84,6 +85,10 @@ def edit_settings(parent: QWidget, session: Session) -> None:
     field, spot = number_field(was.field_um), number_field(was.spot_um)
     spectrum = QCheckBox("Show the spectrum while grading")
     spectrum.setChecked(was.spectrum_while_grading)
+    validating = QCheckBox("Also for validation patients")
+    validating.setChecked(was.spectrum_while_validating)
+    validating.setEnabled(spectrum.isChecked())
+    spectrum.toggled.connect(validating.setEnabled)
     tissue = QCheckBox("Record the tissue type under each spot")
     tissue.setChecked(session.snapshot.uses_tissue)
     tissue.setEnabled(not session.snapshot.has_tissue)
@@ -98,6 +103,7 @@ def edit_settings(parent: QWidget, session: Session) -> None:
             field_um=number_in(field, "The field's side"),
             spot_um=number_in(spot, "The spot's width"),
             spectrum_while_grading=spectrum.isChecked(),
+            spectrum_while_validating=validating.isChecked(),
             asks_tissue=tissue.isChecked(),
             tissue_types=tuple(filter(str.strip, types.toPlainText().splitlines())),
         )
@@ -110,9 +116,12 @@ def edit_settings(parent: QWidget, session: Session) -> None:
         "Field side (µm)": field,
         "Laser spot width (µm)": spot,
         "": spectrum,
+        "  ": validating,
         " ": tissue,
         "Tissue types, a line each": types,
     }
+    if not Cohorts.of(session.snapshot, session.view.run).is_validating:
+        del fields["  "]
     FormDialog(parent, "Study settings", intro, fields, apply).run()
 
 

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from PyQt6.QtWidgets import QDialog, QTabBar, QWidget
 
 from core.report.style import short
-from core.review.opinion import BINS
+from core.review.grade_words import grade_name
+from core.review.opinion import BIN_RANGES
 from core.review.worklist import Row
 from core.study.records import NOT_ASSESSABLE, QUINTILES, grade_in_words
 from gui.panels.fields import FieldGrid
@@ -28,13 +29,13 @@ class GalleryDialog(QDialog):
         self.picked: int | None = None
         rows = session.view.rows.values() if blind else session.view.disclosed_rows
         self._rows, self._page = [target for target in rows if target.slide], 0
-        grades = {grade: grade_in_words(grade) for grade in (*QUINTILES, NOT_ASSESSABLE)}
+        grades = {grade: grade_name(grade) for grade in (*QUINTILES, NOT_ASSESSABLE)}
         self._groupings: dict[str, tuple[dict[int, str], Callable[[Row], int | None]]] = {
             "By my grade": (grades, lambda target: target.grades.own.get(session.reader))
         }
         if not blind:
             self._groupings["By reference grade"] = grades, lambda target: target.grades.reference
-            self._groupings["By bin"] = {n: f"Bin {n}" for n in BINS}, lambda target: target.bin
+            self._groupings["By probability"] = BIN_RANGES, lambda target: target.bin
         self._groups: list[list[Row]] = []
         self.grouping = choice(
             "Grouping", [(name, name) for name in self._groupings], self._regroup

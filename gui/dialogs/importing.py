@@ -349,7 +349,7 @@ class ImportDialog(QDialog):
             )
         else:
             self.summary.setText(planned.summary())
-        set_role(self.summary, "bad" if problems else "strong")
+        set_role(self.summary, "bad" if problems else "heading")
         self.summary.show()
         # The list of files already says what was assumed of each.
         notes = (

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from PyQt6.QtGui import QAction, QKeySequence
 from PyQt6.QtWidgets import QDialog, QGridLayout, QWidget
 
-from gui.widgets import STRETCH, button, column, label, row
+from gui.widgets import STRETCH, button, column, label, row, section
 
 _MOUSE = (
     "On the slide: drag to pan, scroll or pinch to zoom, click a marker to go to its target. The "
@@ -23,6 +23,7 @@ class ShortcutSheet(QDialog):
         lists = []
         for title, commands in groups.items():
             grid = QGridLayout()
+            grid.setVerticalSpacing(3)
             keyed = [command for command in commands if command.shortcuts() and command.isVisible()]
             for line, command in enumerate(keyed):
                 keys = (
@@ -30,11 +31,11 @@ class ShortcutSheet(QDialog):
                     for key in command.shortcuts()
                 )
                 grid.addWidget(
-                    label(" or ".join(keys).replace("Return or ", ""), "strong"), line, 0
+                    label(" or ".join(keys).replace("Return or ", ""), "faint"), line, 0
                 )
                 grid.addWidget(label(command.text().removesuffix("…")), line, 1)
             if keyed:
-                lists.append(column(label(title, "heading"), grid, STRETCH))
+                lists.append(column(section(title), grid, STRETCH))
         close = button("Close", self.accept)
         close.setDefault(True)
         self.setLayout(

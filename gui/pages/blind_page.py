@@ -21,6 +21,8 @@ class BlindPage(TargetPage):
         super().__init__(session, blind=True)
         self.bar = GradeBar(self._grade)
         self.notice = Banner()
+        self.no_spectrum = label("The spectrum is hidden while you grade this patient.", "faint", wrap=True)
+        self.spectrum_seat.addWidget(self.no_spectrum)
         self.last = label(role="faint", wrap=True)
         self.slide.state_changed.connect(self.show_controls)
 
@@ -52,6 +54,7 @@ class BlindPage(TargetPage):
         snapshot = self.session.snapshot
         shows_spectrum = cohorts.shows_spectrum(snapshot, row.target if row else None)
         self.spectrum.setVisible(shows_spectrum)
+        self.no_spectrum.setVisible(not shows_spectrum)
         self.spectrum.show_target(row if shows_spectrum else None)
         self.show_controls()
 

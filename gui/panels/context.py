@@ -6,6 +6,7 @@ from PyQt6.QtCore import Qt, QTimer, pyqtSignal
 from PyQt6.QtWidgets import QLabel, QWidget
 
 from core.report.style import short
+from core.review.grade_words import grade_name
 from core.review.worklist import Row
 from core.study.records import grade_in_words
 from gui.expander import Expander
@@ -29,7 +30,7 @@ class SimilarPanel(QWidget):
 
     def show_target(self, target: Row | None) -> None:
         self.grid.show_fields([])
-        self.grid.setMinimumHeight(310 if self._session.snapshot.slides else 130)
+        self.grid.setMinimumHeight(340 if self._session.snapshot.slides else 130)
         self._searching.drop()
         self.words.setText("Looking…" if target else "")
         if target:
@@ -51,7 +52,7 @@ class SimilarPanel(QWidget):
                 (
                     row,
                     f"{short(row.target.label, 12)} "
-                    f"{short(row.patient, 8)}\n{grade_in_words(row.grades.best_known)}, r {r:.3f}",
+                    f"{short(row.patient, 8)}\n{grade_name(row.grades.best_known)}\nr {r:.3f}",
                 )
                 for row, r in found
             ]

@@ -43,7 +43,7 @@ class FieldGrid(QListWidget):
             item = QListWidgetItem(QIcon(blank) if pictured else QIcon(), caption, self)
             item.setData(Qt.ItemDataRole.UserRole, row.key)
             item.setSizeHint(
-                QSize(self._side + 8, self._side * pictured + 3 * self.fontMetrics().height())
+                QSize(self._side + 8, self._side * pictured + 4 * self.fontMetrics().height())
             )
         self._load([row for row, _ in captioned], 0)
 
