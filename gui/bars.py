@@ -122,6 +122,7 @@ class StatusBar(QFrame):
         """Show this page's line in place of the last one."""
         if self._line:
             self._seat.removeWidget(self._line)
+            self._line.hide()  # or a pending show would make it a window
             self._line.setParent(None)
         self._line = line
         if line:

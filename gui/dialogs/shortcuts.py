@@ -30,9 +30,7 @@ class ShortcutSheet(QDialog):
                     key.toString(QKeySequence.SequenceFormat.NativeText)
                     for key in command.shortcuts()
                 )
-                grid.addWidget(
-                    label(" or ".join(keys).replace("Return or ", ""), "faint"), line, 0
-                )
+                grid.addWidget(label(" or ".join(keys).replace("Return or ", ""), "faint"), line, 0)
                 grid.addWidget(label(command.text().removesuffix("…")), line, 1)
             if keyed:
                 lists.append(column(section(title), grid, STRETCH))

@@ -21,7 +21,9 @@ class BlindPage(TargetPage):
         super().__init__(session, blind=True)
         self.bar = GradeBar(self._grade)
         self.notice = Banner()
-        self.no_spectrum = label("The spectrum is hidden while you grade this patient.", "faint", wrap=True)
+        self.no_spectrum = label(
+            "The spectrum is hidden while you grade this patient.", "faint", wrap=True
+        )
         self.spectrum_seat.addWidget(self.no_spectrum)
         self.last = label(role="faint", wrap=True)
         self.slide.state_changed.connect(self.show_controls)

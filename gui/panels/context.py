@@ -8,7 +8,6 @@ from PyQt6.QtWidgets import QLabel, QWidget
 from core.report.style import short
 from core.review.grade_words import grade_name
 from core.review.worklist import Row
-from core.study.records import grade_in_words
 from gui.expander import Expander
 from gui.jobs import Latest
 from gui.panels.fields import FieldGrid

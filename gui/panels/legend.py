@@ -43,7 +43,8 @@ def result_marker(target: Row, at_px: QPointF) -> Marker:
     grade = grade_name(target.grades.final_or_reference)
     tag = f"{target.target.label}, {grade}" if grade else target.target.label
     sign = call_sign(target) if target.opinion else ""
-    return Marker(target.key, at_px, tag, sign, fill, ink, target.is_work)
+    call = target.call if target.opinion else None
+    return Marker(target.key, at_px, tag, sign, fill, ink, target.is_work, call=call)
 
 
 class BinLegend(QLabel):
