@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from core.blinding.disclosures import with_those_given_away
 from core.blinding.grades import consensus_is_final_only, has_to_grade
@@ -14,6 +15,9 @@ from core.review.cohorts import Cohort
 from core.review.worklist import Row
 from core.study.margin_records import Site
 from core.study.records import Measurement, MeasurementId
+
+_cohorts = lru_cache(maxsize=1)(Cohorts.of)
+"""It reads the whole study, and is asked once for each case."""
 
 
 @dataclass(frozen=True)
@@ -95,7 +99,7 @@ def _margins_to_state(
     scored = (each for each in unseen if each.details.margin and snapshot.is_scored(each))
     sites = {site_of(each.details) for each in scored if each.patient in snapshot.patients}
     if sites and not snapshot.margins.is_in_use:
-        cohorts = Cohorts.of(snapshot, results.run)
+        cohorts = _cohorts(snapshot, results.run)
         sites = {site for site in sites if cohorts.of_patient(site.patient) == Cohort.VALIDATION}
 
     def waits(site: Site) -> bool:

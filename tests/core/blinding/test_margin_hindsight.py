@@ -52,8 +52,12 @@ class Margins(RuleBasedStateMachine):
         self.seen_by = defaultdict(set)
         self.as_seen = {}
         """By target, its margin and its call when it was first seen."""
+        self.shown_for = set()
+        """The patients who had a target at the time that it was shown."""
         self.closed = {}
         """By patient, the targets that they had once results were seen and histology was stated."""
+        self.too_late = set()
+        """The targets that may have come only after that."""
         self.fixed = {}
         """By margin, the truth that somebody has been shown beside its call."""
         self.margins = {}
@@ -117,8 +121,12 @@ class Margins(RuleBasedStateMachine):
         keys = [key for key in keys if key in rows or key in self.as_seen]
         for key in keys:
             if key not in self.as_seen:
-                self.as_seen[key] = self.site(key), Call.of(rows[key].opinion.call)
+                site = self.site(key)
+                self.as_seen[key] = site, Call.of(rows[key].opinion.call)
+                if site.patient in self.shown_for & self.study.snapshot.margins.stated_sites.keys():
+                    self.too_late.add(key)
             self.seen_by[name].add(key)
+            self.shown_for.add(self.site(key).patient)
         unblind(self.study, name, keys)
 
     def see(self, name):
@@ -177,7 +185,7 @@ class Margins(RuleBasedStateMachine):
         assert len(counted) == sum(len(margin.rows) for margin in self.margins.values())
         for key, (site, call) in self.as_seen.items():
             assert counted.get(key, (site, call)) == (site, call)
-            assert key in counted or not site.face or site.patient in self.closed
+            assert key in counted or not site.face or key in self.too_late
         for site, margin in was.items():
             self.check_margin(margin, self.margins.get(site), stater)
         for site, truth in self.fixed.items():

@@ -7,6 +7,7 @@ import pytest
 
 from core.actions import grading, removal, specimens, targets
 from core.actions.histology import declare_shave, take_back_shave
+from core.actions.locking import lock_model
 from core.errors import UserError
 from core.results.margins import _map_call, counted_margins, hindsight_notes, margins_of
 from core.results.reader_view import ReaderView
@@ -205,3 +206,13 @@ def test_opening_a_case_has_a_cost_only_where_margins_may_wait_for_the_reader(be
     assert hidden(PATHOLOGIST).finished and not hidden("CD").has_a_cost
     bench.state("lateral", "negative", by="CD")
     assert [site.face for site in hidden("CD").margins] == ["medial"]
+
+
+def test_a_validation_patients_margins_wait_before_any_histology_is_stated(trained):
+    earlier = Probing(trained)
+    earlier.probe("medial", "fat")
+    lock_model(trained, "AB")
+    later = Probing(trained, "P6")
+    later.probe("medial", "fat")
+    view = ReaderView(trained, later.reader(PATHOLOGIST))
+    assert [site.patient for site in view.hidden().margins] == [later.patient]
