@@ -145,9 +145,19 @@ def not_undone(rows: Iterable[Undoable]) -> list[Undoable]:
 
 
 def _given_at(row: Grade | Adjudication, moves: Sequence[Move]) -> Position | None:
-    """A grade that came before any position belongs to the first placing after it."""
-    later = (move.position for move in moves if move.stamp.seq > row.stamp.seq)
-    return row.position or next(filter(None, later), None)
+    """A grade that came before any position belongs to the first placing that was not undone.
+
+    A blind placing can be undone only blind, or hindsight could choose the grade's field.
+    """
+    if row.position:
+        return row.position
+    first = None
+    for move in (move for move in moves if move.stamp.seq > row.stamp.seq):
+        if move.position:
+            first = first or move
+        elif first and not move.wrong_slide and (move.blind or not first.blind):
+            first = None
+    return first.position if first else None
 
 
 def _holds(grade: Grade, moves: Sequence[Move]) -> bool:

@@ -8,9 +8,9 @@ from core.results.columns import Fate
 from core.results.reader_view import ReaderView
 from core.results.reading import read_results
 from core.scoring.scoring import score_new_maps, score_new_targets
-from core.study.records import MeasurementDetails, TargetDetails
+from core.study.records import MeasurementDetails, Position, TargetDetails
 from core.study.store import Study
-from tests.acts import see_maps, unblind, viewers
+from tests.acts import move, see_maps, unblind, unplace, viewers
 from tests.simulated import tissue
 from tests.simulated_maps import add_aligned_map, grid_mm, measured_map
 
@@ -175,3 +175,16 @@ def add_scored_map(study):
     key = maps.add_map(study, "AB", MeasurementDetails("M1", 1), small_map())
     score_new_maps(study, "AB")
     return key
+
+
+@pytest.mark.parametrize("saw_result", [False, True])
+def test_a_grade_from_a_file_outlasts_a_placing_that_is_undone_blind(trained, spectra, saw_result):
+    key = add_scored(trained, "New", spectra[0])
+    grading.import_grade(trained, "AB", key, 100, trained.snapshot.reader_named("AB"), True)
+    move(trained, "CD", key, Position(1, 300, 250))
+    if saw_result:
+        unblind(trained, "CD", [key])
+    unplace(trained, "CD", key)
+    move(trained, "CD", key, Position(1, 1200, 250))
+    grades = read_results(trained).rows[key].grades
+    assert (grades.reference, grades.moved) == (100, saw_result)
