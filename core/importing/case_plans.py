@@ -10,7 +10,7 @@ from core.blinding.histology import histology_of, is_blind_for, results_may_be_k
 from core.errors import UserError
 from core.ids import patient_likeness, probably_one
 from core.importing.changes import ADD, FINDING, REPLACE, DetailsChange, MarginChange, Plan
-from core.importing.entries import Gathered, MarginEntry, Options
+from core.importing.entries import DetailsEntry, Gathered, MarginEntry, Options
 from core.importing.merge import edited_patient
 from core.importing.names import margin_in
 from core.importing.remarks import Remedy
@@ -28,11 +28,9 @@ def plan_cases(found: Gathered, options: Options, snapshot: Snapshot, planned: P
     if not (found.margins or found.patient_details):
         return
     patients = _Patients(options, snapshot, planned)
-    removed = set(snapshot.removed.patients.values())
     by_patient = defaultdict(list)
     for entry in found.margins:
-        is_past = entry.is_export and entry.patient in removed
-        if not is_past and (patient := patients.known(entry.patient, entry.where)):
+        if patient := patients.known(entry):
             by_patient[patient].append(replace(entry, patient=patient))
     probed = _probed(snapshot, planned)
     for patient, entries in by_patient.items():
@@ -48,17 +46,19 @@ class _Patients:
     def __init__(self, options: Options, snapshot: Snapshot, planned: Plan) -> None:
         self._options, self._plan = options, planned
         self.keys = {label: key for key, label in snapshot.patients.items()}
+        self._removed = set(snapshot.removed.patients.values())
         returning = snapshot.removed.patients.items()
         self.keys |= {label: key for key, label in returning if label in planned.new_patients}
         self._labels = {patient_likeness(p): p for p in (*self.keys, *planned.new_patients)}
         self._refused: dict[str, list[str]] = defaultdict(list)
 
-    def known(self, given: str, where: str) -> str:
-        """Return the patient's id, or refuse the row and return ""."""
-        patient = edited_patient(given, self._options)
+    def known(self, entry: MarginEntry | DetailsEntry) -> str:
+        """Return the patient's id, or "" for a row that is refused or passed over."""
+        patient = edited_patient(entry.patient, self._options)
         if self._labels.get(patient_likeness(patient)) == patient:
             return patient
-        self._refused[patient].append(where)
+        if not (entry.is_export and patient in self._removed):  # who still counts, and so is in it
+            self._refused[patient].append(entry.where)
         return ""
 
     def report(self) -> None:
@@ -236,7 +236,7 @@ def _plan_details(
     changes: dict[str, DetailsChange] = {}
     given: dict[tuple[str, str], tuple[str, str]] = {}
     for entry in found.patient_details:
-        if not (patient := patients.known(entry.patient, entry.where)):
+        if not (patient := patients.known(entry)):
             continue
         was = snapshot.patient_details.get(patients.keys.get(patient, 0), PatientDetails())
         change = changes.setdefault(patient, DetailsChange(patient, was))

@@ -161,7 +161,9 @@ class CaseTable:
             )
             self.found.margins.append(entry)
         if details != PatientDetails():
-            self.found.patient_details.append(DetailsEntry(where, patient, details))
+            self.found.patient_details.append(
+                DetailsEntry(where, patient, details, is_export(self.header))
+            )
         self.found.has_case_table = True
 
 

@@ -187,6 +187,7 @@ class DetailsEntry:
     where: str
     patient: str
     details: PatientDetails
+    is_export: bool
 
 
 @dataclass

@@ -116,6 +116,17 @@ def test_a_bad_row_is_named_and_nothing_is_stored(lab, run, row, said):
     assert "row 3" in refusal and said in refusal and lab.study.read_bytes() == before
 
 
+@pytest.mark.parametrize("name", ["out.csv", "out.xlsx"])
+def test_an_export_of_margins_reads_back(lab, run, cli, name):
+    table = "patient,specimen,margin,histology,dcis_mm,replaces_margin,age\n"
+    run(table + "P1,,deep,close,<1,,57\nP1,-S,,negative,2.5,deep,\n", "--reader", "Dr Ito")
+    cli("export", lab.study, lab / name, "--margins")
+    assert NOTHING_NEW in cli("import", lab.study, lab / name)
+    cli("import", lab / "b.study", lab / "data", lab / name, "--patients-from-folders")
+    assert references(lab / "b.study") == references(lab.study) != {}
+    assert margins_in(lab / "b.study")["P1//deep"].replaced_by.specimen == "-S"
+
+
 def test_a_patients_details_are_grouped_and_hold_no_date(lab, run):
     table = (
         "Patient ID,Name,Operation,Side,Age,Neoadjuvant\nP1,Ito,Lumpectomy,L,57,none\n007,Lee,,,,\n"
