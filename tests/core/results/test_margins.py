@@ -9,7 +9,7 @@ from core.actions import grading, removal, specimens, targets
 from core.actions.histology import declare_shave, take_back_shave
 from core.actions.locking import lock_model
 from core.errors import UserError
-from core.results.margins import _map_call, counted_margins, hindsight_notes, margins_of
+from core.results.margins import counted_margins, hindsight_notes, map_call, margins_of
 from core.results.reader_view import ReaderView
 from core.results.reading import read_results
 from core.review.calls import Call
@@ -98,7 +98,7 @@ def test_a_map_has_a_signal_by_its_regions_and_stray_points_decide_nothing(train
         headline = np.zeros(result.record.points)
         headline[without_call] = np.nan
         scored = replace(result.scored, result=replace(result.scores, headline=headline))
-        assert _map_call(result, scored) == call
+        assert map_call(result, scored) == call
 
 
 def test_the_pathologists_later_blind_statement_counts_and_the_operators_does_not(bench):
