@@ -220,7 +220,10 @@ class MainWindow(StudyWindow):
             "&Target": [],
             "M&ap": [],
             "S&lide": [],
-            "&Model": [[model.train, model.load, model.save, model.resample]],
+            "&Model": [
+                [model.train, model.load, model.save, model.resample],
+                [model.lock, model.unlock],
+            ],
             "&View": [list(view.page_commands.values()), [commands.gallery], self._themes],
             "&Help": [self._help],
         }

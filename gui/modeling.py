@@ -1,19 +1,24 @@
 """Training, loading and saving models from the window. Grading can go on meanwhile."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from PyQt6.QtCore import QObject, pyqtSignal
 from PyQt6.QtWidgets import QWidget
 
+from core.models.settings import Settings
 from core.progress import Progress
 from core.results.reader_view import ReaderView
 from core.results.trade_off import TradeOff
 from core.scoring import resampling, scoring, training
+from core.scoring.readiness import Readiness
 from core.scoring.scoring import score_new_maps
 from core.spectra.tissue_bands import NoTissueBands
 from core.study.model_file import load_model, save_model
-from gui.dialogs.training import ask_how_to_train
+from gui.dialogs import locking
+from gui.dialogs.threshold import ThresholdField
+from gui.dialogs.training import TrainingDialog, TrainingRequest
 from gui.jobs import Job, ProgressRow
 from gui.messages import ask, ask_file, ask_where_to_save
 from gui.session import Session
@@ -33,6 +38,8 @@ class Modeling(QObject):
         self._window = window
         self._session = session
         self.job: Job | None = None
+        self._unfinished: TrainingRequest | None = None
+        """What was typed for a training that failed or was cancelled, to be offered again."""
         self.progress = shown = ProgressRow()
         shown.bar.setFixedWidth(140)
         shown.setLayout(row(shown.words, shown.bar, shown.cancel_button))
@@ -41,13 +48,26 @@ class Modeling(QObject):
         self.load = action(window, "Load a model…", "", self._load)
         self.save = action(window, "Save the model…", "", self._save)
         self.resample = action(window, "Test reproducibility", "", self._resample)
+        self.lock = action(window, "Lock the model…", "", partial(locking.lock, window, session))
+        self.unlock = action(
+            window, "Unlock the model…", "", partial(locking.unlock, window, session)
+        )
         session.changed.connect(self._enable)
         self._enable()
 
+    @property
+    def _is_free(self) -> bool:
+        return not (self.job or self._session.study.read_only)
+
     def _enable(self) -> None:
-        run, is_free = self._session.view.run, not (self.job or self._session.study.read_only)
-        self.train.setEnabled(is_free)
-        self.load.setEnabled(is_free)
+        run, is_free = self._session.view.run, self._is_free
+        is_locked = self._session.snapshot.lock is not None
+        self.train.setEnabled(is_free and not is_locked)
+        self.load.setEnabled(is_free and not is_locked)
+        self.lock.setEnabled(is_free and run is not None and not is_locked)
+        self.unlock.setEnabled(is_free and is_locked)
+        self.lock.setVisible(not is_locked)
+        self.unlock.setVisible(is_locked)
         self.save.setEnabled(run is not None)
         self.resample.setEnabled(is_free and run is not None and run.trained)
 
@@ -87,17 +107,23 @@ class Modeling(QObject):
             self.said.emit(done)
         self.scored.emit()
 
+    def _usual_request(self) -> TrainingRequest:
+        study = self._session.study
+        # K-means and the papers' score are never chosen for the user.
+        usual = replace(training.last_settings(study), labels="grades", headline=Settings.headline)
+        return TrainingRequest(usual, training.default_name(study))
+
     def _train(self) -> None:
         study, reader = self._session.study, self._session.reader
-        settings, name = ask_how_to_train(
-            self._window,
-            training.last_settings(study),
-            training.default_name(study),
-            TradeOff.of(study),
-        )
+        threshold = ThresholdField(TradeOff.of(study), self._session.snapshot.margins.is_in_use)
+        start = self._unfinished or self._usual_request()
+        dialog = TrainingDialog(self._window, start, Readiness.of(study), threshold)
+        dialog.run()
+        self._unfinished = asked = dialog.chosen
 
         def train(progress: Progress, trust_axis: bool = False) -> None:
-            training.train_study(study, reader, settings, 0, progress, name, trust_axis)
+            training.train_study(study, reader, asked.settings, 0, progress, asked.name, trust_axis)
+            self._unfinished = None
 
         self._start("Training", "Training is done.", train, partial(train, trust_axis=True))
 
@@ -128,6 +154,6 @@ class Modeling(QObject):
 
     def catch_up(self) -> None:
         """Score what an import left unscored."""
-        if self._session.view.has_unscored and self.load.isEnabled():
+        if self._session.view.has_unscored and self._is_free:
             study, reader = self._session.study, self._session.reader
             self._start("Scoring", "", lambda p: scoring.score_new_targets(study, reader, p))

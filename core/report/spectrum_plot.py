@@ -69,7 +69,7 @@ class SpectrumPlot:
     """Plots one spectrum over a backdrop, which is drawn once.
 
     `moving` lists what changes from one target to the next. Without a model nothing but the
-    spectrum is drawn, as blind grading requires.
+    spectrum is drawn, as blind grading requires. The view "means" is the backdrop alone.
     """
 
     def __init__(self, figure: Figure, grid: Grid, model: Model | None, view: str = "map") -> None:
@@ -77,7 +77,7 @@ class SpectrumPlot:
         self.figure, self.axis, self.view = figure, ShiftAxis(grid), view
         self.axes = axes = figure.add_subplot()
         self._model = model if model and model.verdict != "too-little-signal" else None
-        overlay = self._model.overlay if self._model and view == "map" else None
+        overlay = self._model.overlay if self._model and view in ("map", "means") else None
         self._shaded: tuple[ShadedBand, ...] = overlay.bands if overlay else ()
         self._marks = [
             BandMark(band.shift_cm, _color(band.strength), "▲" if band.strength > 0 else "▼")
@@ -107,7 +107,8 @@ class SpectrumPlot:
         ]
         for patch in self._pushes:
             axes.add_patch(patch)
-        self._key.append(self.line)
+        if view != "means":
+            self._key.append(self.line)
         if view == "raw":
             self._key.append(self._baseline)
         elif self._model and view == "own":
@@ -160,7 +161,7 @@ class SpectrumPlot:
         widths = [text_width_in(name, _KEY_PT) + _KEY_SAMPLE_IN for name in names]
         room = width - left - right
         across = _columns_that_fit(widths, room - text_width_in("cm⁻¹", _KEY_PT))
-        key_height = _KEY_ROW_IN * math.ceil(len(entries) / across)
+        key_height = _KEY_ROW_IN * math.ceil(max(len(entries), 1) / across)
         bottom += key_height
         top += STRIP_IN if self._shaded or (self._model and self.view == "own") else 0
         inner = max(room, 0.2) / width, max(height - bottom - top, 0.2) / height

@@ -30,6 +30,7 @@ from gui.jobs import Latest, ProgressRow
 from gui.messages import ask_where_to_save
 from gui.panels.pdf_view import PdfView
 from gui.session import Session
+from gui.tokens import PAD
 from gui.widgets import (
     STRETCH,
     EmptyState,
@@ -71,7 +72,7 @@ class ReportDialog(QDialog):
         """Set the dialog up. Given a `case`, which the reader has seen whole, offer only that."""
         super().__init__(parent)
         self.setWindowTitle("Report")
-        self.resize(1040, 700)
+        self.resize(1040, 760)
         self._session = session
         self._case = case
         self._making = Latest()
@@ -90,17 +91,13 @@ class ReportDialog(QDialog):
             select(self.version, len(case.signatures))
         for box in (*self.sections.values(), self.coded):
             box.toggled.connect(self._make)
-        self._choices = boxed(
-            column(
-                section("After the findings"),
-                *self.sections.values(),
-                section("For sharing"),
-                self.coded,
-                label("Codes for all names. No notes, photo or whole slides.", "small", wrap=True),
-                section("Paper"),
-                self.paper,
-            )
+        coding = label("Codes for all names. No notes, photo or whole slides.", "small", wrap=True)
+        groups = (
+            column(section("After the findings"), *self.sections.values()),
+            column(section("For sharing"), self.coded, coding),
+            column(section("Paper"), self.paper),
         )
+        self._choices = boxed(column(*groups, spacing=PAD))
         self._arrange()
         self.version.setVisible(bool(case and case.signatures))
         self.finished.connect(self._making.drop)
@@ -117,7 +114,7 @@ class ReportDialog(QDialog):
             self._stack.addWidget(part)
         self.pages, self.save = label(role="faint"), button("Save PDF…", self._save, "primary")
         self.save.setDefault(True)
-        side = boxed(column(self.scope, self.version, self._choices, STRETCH, spacing=10))
+        side = boxed(column(self.scope, self.version, self._choices, STRETCH, spacing=PAD))
         side.setFixedWidth(210)
         bottom = row(self.pages, STRETCH, button("Cancel", self.reject), self.save)
         self.setLayout(

@@ -1,4 +1,4 @@
-"""Where tumor is called: above a probability, or so as to find a share of the tumors."""
+"""Where a tumor signal begins: above a probability, or so as to find a share of the tumors."""
 
 from PyQt6.QtWidgets import QWidget
 
@@ -12,20 +12,21 @@ _USUAL_SENSITIVITY = 0.95
 
 
 class ThresholdField(QWidget):
-    def __init__(self, trade_off: TradeOff | None) -> None:
+    def __init__(self, trade_off: TradeOff | None, has_margins: bool) -> None:
         super().__init__()
         self._trade_off = trade_off
         self.rule = choice(
             "How the threshold is set",
             [
-                ("Above a probability of", False),
-                ("So as to find this % of tumors (sensitivity)", True),
+                ("Above a probability of", "probability"),
+                ("So as to find this % of spots with tumor (sensitivity)", "spots"),
+                *([("So as to find this % of positive margins", "margins")] if has_margins else []),
             ],
             self._update,
         )
         self.above = number_field(None)
         self.percent = number_field(None)
-        self.cost = label(role="faint", wrap=True)
+        self.cost = label(role="small", wrap=True)
         self.cost.setMinimumHeight(2 * self.cost.fontMetrics().lineSpacing())
         for field in (self.above, self.percent):
             field.setFixedWidth(70)
@@ -33,24 +34,33 @@ class ThresholdField(QWidget):
         self.setLayout(row((self.rule, 1), self.above, self.percent))
 
     def fill(self, settings: Settings) -> None:
-        select(self.rule, settings.wanted_sensitivity is not None)
+        wanted = "margins" if settings.sensitivity_by_margin else "spots"
+        select(self.rule, "probability" if settings.wanted_sensitivity is None else wanted)
         self.above.setText(f"{settings.threshold:g}")
         self.percent.setText(f"{100 * (settings.wanted_sensitivity or _USUAL_SENSITIVITY):g}")
         self._update()
 
+    @property
+    def _is_by_sensitivity(self) -> bool:
+        return bool(self.rule.currentData() != "probability")
+
+    @property
+    def is_by_margin(self) -> bool:
+        return bool(self.rule.currentData() == "margins")
+
     def probability(self) -> float:
-        if self.rule.currentData():
+        if self._is_by_sensitivity:
             return Settings.threshold
         return number_in(self.above, "The threshold", 0.01, 0.99)
 
     def wanted_sensitivity(self) -> float | None:
-        if not self.rule.currentData():
+        if not self._is_by_sensitivity:
             return None
         return number_in(self.percent, "The sensitivity", 100 * MIN_SENSITIVITY, 100) / 100
 
     def _update(self) -> None:
-        self.percent.setVisible(self.rule.currentData())
-        self.above.setVisible(not self.rule.currentData())
+        self.percent.setVisible(self._is_by_sensitivity)
+        self.above.setVisible(not self._is_by_sensitivity)
         try:
             self.cost.setText(self._cost_in_words())
         except UserError as error:
@@ -58,10 +68,15 @@ class ThresholdField(QWidget):
 
     def _cost_in_words(self) -> str:
         last, wanted, threshold = self._trade_off, self.wanted_sensitivity(), self.probability()
+        if self.is_by_margin:
+            return (
+                "A positive margin is found if any spot on it gives a tumor signal. Each patient's "
+                "threshold is set from the other patients' margins."
+            )
         if last is None:
             return (
-                "Finding more tumors calls more healthy tissue tumor. Once the study has been "
-                "trained, this line says how much."
+                "Finding more tumor raises more false alarms. Once the study has been trained, "
+                "this line says how many."
             )
         if wanted is None:
             return f"In the last training this would find {_outcome(last, threshold)}."

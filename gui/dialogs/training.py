@@ -1,20 +1,31 @@
 """The choices before training."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from PyQt6.QtWidgets import QCheckBox, QLineEdit, QWidget
+from PyQt6.QtWidgets import (
+    QBoxLayout,
+    QCheckBox,
+    QFormLayout,
+    QLineEdit,
+    QPushButton,
+    QTabWidget,
+    QWidget,
+)
 
 from core.errors import UserError
 from core.models import settings as limits
 from core.models.settings import Settings
-from core.results.trade_off import TradeOff
+from core.scoring.readiness import Readiness
 from core.scoring.training import MAX_NAME_LENGTH, checked_name
 from core.spectra.grid import MIN_SPAN_CM, START_CM, Range
 from gui.dialogs.form import FormDialog, whole_number_field
 from gui.dialogs.threshold import ThresholdField
-from gui.widgets import button, choice, select
+from gui.expander import Expander
+from gui.tokens import PAD
+from gui.widgets import boxed, button, choice, label, select
 
+_WIDTH_PX = 640
 _NUMBER = r"\d+(?:\.\d+)?"
 _RANGE = rf"({_NUMBER})\s*(?:-|–|to)\s*({_NUMBER})"
 
@@ -31,12 +42,60 @@ def parse_ranges(text: str) -> tuple[Range, ...]:
     return tuple((float(low), float(high)) for low, high in re.findall(_RANGE, text))
 
 
-class _TrainingForm(FormDialog):
+@dataclass(frozen=True)
+class TrainingRequest:
+    settings: Settings
+    name: str
+
+
+def _tab(fields: dict[str, QWidget]) -> QWidget:
+    form = QFormLayout()
+    form.setContentsMargins(0, PAD, 0, 0)
+    for name, field in fields.items():
+        form.addRow(name, field)
+    return boxed(form)
+
+
+class TrainingDialog(FormDialog):
+    """Says what training will do, or why it cannot. The settings are folded away."""
+
     def __init__(
-        self, parent: QWidget, start: Settings, name: str, trade_off: TradeOff | None
+        self,
+        parent: QWidget,
+        start: TrainingRequest,
+        readiness: Readiness,
+        threshold: ThresholdField,
     ) -> None:
-        self.chosen = start
-        self.name = QLineEdit(name)
+        kept = "Grades, decisions and earlier models are kept, and you can go on working meanwhile."
+        super().__init__(parent, "Train a model", kept, {}, self._read)
+        self.chosen, self._readiness, self.threshold = start, readiness, threshold
+        self.plan = label(role="heading", wrap=True)
+        self.by_spectrum = button(
+            "Hold out one spectrum at a time instead (optimistic)",
+            lambda: select(self.validation, "spectrum"),
+            "link",
+        )
+        self._make_fields()
+        self.tabs = self._tabs()
+        self.more = Expander("", self.tabs)
+        train, layout = self.buttons.button(self.buttons.StandardButton.Ok), self.layout()
+        assert train and isinstance(layout, QBoxLayout)
+        self.train: QPushButton = train
+        train.setText("Train")
+        layout.insertWidget(0, self.plan)
+        layout.insertWidget(1, self.by_spectrum)
+        layout.insertWidget(3, self.more)
+        self.setFixedWidth(_WIDTH_PX)
+        self.name.setText(start.name)
+        self._fill(start.settings)
+        self.more.toggled.connect(self._name_the_fold)
+        for box in (self.labels, self.validation):
+            box.currentIndexChanged.connect(self._say_plan)
+        self._say_plan()
+        train.setFocus()
+
+    def _make_fields(self) -> None:
+        self.name = QLineEdit()
         self.name.setMaxLength(MAX_NAME_LENGTH)
         self.headline = choice(
             "Headline",
@@ -45,12 +104,11 @@ class _TrainingForm(FormDialog):
                 ("The papers' networks, as published", "papers"),
             ],
         )
-        self.threshold = ThresholdField(trade_off)
         self.labels = choice(
             "Labels",
             [
-                ("Grades: targets at 0% and at 100%", "grades"),
-                ("K-means: two clusters, without grades", "kmeans"),
+                ("Grades: targets at 0% and at 100% tumor", "grades"),
+                ("Two clusters of spectra, without grades (k-means)", "kmeans"),
             ],
         )
         self.validation = choice(
@@ -72,14 +130,18 @@ class _TrainingForm(FormDialog):
         self.components = whole_number_field(0, 1, limits.MAX_COMPONENTS)
         self.units = whole_number_field(0, 1, limits.MAX_HIDDEN_UNITS)
         self.seed = whole_number_field(0, 0, limits.MAX_SEED)
-        fields: dict[str, QWidget] = {
+
+    def _tabs(self) -> QTabWidget:
+        usual: dict[str, QWidget] = {
             "Name of the model": self.name,
             "Tissue": self.tissue,
             "Learn from": self.labels,
             "Hold out": self.validation,
-            "P(tumor) is": self.headline,
-            "Call tumor": self.threshold,
-            " ": self.threshold.cost,
+            "Probability from": self.headline,
+            "Tumor signal": self.threshold,
+            "": self.threshold.cost,
+        }
+        technical: dict[str, QWidget] = {
             "Bands (cm⁻¹)": self.bands,
             "": self.by_variance,
             "Excluded ranges (cm⁻¹)": self.excluded,
@@ -88,19 +150,44 @@ class _TrainingForm(FormDialog):
             "Hidden units": self.units,
             "Seed": self.seed,
         }
-        intro = (
-            "The defaults suit most studies. Every target is scored by networks that did not learn "
-            "from it. Decisions and earlier models are kept."
-        )
-        super().__init__(parent, "Train", intro, fields, self._read)
-        self.setMinimumWidth(740)
-        self.buttons.addButton(
-            button("Defaults", lambda: self._fill(Settings())), self.buttons.ButtonRole.ResetRole
-        )
-        if ok := self.buttons.button(self.buttons.StandardButton.Ok):
-            ok.setText("Train")
-        # K-means and the papers' score are never chosen for the user.
-        self._fill(replace(start, labels="grades", headline=Settings.headline))
+        tabs = QTabWidget()
+        tabs.addTab(_tab(usual), "Model")
+        tabs.addTab(_tab(technical), "Bands and networks")
+        tabs.setCornerWidget(button("Back to the defaults", lambda: self._fill(Settings()), "link"))
+        return tabs
+
+    def _say_plan(self) -> None:
+        """Follow the two choices that decide whether the study has enough to train on."""
+        chosen = Settings(self.labels.currentData(), self.validation.currentData())
+        obstacle = self._readiness.obstacle(chosen)
+        self.plan.setText(obstacle or self._readiness.in_words(chosen))
+        self.train.setEnabled(not obstacle)
+        by_spectrum_works = not self._readiness.obstacle(replace(chosen, validation="spectrum"))
+        self.by_spectrum.setVisible(bool(obstacle) and by_spectrum_works)
+        self._name_the_fold()
+
+    def _name_the_fold(self) -> None:
+        """Never fold a setting out of sight without saying that it is not the usual one."""
+        try:
+            is_usual = self.more.is_open or replace(self._typed(), tissue="") == Settings()
+        except UserError:
+            is_usual = False
+        self.more.set_title("Settings" if is_usual else "Settings, changed from the defaults")
+        self._fit()
+
+    def _fit(self) -> None:
+        for layout in filter(None, (self.more.layout(), self.layout())):
+            layout.activate()
+        grown = self.heightForWidth(_WIDTH_PX) - self.height()
+        self.setFixedHeight(self.height() + grown)
+        if self.isVisible():  # it stays centered, or its buttons could leave a small screen
+            self.move(self.x(), self.y() - grown // 2)
+
+    def accept(self) -> None:
+        super().accept()
+        if self.isVisible():
+            self.more.set_open(True)
+            self._fit()
 
     def _follow_labels(self) -> None:
         from_grades = self.labels.currentData() == "grades"
@@ -121,32 +208,29 @@ class _TrainingForm(FormDialog):
         self.units.setValue(shown.hidden_units)
         self.seed.setValue(shown.seed)
 
-    def _read(self) -> None:
+    def _typed(self) -> Settings:
         by_variance = self.by_variance.isChecked()
-        chosen = Settings(
+        return Settings(
             labels=self.labels.currentData(),
             validation=self.validation.currentData(),
             seed=self.seed.value(),
             threshold=self.threshold.probability(),
             wanted_sensitivity=self.threshold.wanted_sensitivity(),
+            sensitivity_by_margin=self.threshold.is_by_margin,
             headline=self.headline.currentData(),
             grid_end_cm=self.end.value(),
-            bands_cm=self.chosen.bands_cm if by_variance else parse_bands(self.bands.text()),
+            bands_cm=self.chosen.settings.bands_cm
+            if by_variance
+            else parse_bands(self.bands.text()),
             bands_by_variance=by_variance,
             excluded_cm=parse_ranges(self.excluded.text()),
             components=self.components.value(),
             hidden_units=self.units.value(),
             tissue=" ".join(self.tissue.text().split()),
         )
-        chosen.check()
+
+    def _read(self) -> None:
+        settings = self._typed()
+        settings.check()
         checked_name(self.name.text())
-        self.chosen = chosen
-
-
-def ask_how_to_train(
-    parent: QWidget, start: Settings, name: str, trade_off: TradeOff | None
-) -> tuple[Settings, str]:
-    """Ask for the training's settings and the model's name, and return both."""
-    form = _TrainingForm(parent, start, name, trade_off)
-    form.run()
-    return form.chosen, form.name.text()
+        self.chosen = TrainingRequest(settings, self.name.text())

@@ -1,31 +1,34 @@
-"""The Models page: training, saving and loading, and the study-wide figures."""
+"""The Model page: its answer first, and behind that every study-wide table and figure."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
-from PyQt6.QtCore import QSignalBlocker, Qt, pyqtSignal
+from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtGui import QAction
-from PyQt6.QtWidgets import QListWidget, QListWidgetItem, QWidget
+from PyQt6.QtWidgets import QStackedWidget, QWidget
 
-from core.progress import Progress
-from core.report.exhibits.base import Exhibit, ExhibitInputs, NextStep, NotApplicable
-from core.report.exhibits.catalog import EXHIBITS, GROUPS, offered
-from core.report.exhibits.saving import save_exhibit
-from core.report.summary import model_in_words
+from core.models.settings import Settings
+from core.report.exhibits.base import ExhibitInputs
+from core.report.exhibits.catalog import GROUPS, Group, offered
+from core.report.model_answer import ModelAnswer
+from core.results.results import Results
+from core.scoring.readiness import Readiness
 from core.words import count
-from gui.jobs import Latest, wait_for
-from gui.messages import ask_where_to_save
+from gui.jobs import Latest
 from gui.modeling import Modeling
-from gui.panels.exhibit import ExhibitView
+from gui.panels.model_overview import ModelOverview
+from gui.panels.model_views import ModelViews
 from gui.session import Session
-from gui.status import StatusLine
+from gui.status import Notice, StatusLine, warnings_notice
+from gui.tokens import GAP
 from gui.unblinding import show_all
-from gui.widgets import STRETCH, Banner, action, button, column, label, row
+from gui.widgets import EmptyState, Offer, card, column
 
-_PICTURES = {".png": "Picture", ".svg": "Vector drawing"}
-_NUMBERS = {".csv": "The numbers"}
-_ID = Qt.ItemDataRole.UserRole
+_NEEDS_NO_MODEL = "grade_means"
+_WHAT_A_MODEL_IS = (
+    "A model learns from your grades to tell tumor from healthy tissue by its spectrum. This page "
+    "then says how accurate it is, where it fails, and what it looks at."
+)
 
 
 class ModelsPage(QWidget):
@@ -34,141 +37,91 @@ class ModelsPage(QWidget):
 
     def __init__(self, session: Session, modeling: Modeling) -> None:
         super().__init__()
-        self.status = StatusLine()
-        self._session = session
-        self._modeling = modeling
-        self._building = Latest()
-        self._inputs: ExhibitInputs | None = None
-        self._items: dict[str, QListWidgetItem] = {}
+        self._session, self._modeling = session, modeling
+        self._answering = Latest()
         self.active = False
-        self.model_words = label(wrap=True)
-        self.warning = Banner()
-        self.limit = Banner()
-        self.contents = QListWidget()
-        self.contents.setSpacing(2)
-        self.contents.setAccessibleName("Figures and tables")
-        self.view = ExhibitView()
-        self.title = label(role="heading")
-        self.caption = label(wrap=True)
-        self.hint = label(role="faint")
-        self.save = action(self, "Save this figure or table…", "", self._save)
-        self._buttons = {
-            modeling.train: button("Train…", modeling.train.trigger, "primary"),
-            modeling.load: button("Load a model…", modeling.load.trigger),
-            modeling.save: button("Save the model…", modeling.save.trigger),
-            modeling.resample: button("Test reproducibility", modeling.resample.trigger),
-            self.save: button("Save as…", self.save.trigger),
-        }
-        for command in self._buttons:
-            command.changed.connect(self._follow_commands)
-        *top, save = self._buttons.values()
-        right = column(row(self.title, STRETCH, save), self.caption, (self.view, 1), self.hint)
-        body = row(self.contents, (right, 1), spacing=12)
-        above = row(*top, STRETCH), self.model_words, self.warning, self.limit
-        self.setLayout(column(*above, (body, 1), margin=8, spacing=8))
-        self.view.picked.connect(self.wants_targets)
-        self.contents.currentRowChanged.connect(self._build)
+        self.status = StatusLine()
+        self.empty, self.overview = EmptyState(), ModelOverview(modeling)
+        self.views = ModelViews(modeling)
+        self._no_model, self._stack = card(self.empty), QStackedWidget()
+        for part in (self._no_model, self.overview, self.views):
+            self._stack.addWidget(part)
+        self.setLayout(column(self._stack, margin=GAP))
+        self.overview.wants_targets.connect(self.wants_targets)
+        self.overview.wants_group.connect(self._open_group)
+        self.views.view.picked.connect(self.wants_targets)
+        self.views.chosen.connect(self.choose)
         session.changed.connect(self.refresh)
-
-    def _list_contents(self, ids: list[str]) -> None:
-        if ids == list(self._items):
-            return
-        with QSignalBlocker(self.contents):
-            self.contents.clear()
-            self._items = {}
-            for group, entries in GROUPS.items():
-                if listed := [entry for entry in entries if entry.id in ids]:
-                    self._add_heading(group.value)
-                for entry in listed:
-                    self._items[entry.id] = QListWidgetItem(f"   {entry.title}", self.contents)
-                    self._items[entry.id].setData(_ID, entry.id)
-            self.choose(self._session.place.models)
-        self.contents.setFixedWidth(self.contents.sizeHintForColumn(0) + 30)
-
-    def _add_heading(self, text: str) -> None:
-        heading = QListWidgetItem(text, self.contents)
-        font = heading.font()
-        font.setBold(True)
-        heading.setFont(font)
-        heading.setFlags(Qt.ItemFlag.NoItemFlags)
+        modeling.train.enabledChanged.connect(self._follow_training)
 
     def choose(self, exhibit_id: str) -> None:
-        """Select an exhibit, or the first if this study is not offered that one."""
-        self.contents.setCurrentItem(self._items.get(exhibit_id, next(iter(self._items.values()))))
+        """Show an exhibit. Given "", or one that this study is not offered, show the summary."""
+        self._session.place.models = exhibit_id
+        self.refresh()
+        self._take_focus()
 
-    def _follow_commands(self) -> None:
-        for command, command_button in self._buttons.items():
-            command_button.setEnabled(command.isEnabled())
+    def _open_group(self, group: Group) -> None:
+        results = self._session.view.results
+        self.choose(next(entry.id for entry in GROUPS[group] if entry.offered(results)))
 
     def menus(self, of_target: Sequence[QAction]) -> dict[str, list[Sequence[QAction]]]:
-        return {"&Model": [[self.save]]}
+        return {"&Model": [[self.views.save]]}
 
     def enter(self) -> None:
         self.active = True
         self.refresh()
-        self.contents.setFocus()
+        self._take_focus()
+
+    def _take_focus(self) -> None:
+        (self.views.contents if self._stack.currentWidget() is self.views else self).setFocus()
 
     def leave(self) -> None:
         self.active = False
-        self._building.drop()
+        self._answering.drop()
+        self.views.put_away()
+
+    def _follow_training(self) -> None:
+        if self._stack.currentWidget() is self._no_model:
+            self.refresh()
 
     def refresh(self) -> None:
         if not self.active:
             return
-        session, results = self._session, self._session.view.results
-        self._inputs = ExhibitInputs(results, session.view.evidence, session.view.runs)
-        self.model_words.setText(" ".join([model_in_words(results), *results.remarks]))
-        self.warning.say(" ".join(results.warnings))
-        limited = f"You stay blind for {count(results.left_out, 'target')}, left out here."
-        reveal = partial(show_all, self, session, "The Models page")
-        self.limit.say(limited if results.left_out else "", ("Show all…", reveal))
-        self._follow_commands()
-        self._list_contents([entry.id for entry in offered(results)])
-        self._build()
-
-    def _build(self) -> None:
-        item, inputs = self.contents.currentItem(), self._inputs
-        if not self.active or item is None or inputs is None:
+        view, chosen = self._session.view, self._session.place.models
+        results, model = view.results, view.model
+        self._say_notices(results)
+        self._answering.drop()
+        if chosen in [entry.id for entry in offered(results)]:
+            self._stack.setCurrentWidget(self.views)
+            self.views.show_exhibit(chosen, ExhibitInputs(results, view.evidence, view.runs))
             return
-        entry = EXHIBITS[item.data(_ID)]
-        self._session.place.models = entry.id
-        self.title.setText(entry.title)
-        self.view.empty.say("", "Working it out…")
-        self._show_exhibit(None)
+        self.views.put_away()
+        if model is None:
+            self._stack.setCurrentWidget(self._no_model)
+            self._say_how_to_start()
+        else:
+            self._stack.setCurrentWidget(self.overview)
+            self.overview.show_model(results, model)
+            work = partial(ModelAnswer.of, results, model)
+            self._answering.request(lambda _: work(), self.overview.show_answer)
 
-        def build(progress: Progress) -> Exhibit | NotApplicable:
-            try:
-                return entry.build(replace(inputs, progress=progress))
-            except NotApplicable as reason:
-                return reason
+    def _say_notices(self, results: Results) -> None:
+        notices = warnings_notice(self, results.warnings)
+        if results.left_out:
+            words = f"You stay blind for {count(results.left_out, 'target')}. Show all…"
+            reveal = partial(show_all, self, self._session, "The Model page")
+            notices.insert(0, Notice(words, reveal))
+        self.status.say("", *notices)
 
-        self._building.request(build, self._show)
-
-    def _show(self, built: Exhibit | NotApplicable) -> None:
-        if isinstance(built, Exhibit):
-            self._show_exhibit(built)
-            return
+    def _say_how_to_start(self) -> None:
         modeling = self._modeling
-        commands = {
-            None: [],
-            NextStep.TRAIN: [modeling.train, modeling.load],
-            NextStep.RESAMPLE: [modeling.resample],
-        }[built.next_step]
-        offers = [(command.text(), command.trigger) for command in commands if command.isEnabled()]
-        self.view.empty.say("Nothing to show", str(built), *offers)
-
-    def _show_exhibit(self, exhibit: Exhibit | None) -> None:
-        self.caption.setText(exhibit.caption if exhibit else "")
-        self.view.show_exhibit(exhibit)
-        self.save.setEnabled(exhibit is not None)
-        leads = exhibit and (self.view.links or exhibit.table.targets)
-        what = "a point or line" if self.view.links else "a blue cell"
-        self.hint.setText(f"Click {what} to open its targets in Review." if leads else "")
-
-    def _save(self) -> None:
-        exhibit, title = self.view.exhibit, self.title.text()
-        if exhibit:
-            kinds = _PICTURES | _NUMBERS if exhibit.draw else _NUMBERS | _PICTURES
-            path = ask_where_to_save(self, f"Save {title}", title, kinds)
-            save = partial(save_exhibit, title, exhibit, path, self._session.view.simulated)
-            wait_for(self, "Saving", lambda _: save())
+        if modeling.job:
+            self.empty.say("The model is on its way", "You can go on grading meanwhile.")
+            return
+        commands = modeling.train, modeling.load
+        offers: list[Offer] = [(c.text(), c.trigger) for c in commands if c.isEnabled()]
+        readiness, usual = Readiness.of(self._session.study), Settings()
+        if readiness.classes.size:
+            offers.append(("See the spectra", partial(self.choose, _NEEDS_NO_MODEL)))
+        now = readiness.obstacle(usual) or readiness.in_words(usual)
+        self.empty.say("No model yet", f"{_WHAT_A_MODEL_IS}\n\n{now}", *offers)

@@ -1,5 +1,7 @@
 """One study-wide figure or table on screen."""
 
+import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 from PyQt6.QtCore import QModelIndex, Qt, pyqtSignal
@@ -15,7 +17,15 @@ from gui.widgets import EmptyState
 _MOST_WRAPPED_ROWS = 300
 _NARROWEST_PX = 140
 _SCROLL_BAR_PX = 24
-_GAP_PX = 16
+_GAP_PX = 12
+_MOST_ROOMY_COLUMNS = 6
+
+
+def _short_lines(header: Sequence[str]) -> Sequence[str]:
+    """Break the titles of a wide table into lines, since Qt would cut them off."""
+    if len(header) <= _MOST_ROOMY_COLUMNS:
+        return header
+    return [textwrap.fill(title, 12, break_long_words=False) for title in header]
 
 
 class ExhibitView(QStackedWidget):
@@ -55,10 +65,15 @@ class ExhibitView(QStackedWidget):
     def _show_table(self, table: Table) -> None:
         icons = {color: color_square(color) for color in set(table.swatches.values())}
 
+        underlined = self.font()
+        underlined.setUnderline(True)
+
         def cell(row: int, column: int, role: int) -> Any:
-            if role == Role.ForegroundRole:
+            if role in (Role.ForegroundRole, Role.FontRole):
                 is_link = column == 0 or (row, column) in table.targets
-                return self.palette().link() if is_link and table.targets_at(row, column) else None
+                if not (is_link and table.targets_at(row, column)):
+                    return None
+                return underlined if role == Role.FontRole else self.palette().link()
             if role == Role.DecorationRole:
                 return icons.get(table.swatches.get((row, column), ""))
             return table.rows[row][column] if role == Role.DisplayRole else None
@@ -66,7 +81,7 @@ class ExhibitView(QStackedWidget):
         self.table.cells.header_icons = {
             column: icons[color] for (row, column), color in table.swatches.items() if row == HEADER
         }
-        self.table.fill(table.header, len(table.rows), cell)
+        self.table.fill(_short_lines(table.header), len(table.rows), cell)
         self.setCurrentWidget(self.table)
         self._fit_table()
 
@@ -86,7 +101,7 @@ class ExhibitView(QStackedWidget):
         table.titles.setStretchLastSection(True)
         if table.cells.size <= _MOST_WRAPPED_ROWS:
             for row in range(table.cells.size):
-                table.setRowHeight(row, table.sizeHintForRow(row) + 10)
+                table.setRowHeight(row, table.sizeHintForRow(row) + 13)
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         super().resizeEvent(event)

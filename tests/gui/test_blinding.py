@@ -17,7 +17,7 @@ from gui.dialogs.form import FormDialog
 from gui.dialogs.gallery import GalleryDialog
 from gui.dialogs.reader import ReaderDialog
 from tests.acts import viewers
-from tests.gui.driver import click_button, wait_until
+from tests.gui.driver import click_button, notices, wait_until
 from tests.simulated import build_study
 
 ROLES = [Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.ToolTipRole, Qt.ItemDataRole.DecorationRole]
@@ -124,9 +124,9 @@ def test_a_reader_is_asked_once_and_a_limited_review_keeps_them_blind_for_the_re
     user.press("Ctrl+1", "4", "Ctrl+2")
     assert unblinded(user) == [1, 2, 3, 4] and user.session.snapshot.targets[4].grades[-1].blind
     user.press("Ctrl+3")
-    assert list(user.session.view.results.rows) == [1, 2, 3, 4] and user.page.limit.isVisible()
+    assert list(user.session.view.results.rows) == [1, 2, 3, 4]
     user.expect_message("still to grade", "Show everything")
-    click_button(user.page.limit, "Show all…")
+    click_button(user.page.status, "You stay blind for 44 targets. Show all…")
     user.press("Ctrl+1", "2")
     assert len(unblinded(user)) == 48
     assert (
@@ -180,7 +180,7 @@ def test_blindness_is_not_given_up_where_there_is_nothing_to_see(user, tmp_path)
     assert user.window.view.page_name == "model" and unblinded(user) == []
     grading.grade(user.session.study, "CD", 9, 100)
     user.session.refresh()
-    assert not user.session.view.results.rows and user.page.limit.isVisible()
+    assert not user.session.view.results.rows and "You stay blind" in notices(user)[0]
 
 
 def test_the_naked_eye_call_is_hidden_until_the_target_is_graded(user, trained_path):

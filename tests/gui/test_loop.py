@@ -12,7 +12,7 @@ from gui.dialogs.report import ReportDialog
 from gui.messages import log_path
 from gui.panels.opinion import AnswerPanel
 from tests.core.report.test_reports import pages_of
-from tests.gui.driver import click_button, wait_until
+from tests.gui.driver import click_button, notices, wait_until
 from tests.simulated import build_study
 
 
@@ -161,7 +161,7 @@ def test_a_second_window_is_read_only_and_says_who_has_the_study(user, trained_p
         user.press("3")
         user.press("Ctrl+3")
         user.expect_message("cannot be recorded")
-        click_button(user.page.limit, "Show all…")
+        click_button(user.page.status, notices(user)[0])
         assert grades(user) == before and not user.session.view.results.rows
 
 
@@ -179,11 +179,11 @@ def test_the_models_page_saves_loads_resamples_and_leads_to_targets(
     for entry in offered(user.results):
         models.choose(entry.id)
         user.settle()
-        assert models.caption.text() or "Working" not in models.view.empty.words.text()
+        assert models.views.caption.text() or "Working" not in models.views.view.empty.words.text()
 
     models.choose("quintile_by_bin")
     user.settle()
-    table = models.view.table
+    table = models.views.view.table
     QTest.mouseClick(
         table.viewport(),
         Qt.MouseButton.LeftButton,
@@ -197,7 +197,7 @@ def test_the_models_page_saves_loads_resamples_and_leads_to_targets(
     models.choose("v_er")
     user.settle()
     canvas, extreme = (
-        models.view.canvas,
+        models.views.view.canvas,
         max(user.results.rows.values(), key=lambda row: row.v_er),
     )
     canvas.draw()

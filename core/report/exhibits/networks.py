@@ -21,10 +21,10 @@ from core.report.exhibits.base import (
     legend_above,
 )
 from core.results.runs import Run
+from core.review.grade_words import grade_name
 from core.review.opinion import Opinion
 from core.review.query import Query, State
 from core.review.worklist import FLAG_WORDS, Row
-from core.study.records import grade_in_words
 from core.words import decimal
 
 _V_RA = "Unsteadiness (V_RA)"
@@ -201,7 +201,7 @@ def flagged_table(inputs: ExhibitInputs) -> Exhibit:
         [
             row.target.label,
             row.patient,
-            grade_in_words(row.grades.reference),
+            grade_name(row.grades.reference),
             *(decimal(row.opinion.means.get(name) if row.opinion else None) for name in names),
             decimal(row.v_er),
             ", ".join(words for flag, words in FLAG_WORDS.items() if flag in row.flags),

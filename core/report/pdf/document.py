@@ -140,6 +140,7 @@ class _Report:
 
     def _flagged(self, rows: list[Row]) -> list[Any]:
         flagged = [row for row in rows if row.flags or row.grades.adjudication]
+        flagged.sort(key=lambda row: row.priority)
         if not flagged:
             return []
         return [

@@ -14,9 +14,10 @@ from core.results.evidence import Evidence
 from core.results.results import Results
 from core.review.calls import Call
 from core.review.flags import Flag
+from core.review.grade_words import grade_name
 from core.review.opinion import BIN_RANGES, network_scores
 from core.review.worklist import FLAG_WORDS, Row
-from core.study.records import Grade, grade_in_words
+from core.study.records import Grade
 from core.words import decimal, listing
 
 _FIELD_SIDE = 235
@@ -128,7 +129,7 @@ class TargetPages:
         undone = {grade.undoes for grade in row.target.grades}
         rows = [
             [
-                grade_in_words(grade.value) + (" (undone)" if grade.stamp.seq in undone else ""),
+                grade_name(grade.value) + (" (undone)" if grade.stamp.seq in undone else ""),
                 self._graders(grade),
                 grade.stamp.when,
                 ("blind" if grade.blind else "after unblinding")
@@ -143,7 +144,7 @@ class TargetPages:
             for grade in row.target.grades
             if grade.undoes is None
         ]
-        reference = grade_in_words(row.grades.reference) or "none"
+        reference = grade_name(row.grades.reference) or "none"
         heading = say(f"Grades (reference: {reference})", "heading")
         return [
             heading,
@@ -157,9 +158,7 @@ class TargetPages:
         decision = row.grades.adjudication
         if decision is None:
             return [say("Decision: none yet", "heading")]
-        outcome = (
-            "excluded" if decision.excluded else f"final grade {grade_in_words(decision.final)}"
-        )
+        outcome = "excluded" if decision.excluded else f"final grade {grade_name(decision.final)}"
         by = self.results.snapshot.readers[decision.stamp.reader]
         story = [
             say(f"Decision: {outcome}", "heading"),

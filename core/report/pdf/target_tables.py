@@ -11,6 +11,7 @@ from core.report.wording import target_name
 from core.results.results import Results
 from core.review.calls import Call
 from core.review.flags import Flag
+from core.review.grade_words import grade_name
 from core.review.worklist import FLAG_WORDS, Row
 from core.study.records import NOT_ASSESSABLE, grade_in_words
 from core.study.snapshot import Snapshot
@@ -31,7 +32,7 @@ def _decision(row: Row) -> str:
     decision = row.grades.adjudication
     if decision is None:
         return "deferred" if row.grades.deferral else "open"
-    outcome = "excluded" if decision.excluded else f"final grade {grade_in_words(decision.final)}"
+    outcome = "excluded" if decision.excluded else f"final grade {grade_name(decision.final)}"
     return f"{outcome}: {decision.reason}{' (open again)' if row.reopened else ''}"
 
 

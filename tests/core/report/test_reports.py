@@ -111,7 +111,7 @@ def test_a_flag_that_the_model_cannot_raise_is_not_counted_as_zero(trained, tmp_
         ReportOptions(None, {ReportSection.FLAGGED}),
     )
     text = " ".join(pages_of(tmp_path / "a.pdf"))
-    assert f"{FLAG_WORDS[Flag.DISAGREEMENT]} n/a" in text and "no call 0" in text
+    assert f"{FLAG_WORDS[Flag.DISAGREEMENT]} n/a" in text and "indeterminate 0" in text
 
 
 def test_users_text_prints_literally_and_a_long_note_wraps(report):
