@@ -1,6 +1,6 @@
 """A Raman map over the tissue, its regions, and the landmarks that align it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from PyQt6.QtCore import QLineF, QPointF, QRectF, QSize, Qt
 from PyQt6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen, QPolygonF, QTransform
@@ -15,7 +15,7 @@ from gui.slide_view.markers import MARKER_RADIUS, draw_marker
 from gui.slide_view.overlays import Marker
 from gui.slide_view.tags import Tag
 
-_PIN_RISE = QPointF(0, -26)
+_PIN_LENGTH, _TIP_RADIUS = 30, 4
 
 
 def transform_of(matrix: FloatArray) -> QTransform:
@@ -115,23 +115,30 @@ class LandmarksLayer(SceneLayer):
         self._held = 0
         self._grip = QPointF()
 
+    def _tips_and_heads(self, camera: Camera) -> Iterator[tuple[int, QPointF, QPointF]]:
+        """Named pins lean away from each other, lest a name lie on a target between them."""
+        tips = {number: camera.to_screen.map(at_px) for number, at_px in self.pins_px.items()}
+        middle = sum(tips.values(), QPointF()) / max(1, len(tips))
+        for number, tip in tips.items():
+            leans = number in self.names and len(tips) > 1
+            degrees = QLineF(middle, tip).angle() if leans else 90
+            yield number, tip, tip + QLineF.fromPolar(_PIN_LENGTH, degrees).p2()
+
     def paint(self, painter: QPainter, camera: Camera) -> None:
-        for number, at_px in self.pins_px.items():
-            at = camera.to_screen.map(at_px)
-            path = QPainterPath(at + _PIN_RISE)
-            path.lineTo(at - QPointF(0, 4))
-            path.addEllipse(at, 4, 4)
+        for number, tip, head in self._tips_and_heads(camera):
+            path = QPainterPath(head)
+            path.lineTo(tip + (head - tip) * _TIP_RADIUS / _PIN_LENGTH)
+            path.addEllipse(tip, _TIP_RADIUS, _TIP_RADIUS)
             overlays.stroke(painter, path, FIELD)
             if name := self.names.get(number):
-                overlays.draw_tag(painter, at + _PIN_RISE, name)
+                overlays.draw_tag(painter, head, name)
             else:
-                draw_marker(painter, at + _PIN_RISE, Marker(number, at_px, "", str(number), FIELD))
+                draw_marker(painter, head, Marker(number, tip, "", str(number), FIELD))
 
     def _pin_at(self, camera: Camera, at: QPointF) -> int:
         """Return the number of the pin whose head or tip is here, or 0."""
-        for number, at_px in self.pins_px.items():
-            tip = camera.to_screen.map(at_px)
-            if any(QLineF(part, at).length() <= MARKER_RADIUS for part in (tip, tip + _PIN_RISE)):
+        for number, *parts in self._tips_and_heads(camera):
+            if any(QLineF(part, at).length() <= MARKER_RADIUS for part in parts):
                 return number
         return 0
 

@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 from PIL import Image
-from PyQt6.QtCore import QPoint, QPointF, Qt
+from PyQt6.QtCore import QPoint, Qt
 from PyQt6.QtGui import QAction, QGuiApplication
 from PyQt6.QtTest import QTest
 
@@ -16,9 +16,8 @@ from gui import jobs
 from gui.dialogs.importing import ImportDialog
 from gui.theme import color
 from tests.gui.driver import click_button, pause, wait_until
+from tests.gui.mouse import LEFT, at, drag
 from tests.simulated import slide_pixels, write_slide
-
-LEFT = Qt.MouseButton.LeftButton
 
 
 @pytest.fixture
@@ -34,18 +33,6 @@ def path(tmp_path):
         key = targets.add_target(study, "AB", TargetDetails("T1", patient))
         targets.move(study, "AB", {key: Position(1, 256, 256)})
     return study.path
-
-
-def at(view, x_px, y_px):
-    return view.camera.to_screen.map(QPointF(x_px, y_px)).toPoint()
-
-
-def drag(view, *points_px):
-    first, *rest = (at(view, *point) for point in points_px)
-    QTest.mousePress(view, LEFT, pos=first)
-    for point in rest:
-        QTest.mouseMove(view, point)
-    QTest.mouseRelease(view, LEFT, pos=rest[-1])
 
 
 def drawn(user):

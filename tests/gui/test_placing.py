@@ -1,6 +1,6 @@
 import pytest
 from PIL import Image
-from PyQt6.QtCore import QPointF, Qt
+from PyQt6.QtCore import Qt
 from PyQt6.QtTest import QTest
 
 from core.actions import grading, patients, specimens, targets
@@ -10,6 +10,7 @@ from core.study.records import TargetDetails
 from core.study.store import Study
 from gui.dialogs.from_photo import PhotoDialog
 from tests.gui.driver import click_button
+from tests.gui.mouse import LEFT, at, drag
 from tests.simulated import slide_pixels, write_slide
 
 ROW_PX = [(40 + 36 * step, 100 + 27 * step) for step in range(12)]
@@ -37,8 +38,7 @@ def study_of(folder, truth_px, staged=False, on_photo=False):
 
 def click(user, view, at_px):
     user.settle()
-    at = view.camera.to_screen.map(QPointF(*at_px)).toPoint()
-    QTest.mouseClick(view, Qt.MouseButton.LeftButton, pos=at)
+    QTest.mouseClick(view, LEFT, pos=at(view, *at_px))
 
 
 def placed(user):
@@ -46,8 +46,9 @@ def placed(user):
 
 
 def assert_placed(user, truth_px, approximate):
-    for at, true_px in zip(placed(user), truth_px, strict=True):
-        assert (at.x_px, at.y_px) == pytest.approx(true_px, abs=6) and at.approximate == approximate
+    for position, true_px in zip(placed(user), truth_px, strict=True):
+        assert (position.x_px, position.y_px) == pytest.approx(true_px, abs=6)
+        assert position.approximate == approximate
 
 
 def test_twelve_targets_in_a_line_take_two_clicks_a_confirmation_and_one_undo(user, tmp_path):
@@ -83,8 +84,22 @@ def test_a_click_is_taken_back_and_a_backwards_line_swapped_before_it_is_stored(
         click(user, view, at_px)
     click_button(user.page, "Swap the ends")
     click_button(user.page, "Place 11 targets")
-    for at, true_px in zip(placed(user)[1:], ROW_PX[1:], strict=True):
-        assert (at.x_px, at.y_px) == pytest.approx(true_px, abs=6) and at.approximate
+    for position, true_px in zip(placed(user)[1:], ROW_PX[1:], strict=True):
+        assert (position.x_px, position.y_px) == pytest.approx(true_px, abs=6)
+        assert position.approximate
+
+
+def test_the_preview_follows_a_dragged_end(user, tmp_path):
+    user.open(study_of(tmp_path, ROW_PX, staged=True))
+    view, bar = user.see_slide(), user.page.slide.placing.bar
+    click_button(user.page, "As a line")
+    for at_px in (ROW_PX[0], ROW_PX[6]):
+        click(user, view, at_px)
+    user.settle()
+    assert "times its measured size" in bar.problem.text()
+    drag(view, ROW_PX[6], ROW_PX[11])
+    user.press("Return")
+    assert_placed(user, ROW_PX, approximate=False)
 
 
 def test_a_line_laid_again_leaves_a_target_that_another_reader_graded(user, tmp_path):
