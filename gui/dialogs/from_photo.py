@@ -47,6 +47,7 @@ class PhotoDialog(PairingDialog):
             self.views[side].set_scene(Scene(surface, layers))
         self.views[_PHOTO].setAccessibleName("Specimen photo")
         self._arrange(self.views, {_PHOTO: [self.span, STRETCH], SLIDE: [label(slide.name)]})
+        self._save.setDefault(True)
         self._show()
 
     def _fit_and_draw(self, landmarks: list[Landmark] | None) -> tuple[str, str]:

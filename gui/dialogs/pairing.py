@@ -90,7 +90,6 @@ class PairingDialog(QDialog):
                 margin=PAD,
             )
         )
-        self._save.setDefault(True)
         view.setFocus()
 
     @property

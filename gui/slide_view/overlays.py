@@ -24,6 +24,7 @@ class Marker:
     key: int
     at_px: QPointF
     label: str
+    """Written below it. A second line, such as the grade, is left out where it has no room."""
     text: str = ""
     """A sign of one or two characters, inside the marker."""
     fill: str = "#ffffff"
@@ -72,9 +73,8 @@ def draw_field(
 
 
 def tag_box(painter: QPainter, center: QPointF, text: str) -> QRectF:
-    box = QRectF(
-        0, 0, painter.fontMetrics().horizontalAdvance(text) + 8, painter.fontMetrics().height()
-    )
+    size = painter.fontMetrics().size(0, text)
+    box = QRectF(0, 0, size.width() + 8, size.height())
     box.moveCenter(center)
     return box
 

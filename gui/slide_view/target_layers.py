@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from PyQt6.QtCore import QLineF, QPointF, Qt
+from PyQt6.QtCore import QLineF, QPointF, QRectF, Qt
 from PyQt6.QtGui import QPainter, QPolygonF
 
 from core.report.colors import FIELD
@@ -41,6 +41,11 @@ def _is_crowded(places: Sequence[QPointF]) -> bool:
     at = np.array([complex(place.x(), place.y()) for place in places])
     neighbors = (abs(at[:, None] - at) < 1.5 * MARKER_RADIUS).sum(axis=1) - 1
     return bool(np.median(neighbors) >= 1)
+
+
+def _tag_below(painter: QPainter, marker_box: QRectF, text: str) -> Tag:
+    height = overlays.tag_box(painter, QPointF(), text).height()
+    return Tag(QPointF(marker_box.center().x(), marker_box.bottom() + 2 + height / 2), text)
 
 
 class TargetsLayer(SceneLayer):
@@ -96,9 +101,9 @@ class TargetsLayer(SceneLayer):
                 full.append((camera.to_screen.map(at_px), here))
         self.kept_clear = [draw_marker(painter, at, marker) for at, marker in full]
         labeled = zip(self.kept_clear, full, strict=True) if len(markers) <= _MOST_LABELS else ()
-        self.tags = [
-            Tag(QPointF(at.x(), box.bottom() + 10), marker.label) for box, (at, marker) in labeled
-        ][::-1]
+        labels = [(box, marker.label) for box, (_, marker) in labeled][::-1]
+        labels += [(box, text.partition("\n")[0]) for box, text in labels if "\n" in text]
+        self.tags = [_tag_below(painter, box, text) for box, text in labels]
 
     def click(self, camera: Camera, at: QPointF) -> bool:
         for center, marker in reversed(self._in_view(camera)):

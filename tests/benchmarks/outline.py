@@ -1,6 +1,7 @@
 """Dragging a point of a ragged outline of 5,000 vertices, beside ink, on a large slide."""
 
 import os
+import time
 
 import numpy as np
 
@@ -59,15 +60,18 @@ def run(folder):
         return QPointF(*ring_px[ring_px.sum(axis=1).argmax()])
 
     def step(to):
+        """The GUI thread's processor time, which other programs do not lengthen."""
+        start = time.thread_time()
         QTest.mouseMove(view, to)
         view.repaint()
+        return time.thread_time() - start
 
     def drag(start):
         """Return the 95th percentile of a move with its frame, and the release, in ms."""
         turns = np.linspace(0, 3.5 * np.pi, 200)
         way = [start + QPoint(int(50 * np.sin(t)), int(50 - 50 * np.cos(t))) for t in turns]
         QTest.mousePress(view, left, pos=start)
-        frames = [seconds(step, to) for to in way]
+        frames = [step(to) for to in way]
         release = seconds(lambda: (QTest.mouseRelease(view, left, pos=way[-1]), view.repaint()))
         app.processEvents()
         return 1000 * np.percentile(frames, 95), 1000 * release
@@ -91,7 +95,8 @@ def run(folder):
         assert outline() != before
         say(
             f"Frames while dragging an outline of {VERTICES:,} vertices at {name}, 95th percentile",
-            f"{frame_ms:.1f} ms with its distance to ink, and {release_ms:.0f} ms to store it",
+            f"{frame_ms:.1f} ms of processor time with its distance to ink, and "
+            f"{release_ms:.0f} ms to store it",
             f"{bare_ms:.1f} ms to pan the bare slide",
         )
         user.press("Ctrl+Z")

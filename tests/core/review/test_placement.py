@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from core.actions import grading, patients, removal, specimens, targets
+from core.blinding.grades import grades_of
 from core.errors import UserError
 from core.maps.alignment import Landmark
 from core.results.reader_view import ReaderView
@@ -230,6 +231,17 @@ def test_undoing_leaves_alone_only_what_was_graded_after_it_was_placed(study):
     grading.undo_grade(study, "CD", 2, seq)
     targets.undo_moves(study, "AB", dict.fromkeys(positions))
     assert not any(target.position for target in everyone(study))
+
+
+def test_imported_grades_outlast_a_line_that_was_laid_backwards_and_undone(study):
+    add(study, ROW_MM)
+    grading.import_grade(study, "AB", 2, 50, by=study.snapshot.reader_named("AB"))
+    line = line_of(everyone(study))
+    backwards = clicked(study, line, ROW_MM[::-1]).positions
+    targets.lay_out(study, "AB", backwards)
+    targets.undo_moves(study, "AB", dict.fromkeys(backwards))
+    targets.lay_out(study, "AB", clicked(study, line, ROW_MM).positions)
+    assert grades_of(study.snapshot.targets[2], study.snapshot).reference == 50
 
 
 def test_a_second_row_is_offered_without_the_first(study):
