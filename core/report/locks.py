@@ -5,9 +5,8 @@ from core.review.cohorts import first_lock
 from core.study.snapshot import Snapshot
 
 WHAT_UNLOCKING_DOES = (
-    "The study's report will say that it was unlocked, and why, and will keep the figures of its "
-    "validation. If you then train or load another model, no patient who has been measured by "
-    "then can validate that one."
+    "The study's report will say that the model was unlocked, and why. It will keep the figures of "
+    "the validation so far. If you train or load another model, only new patients can validate it."
 )
 
 

@@ -1,9 +1,5 @@
 """Locking and unlocking in the window."""
 
-import pytest
-
-from core.errors import Cancelled
-from gui.dialogs import locking
 from gui.dialogs.form import FormDialog
 from tests.gui.driver import click_button
 
@@ -11,11 +7,10 @@ from tests.gui.driver import click_button
 def test_the_model_is_locked_after_a_question_and_unlocked_only_with_a_reason(user, trained_path):
     user.open(trained_path)
     user.expect_message("validation cohort", "Cancel")
-    with pytest.raises(Cancelled):
-        locking.lock(user.window, user.session)
+    user.choose("Lock the model…")
     assert not user.session.snapshot.locks
     user.expect_message("validation cohort", "Lock")
-    locking.lock(user.window, user.session)
+    user.choose("Lock the model…")
     assert user.session.snapshot.lock
 
     def give_reason(dialog):
@@ -25,6 +20,6 @@ def test_the_model_is_locked_after_a_question_and_unlocked_only_with_a_reason(us
         click_button(dialog, "Unlock")
 
     user.expect(FormDialog, give_reason)
-    locking.unlock(user.window, user.session)
+    user.choose("Unlock the model…")
     (lock,) = user.session.snapshot.locks
     assert lock.unlocked and lock.reason == "A new probe"
