@@ -16,6 +16,7 @@ from core.results.columns import grade_column
 from core.results.map_data import MapData
 from core.results.map_results import MapResult
 from core.results.reader_view import ReaderView
+from core.results.results import Results
 from core.results.runs import Run
 from core.review.flags import Flag
 from core.review.opinion import Opinion
@@ -96,10 +97,13 @@ class Contents:
         if not type(thing).__module__.startswith("core."):
             return type(thing).__name__
         names = _declared(type(thing)).union(getattr(thing, "__dict__", ()))
-        public = sorted(name for name in names if not name.startswith("_"))
+        public = sorted(name for name in names - {"earlier_run"} if not name.startswith("_"))
         parts = {name: self._describe(_attribute(thing, name), subject) for name in public}
         if isinstance(thing, MapResult):
             del parts["snapshot"]  # an unchanged map keeps the snapshot that it was read with
+        if isinstance(thing, Results):
+            seqs = [run.stamp.seq for run in thing.snapshot.runs if run.parent is None][:-1]
+            parts["earlier_run"] = self._describe(list(map(thing.earlier_run, seqs)), subject)
         if isinstance(thing, Run):
             parts["answers"] = [self._answers(thing, asked) for asked in self._measurements]
         if isinstance(thing, ReaderView):
