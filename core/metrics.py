@@ -143,10 +143,15 @@ def share(hits: BoolArray, among: BoolArray, patients: IntArray | None = None) -
 
 
 def _worth(hits: BoolArray, patients: IntArray, are_few: bool = True) -> float:
-    """Return the number of independent targets that would tell as much about a share."""
+    """Return the number of independent targets that would tell as much about a share.
+
+    At worst a patient's targets are all alike, and are then still worth one.
+    """
     value, total = float(hits.mean()), len(hits)
     independent = value * (1 - value) / total
-    return total / _inflation((hits - value) / total, patients, independent, are_few)
+    sizes = np.unique(patients, return_counts=True)[1]
+    at_worst = total**2 / float(sizes @ sizes)
+    return max(at_worst, total / _inflation((hits - value) / total, patients, independent, are_few))
 
 
 def _clopper_pearson(value: float, worth: float) -> Estimate:

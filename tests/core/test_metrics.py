@@ -92,3 +92,8 @@ def test_the_cases_that_a_width_is_said_to_need_give_about_that_width(each):
     then = metrics.share(hits, np.ones_like(hits), patients)
     assert 0.13 < then.high - then.low <= 0.15
     assert metrics.more_for_width(hits, patients, 0.15) == 0
+
+
+def test_a_few_patients_with_one_margin_each_get_the_exact_interval():
+    found = metrics.share(np.ones(4, bool), np.ones(4, bool), np.arange(4))
+    assert found.low == pytest.approx(0.025 ** (1 / 4))
