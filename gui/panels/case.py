@@ -29,7 +29,6 @@ from gui.widgets import (
     button,
     column,
     label,
-    menu_button,
     row,
     scrolling,
     set_role,
@@ -54,6 +53,8 @@ class CasePanel(QWidget):
         self.patient = ElidedLabel(role="heading")
         self.about = ElidedLabel(role="faint")
         self.headline, self.under_it = label(role="answer", wrap=True), label(wrap=True)
+        self.histology = ElidedLabel()
+        """One line whatever is entered, so that the table does not move under the pointer."""
         self.caution = Banner()
         self._make_margins()
         self.targets = CaseTargets()
@@ -77,8 +78,7 @@ class CasePanel(QWidget):
         self._list_faces = button("State the histology by margin", self._show_every_face, "link")
         self._accept = button("", self._accept_proposals, "link")
         self.menu = QMenu(self)
-        self.menu.aboutToShow.connect(self._fill_menu)
-        self._edit = menu_button("Edit", self.menu, "link")
+        self._edit = button("Edit the case…", self._offer_commands, "link")
 
     def _make_comment(self) -> None:
         self.comment = QPlainTextEdit()
@@ -97,11 +97,12 @@ class CasePanel(QWidget):
         self.body = scrolling(
             column(
                 self.headline,
-                self.under_it,
+                self.histology,
                 self.caution,
                 self.table,
                 self.problem,
                 row(self._list_faces, self._accept, STRETCH),
+                self.under_it,
                 self.targets,
                 self.comment,
                 self.model,
@@ -122,7 +123,10 @@ class CasePanel(QWidget):
     def show_case(self, case: Case, has_regions: bool) -> None:
         """Show a case. Call `save` before showing another patient's."""
         self._show_margins(case, is_blind=False)
-        self._say(*answer.at_a_glance(case, has_regions))
+        raman, said = answer.at_a_glance(case, has_regions)
+        stated = answer.stated(case)
+        first_line = stated or ("" if self.table.isHidden() else "Histology: not stated yet.")
+        self._say(raman, first_line, [words for words in said if words != stated])
         offers = [("Check the classes…", self._check_classes)] if case.unchecked else []
         self.caution.say(
             case.why_unsignable if offers else "", *(offers if self._can_change else ())
@@ -139,7 +143,7 @@ class CasePanel(QWidget):
         self._show_margins(case, is_blind=True)
         can_state = self._can_change and case.patient is not None
         hint = answer.on_stating_blind(case, self._session.reader)
-        self._say("The results are hidden", [hint] if can_state else [])
+        self._say("The results are hidden", hint if can_state else "", [])
         self.caution.say(why, *offers)
         for part in (self.model, self._present):
             part.hide()
@@ -169,9 +173,11 @@ class CasePanel(QWidget):
             part.setVisible(not is_blind)
         self._show_results.setVisible(is_blind)
 
-    def _say(self, headline: str, under_it: list[str]) -> None:
+    def _say(self, headline: str, histology: str, under_it: list[str]) -> None:
         self.headline.setText(headline)
-        self.under_it.setText(" ".join(under_it))
+        self.histology.setText(histology)
+        self.histology.setVisible(bool(histology))
+        self.under_it.setText("\n".join(under_it))
         self.under_it.setVisible(bool(under_it))
 
     def _say_problem(self, words: str) -> None:
@@ -198,7 +204,7 @@ class CasePanel(QWidget):
     def _can_change(self) -> bool:
         return not self._session.study.read_only
 
-    def _fill_menu(self) -> None:
+    def _offer_commands(self) -> None:
         self.menu.clear()
         self.save()
         if (case := self.case) is None:
@@ -218,6 +224,7 @@ class CasePanel(QWidget):
         for words, command, applies in commands:
             if applies:
                 self.menu.addAction(words.replace("&", "&&"), command)
+        self.menu.popup(self._edit.mapToGlobal(self._edit.rect().bottomLeft()))
 
     def _show_every_face(self) -> None:
         self._lists_every_face = True

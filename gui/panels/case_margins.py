@@ -31,6 +31,7 @@ _CHOICES = {
     Histology.NEGATIVE: "&Negative",
     Histology.NOT_ASSESSABLE: "Not &assessable",
 }
+_EMPTY = "—"
 _WIDEST_PX = 210
 _OPENING_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space)
 _DISTANCE_HINT = "The least distance to the ink, such as 0, 0.5, <1 or >10 mm"
@@ -129,7 +130,7 @@ class MarginTable(LazyTable):
         if role == Role.DecorationRole and column == P_TUMOR and line.bin:
             return swatch(line.bin)
         if role == Role.ForegroundRole and (
-            column == RAMAN or (column >= HISTOLOGY and not line.finding)
+            column == RAMAN or (column >= HISTOLOGY and not line.cells[column])
         ):
             return theme.color("faint")
         if role == Role.FontRole and is_proposed:
@@ -147,7 +148,9 @@ class MarginTable(LazyTable):
         if column >= HISTOLOGY and line.finding is None:
             proposed = finding_cells(line.proposal)[column - HISTOLOGY]
             text = f"{proposed}?" if proposed else "Not stated" if column == HISTOLOGY else ""
-        return f"{text} ▾" if column == HISTOLOGY and self._can_change else text
+        if column == HISTOLOGY and self._can_change:
+            return f"{text} ▾"
+        return text or (_EMPTY if column > HISTOLOGY and self._can_change else "")
 
     def _tooltip(self, line: Line, column: int) -> str:
         if column < HISTOLOGY:
@@ -223,7 +226,7 @@ class MarginTable(LazyTable):
     def _store_distance(self, line: Line, column: int, text: str) -> None:
         invasive, dcis = _distances(line)
         try:
-            typed = parse_distance(text)
+            typed = parse_distance(text.removesuffix("?"))
         except UserError as error:
             self._refuse(line, str(error))
             return

@@ -1,5 +1,7 @@
 """A case's specimen photo, and its slides and maps."""
 
+from dataclasses import replace
+
 from PyQt6.QtCore import QPointF, pyqtSignal
 from PyQt6.QtWidgets import QWidget
 
@@ -94,7 +96,7 @@ class CasePictures(QWidget):
     def _marker(self, target: Row, at_px: QPointF) -> Marker:
         if self._is_blind:
             return Marker(target.key, at_px, target.target.label)
-        return result_marker(target, at_px)
+        return replace(result_marker(target, at_px), label=target.target.label)
 
     def _markers_on(self, slide: SlideRecord) -> list[Marker]:
         return [

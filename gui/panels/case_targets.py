@@ -32,9 +32,10 @@ class CaseTargets(Expander):
 
     def show_case(self, case: Case, is_blind: bool) -> None:
         self._case, rows, table = case, case.rows, self.table
-        loose, every = answer.without_a_margin(case).removesuffix("."), count(len(rows), "target")
+        loose = answer.without_a_margin(case).removesuffix(".")
         is_all_loose = len(case.loose_rows) == len(rows)
-        self.set_title(loose if is_all_loose else "; ".join(filter(None, [every, loose])))
+        title = count(len(rows), "target") + (f", among them {loose}" if loose else "")
+        self.set_title(loose if is_all_loose else title)
         self.setVisible(bool(rows))
         table.fill(_HEADER[:_RAMAN] if is_blind else _HEADER, len(rows), self._cell)
         table.setColumnHidden(_MARGIN, is_all_loose)

@@ -15,7 +15,7 @@ from gui.slide_view.layers import PictureLayer, Scene
 from gui.slide_view.overlays import Marker
 from gui.slide_view.target_layers import TargetsLayer
 from gui.slide_view.view import Mode, SlideView
-from gui.widgets import button, column, label, menu_button, row, section
+from gui.widgets import button, column, label, row, section
 
 _MOST_OFFERED = 60
 
@@ -43,8 +43,7 @@ class PhotoPanel(QWidget):
         self._title, self.words = section("Specimen"), label()
         self.words.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self._menu = QMenu(self)
-        self._menu.aboutToShow.connect(self._list_targets)
-        self._place_button = menu_button("Place a target", self._menu, "link")
+        self._place_button = button("Place a target…", self._offer_targets, "link")
         self._done = button("Done", partial(self.begin_placing, None), "link")
         for placing_button in (self._place_button, self._done):
             placing_button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -72,7 +71,7 @@ class PhotoPanel(QWidget):
         size = self._picture.image.size()
         at_px = QPointF(at[0] * size.width(), at[1] * size.height())
         if target.key == self._current:
-            return Marker(target.key, at_px, target.target.label, "+", FIELD)
+            return Marker(target.key, at_px, target.target.label, "•", FIELD)
         return self._mark(target, at_px)
 
     def _draw(self) -> None:
@@ -87,7 +86,7 @@ class PhotoPanel(QWidget):
         self._place_button.setVisible(not placing and not self._session.study.read_only)
         self._done.setVisible(placing is not None)
 
-    def _list_targets(self) -> None:
+    def _offer_targets(self) -> None:
         self._menu.clear()
         order = sorted(
             self._rows, key=lambda r: (r.key != self._current, bool(r.target.details.on_photo))
@@ -95,6 +94,7 @@ class PhotoPanel(QWidget):
         for target in order[:_MOST_OFFERED]:
             words = _named(target) + (", again" if target.target.details.on_photo else "")
             self._menu.addAction(words.replace("&", "&&"), partial(self.begin_placing, target))
+        self._menu.popup(self._place_button.mapToGlobal(self._place_button.rect().bottomLeft()))
 
     def begin_placing(self, target: Row | None) -> None:
         self._placing = target

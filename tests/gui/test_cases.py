@@ -42,7 +42,8 @@ def scored(user, trained, tmp_path):
 
 
 def edit(panel, command):
-    panel.menu.aboutToShow.emit()
+    click_button(panel, "Edit the case…")
+    panel.menu.close()
     (found,) = [action for action in panel.menu.actions() if action.text() == command]
     found.trigger()
 

@@ -217,8 +217,9 @@ def case_pages(
     story.append(answer_box(*answer.at_a_glance(case), *_BOXES[case.urgency], width))
     story += [say(caution, "warning") for caution in case.cautions]
     story += _margins(case, width)
-    notes = answer.without_a_margin(case), *answer.no_calls(case), *answer.withdrawn(case)
-    story += [say(words) for words in (*notes, answer.still_open(case)) if words]
+    notes = [answer.without_a_margin(case), *answer.spot_notes(case), *answer.no_calls(case)]
+    notes += [*answer.withdrawn(case), answer.still_open(case)]
+    story += [say("\n".join(filter(None, notes)))] if any(notes) else []
     if case.comment:
         story += [*heading("Comment"), say(case.comment)]
     model = trust.model_in_words(case.own_results), trust.SPOTS_ONLY, signing.present_answer

@@ -113,7 +113,8 @@ def raman(case: Case) -> str:
 # The sentences under it
 
 
-def _stated(case: Case) -> list[str]:
+def stated(case: Case) -> str:
+    """Return the margins' histology as a sentence, or "" if none is stated."""
     by_kind = {
         kind: [line for line in case.lines if line.histology == kind] for kind in (*Histology, None)
     }
@@ -124,7 +125,7 @@ def _stated(case: Case) -> list[str]:
         said.append(f"{_titles(negative) if unstated or len(negative) == 1 else rest} negative")
     if said and unstated:
         said.append(f"{_titles(unstated)} not stated")
-    return [f"histology: {'; '.join(said)}"] if said else []
+    return f"Histology: {'; '.join(said)}." if said else ""
 
 
 def _shaves(case: Case) -> list[str]:
@@ -155,15 +156,19 @@ def _names(rows: Iterable[Row]) -> str:
     return listing(dict.fromkeys(map(_named, rows)), _MOST_NAMED)
 
 
-def _against_grades(case: Case) -> list[str]:
-    """Say at which spots the pathologist contradicts the model, or knows more than it."""
-    said = []
-    if missed := [row for row in case.rows if shows_tumor(row) and call_of(row) != Call.TUMOR]:
+def _against_grades(case: Case, rows: Sequence[Row]) -> list[str]:
+    """Say at which of these spots the pathologist contradicts the model, or knows more than it."""
+    said, signals = [], [row for row in rows if call_of(row) == Call.TUMOR]
+    if missed := [row for row in rows if shows_tumor(row) and call_of(row) != Call.TUMOR]:
         without = ", without a signal" if case.is_scored else ""
         said.append(f"histology shows tumor at {_names(missed)}{without}")
-    if refuted := [row for row in case.called(Call.TUMOR) if row.grades.best_known == 0]:
+    if refuted := [row for row in signals if row.grades.best_known == 0]:
         said.append(f"histology shows no tumor at {_names(refuted)}, despite a signal")
     return said
+
+
+def _on_margins_with_a_signal(case: Case) -> list[Row]:
+    return [row for line in case.lines if line.call == Call.TUMOR for row in line.margin.rows]
 
 
 def _not_ruled_out(case: Case) -> list[str]:
@@ -174,7 +179,8 @@ def _not_ruled_out(case: Case) -> list[str]:
         said.append(f"indeterminate at {_names(case.open_rows)}, where tumor is not ruled out")
     if excluded := list(filter(is_excluded_no_tumor, case.rows)):
         said.append(f"excluded: {_names(excluded)}, where tumor is not ruled out")
-    return [*said, *mapped.scattered_findings(case.maps), *mapped.no_call_findings(case.maps)]
+    without_regions = [result for result in case.maps if not mapped.has_region(result)]
+    return [*said, *mapped.scattered_findings(case.maps), *mapped.no_call_findings(without_regions)]
 
 
 def _named(row: Row) -> str:
@@ -207,12 +213,21 @@ def withdrawn(case: Case) -> list[str]:
 
 def sentences(case: Case, with_regions: bool = True) -> list[str]:
     """Return what stands under the answer. A large map's regions are slow to find."""
-    said = [*_stated(case), *_shaves(case), *_nearest_ink(case), *_against_grades(case)]
+    told = set(_on_margins_with_a_signal(case))
+    said = [*_shaves(case), *_nearest_ink(case)]
+    said += _against_grades(case, [row for row in case.rows if row not in told])
     said += mapped.tumor_findings(case.maps) if with_regions else []
     said += [*mapped.histology_findings(case.maps), *_withdrawn_tumor(case)]
     if case.unchecked:
         said.append("the outlines' classes are unchecked, so the margins may be wrong")
-    return [f"{capitalized(words)}." for words in (*said, *_not_ruled_out(case))]
+    rest = (f"{capitalized(words)}." for words in (*said, *_not_ruled_out(case)))
+    return list(filter(None, [stated(case), *rest]))
+
+
+def spot_notes(case: Case) -> list[str]:
+    """Return where grade and call differ at single spots of a margin that has a signal anyway."""
+    said = _against_grades(case, _on_margins_with_a_signal(case))
+    return [f"{capitalized(words)}." for words in said]
 
 
 def finding(case: Case) -> str:
@@ -234,6 +249,8 @@ def on_stating_blind(case: Case, reader: int) -> str:
     seen = [
         line for line in case.lines if not is_blind_for(case.snapshot, reader, line.margin.site)
     ]
+    if seen and len(seen) == len(case.lines):
+        return "You have seen some of them, so histology that you enter now is not blind."
     if seen:
         return f"You have seen results for {_titles(seen)}, so your histology there is not blind."
     return "Enter the margins' histology first. It is blind until you show the results."

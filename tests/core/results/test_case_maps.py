@@ -59,11 +59,11 @@ def test_a_patient_with_only_a_map_has_a_case_with_its_regions(mapped):
     region = case.maps[0].regions[0]
     assert region.area_mm2 == pytest.approx(np.pi * 1.2**2, rel=0.1)
     assert region.to_ink[0].distance_um == pytest.approx(1000, abs=250)
-    raman, (*_, regions, unknown) = answer.at_a_glance(case)
+    raman, (*_, regions) = answer.at_a_glance(case)
     assert raman == "Tumor signal on map M1" and case.urgency == Urgency.TUMOR
     assert regions.startswith("Tumor signal on map M1: 1 region, 4.")
     assert regions.endswith("mm from the deep ink.")
-    assert unknown == "Indeterminate at 1 of the 240 points of map M1."
+
 
 
 def test_a_map_of_no_calls_never_reads_as_all_clear(mapped):
