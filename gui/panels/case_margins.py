@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from PyQt6.QtCore import QModelIndex, Qt, QTimer, pyqtSignal
-from PyQt6.QtGui import QFont, QKeyEvent
+from PyQt6.QtGui import QFont, QKeyEvent, QResizeEvent
 from PyQt6.QtWidgets import QAbstractItemView, QLineEdit, QMenu, QSizePolicy
 
 from core.actions import specimens
@@ -22,6 +22,7 @@ from gui.chips import CALL_ROLE, CallDelegate
 from gui.panels.legend import swatch
 from gui.panels.tables import LazyTable, Role
 from gui.session import Session
+from gui.tokens import GAP, PAD
 from gui.widgets import tooltip
 
 MARGIN, RAMAN, SPOTS, P_TUMOR, HISTOLOGY, INVASIVE, DCIS = range(len(HEADER))
@@ -64,6 +65,7 @@ class MarginTable(LazyTable):
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectItems)
         self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.clicked.connect(self._enter)
         self.doubleClicked.connect(self._open)
@@ -78,7 +80,8 @@ class MarginTable(LazyTable):
         self.cells.editors = {column: partial(self._keep, column) for column in editable}
         if was != (_layout(rows), is_blind):  # or what is being typed would be lost
             self._lay_out()
-        self._fit()
+        if rows:
+            self._fit()
 
     def _lay_out(self) -> None:
         header = [*HEADER[:SPOTS], "Measured", *HEADER[P_TUMOR:]] if self._is_blind else HEADER
@@ -92,24 +95,29 @@ class MarginTable(LazyTable):
                 self.setSpan(index, 0, 1, len(HEADER))
 
     def _fit(self) -> None:
+        """Share out the width. Where it is short, names and counts give way, but no finding."""
         self.fit_columns(_WIDEST_PX)
-        least_px = self.fontMetrics().horizontalAdvance("Not assessable ▾    ")
-        for column in (MARGIN, HISTOLOGY, INVASIVE):
-            self.setColumnWidth(column, max(self.columnWidth(column), least_px))
-        self._fit_height()
+        least_px = self.fontMetrics().horizontalAdvance("Under 0.1 mm") + PAD
+        shown = [column for column in range(len(HEADER)) if not self.isColumnHidden(column)]
+        widths = {column: self.columnWidth(column) for column in shown}
+        widths[DCIS] = self.sizeHintForColumn(DCIS) + GAP
+        for column in (HISTOLOGY, INVASIVE, DCIS):
+            widths[column] = max(widths[column], least_px)
+        for column in (SPOTS, MARGIN):
+            excess_px = max(0, sum(widths.values()) - self.width())
+            widths[column] = max(widths[column] - excess_px, min(widths[column], least_px))
+        spare_px = min(max(0, self.width() - sum(widths.values())) // len(shown), 4 * PAD)
+        for column, width_px in widths.items():
+            self.setColumnWidth(column, width_px + spare_px)
+        rows_px = len(self.rows) * self.rowHeight(0)
+        self.setFixedHeight(self.titles.sizeHint().height() + rows_px + 2)
         if viewport := self.viewport():
             viewport.update()
 
-    def _fit_height(self) -> None:
-        bar = self.horizontalScrollBar()
-        bar_px = bar.sizeHint().height() if bar and bar.maximum() else 0
-        rows_px = len(self.rows) * self.rowHeight(0)
-        self.setFixedHeight(self.titles.sizeHint().height() + rows_px + bar_px + 2)
-
-    def updateGeometries(self) -> None:
-        super().updateGeometries()
-        if hasattr(self, "rows"):
-            self._fit_height()
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        super().resizeEvent(event)
+        if self.rows:
+            self._fit()
 
     # Cells
 

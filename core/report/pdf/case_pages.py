@@ -27,11 +27,12 @@ from core.review.calls import Call
 from core.review.worklist import Row
 from core.study.margin_records import Histology
 from core.study.on_slides import slides_of
-from core.words import capitalized, count
+from core.words import capitalized, count, probability
 
 _MOST_PICTURES_A_PAGE = 12
 _LONGEST_SINGLE_LIST = 4
 _MOST_LISTED = 40
+_GUTTER = "\N{EM SPACE}"
 _LONGEST_HEADING = 100
 _NOT_ALIGNED = "It is not aligned with a slide, so its distance to the ink is not known."
 _BOXES = {
@@ -119,12 +120,13 @@ def _margin(line: Line, has_outlines: bool) -> list[str]:
 
 
 def _targets(case: Case, width: float) -> list[Any]:
-    """List the targets. Of many, only the ones that matter most."""
+    """List the targets. Of many, only some: first those where call and histology differ."""
     listed, said = case.rows, []
     if len(listed) > _MOST_LISTED:
         notable = [row for row in listed if call_of(row) != Call.NO_TUMOR or shows_tumor(row)]
-        notable.sort(key=lambda row: (not shows_tumor(row), -(row.p_tumor or 0)))
-        notable.sort(key=lambda row: call_of(row) == Call.TUMOR and shows_tumor(row))
+        notable.sort(
+            key=lambda row: (shows_tumor(row) == (call_of(row) == Call.TUMOR), row.id_order)
+        )
         listed = sorted(notable[:_MOST_LISTED], key=lambda row: row.id_order)
         said.append(say(_not_listed(case, listed), "caption"))
     titles = {row.key: line.title for line in case.lines for row in line.margin.rows}
@@ -136,7 +138,7 @@ def _targets(case: Case, width: float) -> list[Any]:
     if len(rows) > _LONGEST_SINGLE_LIST:
         half, blank = (len(rows) + 1) // 2, [""] * len(header)
         pairs = zip(rows[:half], [*rows[half:], blank], strict=False)
-        header, rows = [*header, *header], [[*left, *right] for left, right in pairs]
+        header, rows = [*header, _GUTTER, *header], [[*left, "", *right] for left, right in pairs]
     return [*heading("Targets"), *tables(header, rows, width), *said] if case.rows else []
 
 
@@ -146,9 +148,9 @@ def _not_listed(case: Case, listed: list[Row]) -> str:
     return f"Not listed: {count(len(rest), 'target')} ({calls}). The export has every target."
 
 
-def _target(case: Case, row: Row) -> list[Any]:
+def _target(case: Case, row: Row) -> list[str]:
     histology = [histology_in_words(row, case.snapshot), row.target.details.tissue]
-    p_tumor = "" if row.p_tumor is None else pictures.p_tumor(row)
+    p_tumor = "" if row.p_tumor is None else probability(row.p_tumor)
     raman = call_of(row).words if row.opinion else "Not scored"
     return [raman, p_tumor, "; ".join(filter(None, histology))]
 
@@ -225,10 +227,10 @@ def case_pages(
     model = trust.model_in_words(case.own_results), trust.SPOTS_ONLY, signing.present_answer
     story += [
         *_targets(case, width),
-        *(part for result in case.maps for part in _map(result, width)),
         *heading("How far the result can be trusted"),
         say(" ".join(filter(None, model)), "caption"),
         say(_terms(case), "caption"),
+        *(part for result in case.maps for part in _map(result, width)),
     ]
     drawings = [annotation.drawing for annotation in case.annotations]
     key = legend(case.rows, drawings, width) if case.rows else lines_key(drawings, width)

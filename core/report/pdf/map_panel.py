@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 import shapely
 from PIL import Image
+from scipy.ndimage import binary_erosion
 
-from core.arrays import FloatArray
+from core.arrays import BoolArray, FloatArray
 from core.maps.alignment import chained, transformed
 from core.maps.layers import NO_CALL_COLOR, PROBABILITY_RAMP, Layer
 from core.report.pdf.gallery import color_key
@@ -83,16 +84,23 @@ def _photo_picture(result: MapResult, box: Area, size: _Size) -> Image.Image | N
     return image.transform(size, *how, fillcolor="white")
 
 
-def _overlaid(layer: Layer, to_pixels: FloatArray, under: Image.Image | None, size: _Size) -> Any:
-    """Draw the layer over a picture. `to_pixels` maps the layer's cells to its pixels."""
+def _overlaid(
+    layer: Layer, tumor: BoolArray, to_pixels: FloatArray, under: Image.Image | None, size: _Size
+) -> Any:
+    """Draw the layer over a picture. `to_pixels` maps the layer's cells to its pixels.
+
+    The `tumor` cells are dotted, since in gray both ends of the scale are dark.
+    """
     to_cells = np.linalg.inv(np.vstack([to_pixels, [0, 0, 1]]))[:2].ravel().tolist()
-    rgba, hatched = (
+    rgba, hatched, dotted = (
         np.asarray(Image.fromarray(cells).transform(size, Image.Transform.AFFINE, to_cells))
-        for cells in (layer.rgba, layer.hatched.astype(np.uint8))
+        for cells in (layer.rgba, layer.hatched.astype(np.uint8), tumor.astype(np.uint8))
     )
     ground = np.asarray((under or Image.new("RGB", size, "white")).convert("RGB"))
     cover = rgba[..., 3:] / 255 * (_OPACITY if under else 1)
     picture = (ground * (1 - cover) + rgba[..., :3] * cover).astype(np.uint8)
+    dots = np.logical_and.outer(*(np.arange(side) % _HATCH_STEP < 4 for side in size[::-1]))
+    picture[binary_erosion(dotted, iterations=2) & dots] = 255  # no dot may hide a small patch
     stripe = np.add.outer(np.arange(size[1]), np.arange(size[0])) % _HATCH_STEP
     picture[(hatched > 0) & (stripe < 4)] = 255
     picture[(hatched > 0) & (stripe < 3)] = 30
@@ -108,7 +116,9 @@ def _paint(
     density = max(_PIXELS_PER_POINT, min(_LEAST_PIXELS_A_CELL / cell, _MOST_PIXELS / width))
     size = math.ceil(width * density), math.ceil(height * density)
     under = frame.backdrop(frame.box, size) if frame.backdrop else None
-    picture = _overlaid(layer, chained(from_cells, frame.onto(*size)), under, size)
+    assert result.scores
+    tumor = result.data.raster.spread(result.scores.tumor, False)
+    picture = _overlaid(layer, tumor, chained(from_cells, frame.onto(*size)), under, size)
     draw_image(canvas, picture, width, height)
     to_page = chained(frame.onto(width, height), np.array([[1, 0, 0], [0, -1, height]]))
     for region in listed_regions(result.regions):
@@ -157,4 +167,4 @@ def map_key(width: float) -> PaintedBox:
         *zip(PROBABILITY_RAMP, words, strict=True),
         (NO_CALL_COLOR, "hatched: indeterminate"),
     ]
-    return color_key("Map: regions are edged and numbered. P(tumor)", entries, width)
+    return color_key("Map: a tumor signal is dotted, a region numbered. P(tumor)", entries, width)

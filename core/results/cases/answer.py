@@ -78,7 +78,7 @@ def where(case: Case, call: Call) -> str:
 
 
 def where_in_short(case: Case, call: Call) -> str:
-    said = [line.title for line in case.lines if line.margin.call == call]
+    said = [line.title_and_fate for line in case.lines if line.margin.call == call]
     rows, maps = _loose(case, call)
     said += [f"{len(rows):,} of {count(len(case.loose_rows), 'target')}"] if rows else []
     return ", ".join([*said, *map(mapped.named, maps)])
@@ -119,7 +119,11 @@ def stated(case: Case) -> str:
         kind: [line for line in case.lines if line.histology == kind] for kind in (*Histology, None)
     }
     negative, unstated = by_kind.pop(Histology.NEGATIVE), by_kind.pop(None)
-    said = [f"{_titles(lines)} {kind}" for kind, lines in by_kind.items() if lines]
+    said = [
+        f"{listing((line.title_and_fate for line in lines), 12)} {kind}"
+        for kind, lines in by_kind.items()
+        if lines
+    ]
     if negative:
         rest = f"the other {len(negative)}" if said else f"all {count(len(negative), 'margin')}"
         said.append(f"{_titles(negative) if unstated or len(negative) == 1 else rest} negative")
@@ -310,8 +314,11 @@ def still_open(case: Case) -> str:
 def not_probed(case: Case) -> str:
     """Name the margins that nobody probed, specimen by specimen."""
     by_specimen: dict[str, list[str]] = {}
-    for margin in (line.margin for line in case.lines if not line.margin.is_probed):
-        by_specimen.setdefault(margin.specimen, []).append(margin.name)
+    for line in case.lines:
+        margin, is_whole_shave = line.margin, line.title == line.margin.specimen
+        if not margin.is_probed:
+            specimen, name = ("", line.title) if is_whole_shave else (margin.specimen, margin.name)
+            by_specimen.setdefault(specimen, []).append(name)
     has_several = len({line.margin.specimen for line in case.lines}) > 1
     said = [
         f"{listing(names, 12)} ({specimen})" if specimen and has_several else listing(names, 12)

@@ -123,7 +123,8 @@ def _differences(was: Part | None, now: Part | None) -> Iterator[str]:
     elif was and now and is_there:
         reworded = [name for name, words in now.said.items() if was.said.get(name, words) != words]
         for name in reworded:
-            yield f"{name} was {was.said[name] or 'not given'}, now {now.said[name] or 'not given'}"
+            before, after = was.said[name], now.said[name] or "not given"
+            yield f"{name} was {before}, now {after}" if before else f"{name} is now {after}"
         for name, value in now.hashed.items():
             if name not in reworded and was.hashed.get(name, value) != value:
                 yield f"{name} changed"
@@ -154,7 +155,8 @@ def changes_since(signature: Signature, case: Case) -> list[str]:
     for key, part in (was | now).items():
         for change in _differences(was.get(key), now.get(key)):
             names.setdefault(change, []).append(part.name)
-    return [
-        capitalized(": ".join(filter(None, [listing(own, _MOST_NAMED), change]))) + "."
+    said = (
+        ": ".join(filter(None, [listing(own, _MOST_NAMED), change]))
         for change, own in names.items()
-    ]
+    )
+    return [capitalized(words) + ("" if words.endswith('"') else ".") for words in said]

@@ -31,6 +31,11 @@ class Line:
         return shortest(self.all_ink)
 
     @property
+    def title_and_fate(self) -> str:
+        """A finding on a margin that a shave has replaced must not read as the final one."""
+        return self.title if self.margin.is_final else f"{self.title} (shaved)"
+
+    @property
     def call(self) -> Call | None:
         """None where nobody probed it, or no model has scored it."""
         margin = self.margin
@@ -97,7 +102,7 @@ class Line:
         }
         return ", ".join(words for words, applies in said.items() if applies)
 
-    @property
+    @cached_property
     def cells(self) -> list[str]:
         """Return what stands under `HEADER`."""
         margin, (histology, *distances) = self.margin, finding_cells(self.finding)

@@ -40,7 +40,7 @@ def _stated(case: Case) -> str:
     """Give the gravest finding. "Negative" is said of a case only if every margin is."""
     stated = [line for line in case.lines if line.histology]
     for kind in Histology:
-        titles = [line.title for line in stated if line.histology == kind]
+        titles = [line.title_and_fate for line in stated if line.histology == kind]
         if titles and kind != Histology.NEGATIVE:
             return f"{capitalized(kind.value)}: {', '.join(titles)}"
     if stated and len(stated) < len(case.lines):

@@ -105,10 +105,10 @@ def test_an_amended_report_says_why_and_what_changed_and_every_version_prints(
             "Amended case report: P5",
             "Why it was amended: Levels were cut",
             "Target S49: removed (no tumor signal).",
-            "Target S50: histology was not given, now excluded.",
+            "Target S50: histology is now excluded.",
             "Target S51: added and removed again (tumor signal).",
             "Medial margin: histology was close, invasive 1 mm, now positive, invasive on ink.",
-            'Comment was not given, now "Deeper levels".',
+            'Comment is now "Deeper levels"',
         ):
             assert words in text
     coded = printed(signed, coded=True)

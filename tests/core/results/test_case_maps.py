@@ -65,7 +65,6 @@ def test_a_patient_with_only_a_map_has_a_case_with_its_regions(mapped):
     assert regions.endswith("mm from the deep ink.")
 
 
-
 def test_a_map_of_no_calls_never_reads_as_all_clear(mapped):
     patient = patients.add_patient(mapped, "AB", "P9")
     blank = simulated.measured_map(9, simulated.grid_mm(4, 4), failed=range(16))
