@@ -262,6 +262,15 @@ class ReaderView:
 
     def case_of(self, patient: int | None) -> ListedCase:
         """It may be a patient on whom nothing has been measured."""
+        if patient not in self._listed:
+            self._listed[patient] = self._list(patient)
+        return self._listed[patient]
+
+    @cached_property
+    def _listed(self) -> dict[int | None, ListedCase]:
+        return {}
+
+    def _list(self, patient: int | None) -> ListedCase:
         parts, label = self._parts_by_case.get(patient, []), case_label(self.snapshot, patient)
         hidden = Hidden.among(self._whole, [*parts, *self._in_the_way(patient, parts)], self.reader)
         if hidden.everything:

@@ -107,6 +107,7 @@ def _findings_of(run: Run, targets: Iterable[Target], now: Snapshot) -> Counter[
     return Counter(
         finding
         for target in targets
+        if not run.took_part(target)
         for finding in run.findings(target, grades_of(target, now).has_tumor)
     )
 

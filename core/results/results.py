@@ -141,9 +141,11 @@ class Results:
         """What an earlier model says of the same measurements. With None, nothing is scored."""
 
         def scored(row: Row) -> Row:
-            if run:
-                return row_of(row.target, self.snapshot, run.opinion_of(row.target), run.model)
-            return row_of(row.target, self.snapshot, None, None) if row.opinion else row
+            opinion = run.opinion_of(row.target) if run else None
+            if opinion is row.opinion:
+                return row
+            found = flags(row.grades, opinion, run.model if run else None)
+            return Row(row.target, row.patient, row.slide, row.grades, opinion, found, row.id_order)
 
         rows = {key: scored(row) for key, row in self.rows.items()}
         maps, removed_maps = (

@@ -32,7 +32,6 @@ from gui.widgets import (
     row,
     scrolling,
     set_role,
-    tooltip,
 )
 
 _SAVE_AFTER_MS = 3_000
@@ -187,7 +186,6 @@ class CasePanel(QWidget):
     def _show_status(self, case: Case) -> None:
         status = Status.of(case)
         self.status.setText(status.in_words)
-        self.status.setToolTip(tooltip(status.in_words, *status.changes(case)))
         set_role(self.status, "caution" if status.stage == Stage.CHANGED else "faint")
         can_sign = self._can_change and bool(case.measurements) and not case.why_unsignable
         self.sign.setText("Amend…" if status.signatures else "Sign…")

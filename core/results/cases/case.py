@@ -154,18 +154,23 @@ class Case:
             _among(results.removed_maps, map_keys),
         )
 
-    def _scored_by(self, run: Run) -> "Case":
-        own = replace(
-            self.results,
+    def _in_place_of(self, results: Results) -> Results:
+        """Return the results with this case's model, rows and maps for their own."""
+        return replace(
+            results,
+            run=self.run,
             rows={row.key: row for row in self.rows},
             maps={result.key: result for result in self.maps},
             removed_maps={result.key: result for result in self.removed_maps},
         )
+
+    def _scored_by(self, run: Run) -> "Case":
+        own = self._in_place_of(self.results)
         parts = list({part.id: part for part in self.measurements}.values())
         scored = Case.as_scored(own.as_scored_by(run), self.patient, parts)
         return replace(scored, results=self.results)
 
-    @property
+    @cached_property
     def _scored_ids(self) -> set[MeasurementId]:
         targets = {row.target.id for row in (*self.rows, *self.withdrawn) if row.opinion}
         return targets | {m.record.id for m in (*self.maps, *self.removed_maps) if m.scored}
@@ -309,7 +314,7 @@ class Case:
     def own_results(self) -> Results:
         """The results of this case's measurements alone."""
         own = self.results.only({part.id for part in self.measurements})
-        return own.as_scored_by(self.run) if self.present else own
+        return self._in_place_of(own) if self.present else own
 
     @cached_property
     def cautions(self) -> list[str]:

@@ -20,7 +20,7 @@ def _target_facts(row: Row) -> list[object]:
     return [
         [details.label, details.specimen, details.margin, details.tissue, details.on_photo],
         row.target.spectrum.digest if row.target.spectrum else None,
-        astuple(row.position) if row.position else None,
+        list(vars(row.position).values()) if row.position else None,
         [row.p_tumor, row.opinion.call] if row.opinion else None,
         [sorted(state.blind.items()), state.reference, state.final, state.excluded],
     ]
