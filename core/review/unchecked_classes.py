@@ -46,5 +46,5 @@ def caution(annotations: list[Annotation]) -> str:
         doubts.append("did not tell LCIS from DCIS")
     return (
         f"The margins may be wrong: an earlier version {', and '.join(doubts)}. Check the class "
-        f"of {count(len(drawings), 'annotation')} on the Cases page."
+        f"of {count(len(drawings), 'annotation')} on the patient's case."
     )

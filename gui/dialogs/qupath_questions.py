@@ -138,7 +138,7 @@ def check_case(parent: QWidget, session: Session, case: Case) -> None:
 
     intro = (
         "Say what these annotations are. If a line stands for both DCIS and LCIS, first change the "
-        "LCIS on the slide, or import the QuPath file again. A change supersedes a signed report."
+        "LCIS on the slide, or import the QuPath file again. A signed report then needs amending."
     )
     counted = {f"{title} ({len(alike[title]):,})": box for title, box in boxes.items()}
     _scrolling(counted, area := QScrollArea(), 2 * _MOST_ROWS)

@@ -19,7 +19,11 @@ from gui.session import Session
 def sign_case(parent: QWidget, session: Session, case: Case) -> None:
     """Ask, and sign. A case that was signed before is amended."""
     raman, under_it = answer.at_a_glance(case, with_regions=False)
-    said = ["\n".join([f"{case.label}: {raman}.", *under_it]), *case.cautions, answer.still_open(case)]
+    said = [
+        "\n".join([f"{case.label}: {raman}.", *under_it]),
+        *case.cautions,
+        answer.still_open(case),
+    ]
     if case.signatures:
         reason = _ask_why(parent, session, case, said)
     else:

@@ -75,3 +75,7 @@ def test_a_saved_case_is_still_signed_and_its_map_still_scored(saved, cli):
         case = Case.of(read_results(study), 1)
         assert Status.of(case).is_current and as_signed(study, case).startswith(b"%PDF")
         assert case.comment == "Simulated" and case.ink and study.photo(1)
+    cli("score", saved / "trial.study", "--model", saved / "model.json")
+    with Study(saved / "trial.study") as study:
+        case = Case.of(read_results(study), 1)
+        assert case.present and Status.of(case).is_current
