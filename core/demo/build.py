@@ -10,9 +10,14 @@ import numpy as np
 
 from core.actions import readers
 from core.actions.contaminants import add_contaminant
+from core.actions.disclosing import disclose
+from core.actions.locking import lock_model
+from core.actions.patient_details import set_patient_details
 from core.actions.settings import change_settings
-from core.demo import cases
+from core.actions.signing import sign
+from core.demo.cases import add_mapped_case
 from core.demo.cohort import READER, SECOND_READER, Subject, add_subject
+from core.demo.margins import Lumpectomy, accept_outlines, add_probed, state_margins
 from core.demo.outlines import Outlines
 from core.demo.section import TissueSection
 from core.demo.spectra import Patient
@@ -23,16 +28,34 @@ from core.models.contaminants import Contaminant
 from core.models.fitting import in_parallel
 from core.models.settings import Settings
 from core.progress import Progress, silent, stage
+from core.report.pdf.signed import report_to_sign
+from core.results.cases.case import Case
+from core.results.reading import read_results
+from core.scoring.scoring import score_new_maps, score_new_targets
 from core.scoring.training import train_study
 from core.study import backups
 from core.study.database import replacing_study
+from core.study.margin_records import PatientDetails
 from core.study.place import Place
 from core.study.records import StudySettings
 from core.study.store import Study
 
 _SEED = 2021
 _ON_SLIDES = (31, 31, 31, 31, 30)
-_WITHOUT_SLIDES = (17, 16, 16)
+_FINISHED = 3
+"""Of the other training patients, one waits for a consensus and one for grades."""
+_VALIDATION = (
+    Lumpectomy(),
+    Lumpectomy({"medial": 0, "inferior": 1.5}, shaved="medial"),
+    Lumpectomy({"anterior": 1.2}, bloody="superior", blotted="lateral"),
+    None,
+    Lumpectomy({"superior": 0, "posterior": 0}, unprobed="posterior"),
+    Lumpectomy({"lateral": 0.2}),
+    Lumpectomy({"inferior": 0, "lateral": 0}),
+    Lumpectomy({"medial": 0, "posterior": 0}),
+)
+"""None stands for the case with a slide and a map. The last waits for its margins' histology."""
+_SIGNED = 2
 _TUMOR_NEAR_INK = -0.3
 
 
@@ -42,7 +65,7 @@ class _SimulatedSlide:
     section: TissueSection
     outlines: Outlines
     subject: Subject | None
-    """None for the finished case."""
+    """None for the case with a map."""
 
 
 def _draw_slide(index: int, folder: Path, textures: Textures) -> _SimulatedSlide:
@@ -57,41 +80,90 @@ def _draw_slide(index: int, folder: Path, textures: Textures) -> _SimulatedSlide
     return _SimulatedSlide(path, section, outlines, subject)
 
 
-def _add_patients(study: Study, drawn: list[_SimulatedSlide]) -> tuple[int, int]:
-    """Add every patient, and return the keys of the finished case and of the new one."""
+def _add_training_patients(study: Study, drawn: list[_SimulatedSlide]) -> list[int]:
+    keys, first = [], 1
+    for slide in drawn:
+        assert slide.subject
+        keys.append(add_subject(study, slide.subject, first, slide.path, slide.outlines))
+        first += len(slide.subject.spots)
+    return keys
+
+
+def _add_validation_patients(study: Study, drawn: list[_SimulatedSlide]) -> list[int]:
+    rng, keys, mapped = np.random.default_rng(_SEED), [], drawn[-1]
+    for index, truth in enumerate(_VALIDATION):
+        label = f"Sim {len(_ON_SLIDES) + index + 1}"
+        if truth is None:
+            key = add_mapped_case(study, label, mapped.section, mapped.outlines, mapped.path, rng)
+        else:
+            key = add_probed(study, label, truth, drawn[index % len(drawn)].outlines, rng)
+        keys.append(key)
+    return keys
+
+
+def _state_histology(study: Study, training: list[int], validation: list[int]) -> None:
+    """Have the second reader state the margins of every patient but the last."""
+    rng, results = np.random.default_rng(_SEED), read_results(study)
+    truths = dict.fromkeys(training) | dict(zip(validation[:-1], _VALIDATION, strict=False))
+    with study.edit(SECOND_READER):
+        for patient, truth in truths.items():
+            if truth:
+                state_margins(study, patient, truth, rng)
+            else:
+                accept_outlines(study, Case.of(results, patient))
+
+
+def _describe(study: Study, patients: list[int]) -> None:
     rng = np.random.default_rng(_SEED)
-    subjects = [slide.subject for slide in drawn if slide.subject]
-    slides = [(slide.path, slide.outlines) for slide in drawn if slide.subject]
-    pool = [spot for subject in subjects for spot in subject.spots]
-    for size in _WITHOUT_SLIDES:
-        spots = [pool[n] for n in rng.permutation(len(pool))[:size]]
-        subjects.append(Subject.draw(_SEED, len(subjects), spots))
-    first = 1
-    for index, subject in enumerate(subjects):
-        add_subject(study, subject, first, slides[index] if index < len(slides) else None)
-        first += len(subject.spots)
-    last, label = drawn[-1], f"Sim {len(subjects) + 1}"
-    finished = cases.add_finished_case(study, label, last.section, last.outlines, last.path, rng)
-    return finished, cases.add_new_case(study, f"Sim {len(subjects) + 2}", drawn[0].outlines, rng)
+    for patient in patients:
+        details = PatientDetails(
+            operation="lumpectomy",
+            side=rng.choice(["left", "right"]).item(),
+            diagnosis="invasive carcinoma",
+            neoadjuvant="yes" if rng.random() < 0.25 else "no",
+            age_group=str(rng.integers(45, 80)),
+        )
+        set_patient_details(study, READER, patient, details)
+
+
+def _open_and_sign(study: Study, reader: int, opened: list[int], signed: list[int]) -> None:
+    """Disclose these patients' results to the reader, so that they show without a question."""
+    theirs = [each.id for each in study.snapshot.measurements() if each.patient in opened]
+    disclose(study, reader, theirs, "the patient's case")
+    results = read_results(study)
+    for patient in signed:
+        case = Case.of(results, patient)
+        report = report_to_sign(study, case, reader, "A4")
+        sign(study, reader, case, report.pdf, report.utc)
 
 
 def _fill(study: Study, slides: Path, progress: Progress) -> None:
     progress(0, "Drawing simulated tissue")
     textures = Textures.draw(_SEED)
     tasks = [partial(_draw_slide, n, slides, textures) for n in range(len(_ON_SLIDES) + 1)]
-    drawn = in_parallel(tasks, stage(progress, 0.15, 0.6), "Drawing simulated slides")
+    drawn = in_parallel(tasks, stage(progress, 0.15, 0.55), "Drawing simulated slides")
     reader = readers.sign_in(study, READER)
     readers.sign_in(study, SECOND_READER)
     with study.edit(reader):
         change_settings(study, reader, StudySettings(simulated=True))
         ink_rng = np.random.default_rng(_SEED)
         add_contaminant(study, reader, Contaminant("Blue ink", Patient.draw(ink_rng).ink(ink_rng)))
-        finished, new = _add_patients(study, drawn)
-    readers.remember_place(study, reader, Place(page="review", cases=finished, limited_review=True))
-    # Both kinds of labels, so that the Models page has two models to compare.
-    train_study(study, READER, Settings(labels="kmeans"), progress=stage(progress, 0.6, 0.75))
-    train_study(study, READER, Settings(), splits=20, progress=stage(progress, 0.75, 1))
-    cases.open_cases(study, (finished, new))
+        training = _add_training_patients(study, drawn[:-1])
+    # Both kinds of labels, so that the Model page has two models to compare.
+    train_study(study, READER, Settings(labels="kmeans"), progress=stage(progress, 0.55, 0.65))
+    train_study(study, READER, Settings(), splits=20, progress=stage(progress, 0.65, 0.8))
+    lock_model(study, reader)
+
+    progress(0.8, "Measuring simulated patients")
+    with study.edit(reader):
+        validation = _add_validation_patients(study, drawn)
+        _describe(study, [*training, *validation])
+    _state_histology(study, training, validation)
+    score_new_targets(study, reader)
+    score_new_maps(study, reader, stage(progress, 0.85, 0.9))
+    progress(0.9, "Signing simulated cases")
+    _open_and_sign(study, reader, [*training[:_FINISHED], *validation[:-1]], validation[:_SIGNED])
+    readers.remember_place(study, reader, Place(page="patients", limited_review=True))
 
 
 def ensure_demo(path: Path, progress: Progress = silent) -> None:

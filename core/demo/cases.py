@@ -1,13 +1,10 @@
-"""Two simulated cases: one finished, with slide and map, and one that has only just been probed."""
+"""A simulated case that has everything: probed margins, a graded slide, outlines and a map."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import shapely
 
 from core.actions import annotations, grading, maps, patients, specimens, targets
-from core.actions.disclosing import disclose, map_ids
 from core.arrays import FloatArray
 from core.demo import sketch
 from core.demo.cohort import READER, add_slide
@@ -17,7 +14,6 @@ from core.demo.spectra import LASER_NM, SHIFT_CM, Patient
 from core.demo.spots import PROBED_UM, spots_at_margins
 from core.maps.alignment import Landmark
 from core.maps.measured import MeasuredMap
-from core.results.reading import read_results
 from core.spectra.readers.base import scan_of
 from core.study.records import MeasurementDetails, Position, TargetDetails
 from core.study.store import Study
@@ -28,20 +24,6 @@ _MM_TO_PX = 1000 * np.array([[np.cos(_TURN), np.sin(_TURN)], [-np.sin(_TURN), np
 _MIDDLE_PX = np.array([WIDTH_PX, HEIGHT_PX]) / 2
 _SLIP_PX = 30
 """By how much a click on a landmark misses it."""
-_PROBED = {
-    # Where on the sketch, as a slide's pixels; then the shares of fat and of tumor cells.
-    "anterior": ((5100, 4000), 0.8, 0),
-    "superior": ((5600, 1200), 0.6, 0),
-    "medial": ((1300, 3600), 0, 0.7),
-    "inferior": ((4600, 6500), 0.4, 0),
-    "lateral": ((8900, 4100), 0.9, 0),
-    "posterior": ((3800, 3900), 0, 0.6),
-}
-
-
-def _add_sketch(study: Study, patient: int, outlines: Outlines) -> None:
-    edge_px = shapely.get_coordinates(outlines.tissue.exterior)
-    specimens.set_photo(study, READER, patient, sketch.sketch(edge_px, outlines.ink_px))
 
 
 def _on_slide_px(points_mm: FloatArray) -> FloatArray:
@@ -71,7 +53,7 @@ def _landmarks(rng: np.random.Generator) -> list[Landmark]:
     return [Landmark((x, y), (u, v)) for x, y, u, v in np.hstack([map_mm, clicked_px]).tolist()]
 
 
-def add_finished_case(
+def add_mapped_case(
     study: Study,
     label: str,
     section: TissueSection,
@@ -81,7 +63,7 @@ def add_finished_case(
 ) -> int:
     person, patient = Patient.draw(rng), patients.add_patient(study, READER, label)
     slide = add_slide(study, patient, path)
-    _add_sketch(study, patient, outlines)
+    specimens.set_photo(study, READER, patient, sketch.sketch_of(outlines))
     for number, spot in enumerate(spots_at_margins(section, outlines), 1):
         on_photo = sketch.place_of(spot.x_px, spot.y_px)
         details = TargetDetails(f"M{number}", patient, margin=spot.margin, tissue=spot.tissue)
@@ -96,22 +78,3 @@ def add_finished_case(
     key = maps.add_map(study, READER, MeasurementDetails("simulated-1", patient), measured)
     maps.align_map(study, READER, key, slide, _landmarks(rng))
     return patient
-
-
-def add_new_case(study: Study, label: str, shape: Outlines, rng: np.random.Generator) -> int:
-    """Add a patient with a spectrum on each margin and no slide yet, and return the key."""
-    person, patient = Patient.draw(rng), patients.add_patient(study, READER, label)
-    _add_sketch(study, patient, shape)
-    for number, (margin, (at_px, fat, tumor)) in enumerate(_PROBED.items(), 1):
-        key = targets.add_target(study, READER, TargetDetails(f"M{number}", patient, margin=margin))
-        targets.set_spectrum(study, READER, key, person.spectrum(rng, fat, tumor))
-        on_photo = sketch.place_of(*at_px, from_behind=margin == "posterior")
-        specimens.place_on_photo(study, READER, key, on_photo)
-    return patient
-
-
-def open_cases(study: Study, patient_keys: Sequence[int]) -> None:
-    """Disclose these patients' results to the reader, so that they show without a question."""
-    results = read_results(study)
-    targets = [row.target.id for row in results.rows.values() if row.target.patient in patient_keys]
-    disclose(study, READER, [*targets, *map_ids(results.maps)], "the Cases page")

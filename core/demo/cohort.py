@@ -15,8 +15,9 @@ from core.study.records import Position, TargetDetails
 from core.study.store import Study
 
 READER, SECOND_READER = "Demo reader", "Simulated second reader"
-_LEFT_TO_GRADE = 4
-_READ_TWICE = (0, 1)
+_LEFT_TO_GRADE = {4: 12}
+_READ_TWICE = (3, 4)
+"""Both by the patient's index. The patients before these are finished."""
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,10 @@ class Mishaps:
     @classmethod
     def draw(cls, rng: np.random.Generator, index: int, spots: list[Spot]) -> "Mishaps":
         order = rng.permutation(len(spots)).tolist()
-        pure = [n for n in order[_LEFT_TO_GRADE:] if spots[n].quintile in (0, 100)]
+        left = _LEFT_TO_GRADE.get(index, 0)
+        pure = [n for n in order[left:] if spots[n].quintile in (0, 100)]
         return cls(
-            ungraded=order[:_LEFT_TO_GRADE],
+            ungraded=order[:left],
             mismatched=pure[0] if index in (0, 1, 3) else None,
             inked=pure[1] if index % 2 == 0 else None,
             bloody=pure[1] if index in (1, 3) else None,
@@ -98,22 +100,17 @@ def _grade_target(study: Study, subject: Subject, number: int, key: int, second:
         grading.import_grade(study, READER, key, seen, second)
 
 
-def add_subject(
-    study: Study, subject: Subject, first: int, slide: tuple[Path, Outlines] | None
-) -> None:
-    """Add a patient with slide, targets and grades. The targets are numbered from `first`."""
+def add_subject(study: Study, subject: Subject, first: int, path: Path, outlines: Outlines) -> int:
+    """Add a patient with slide, grades, and targets numbered from `first`. Return the key."""
     patient = patients.add_patient(study, READER, f"Sim {subject.index + 1}")
     second = readers.sign_in(study, SECOND_READER)
-    on = add_slide(study, patient, slide[0]) if slide else None
+    slide = add_slide(study, patient, path)
     for number, spot in enumerate(subject.spots):
         key = _add_target(study, subject, number, f"T{first + number:03}", patient)
-        if on is not None:
-            targets.move(study, READER, {key: Position(on, spot.x_px, spot.y_px)})
-            if number not in subject.mishaps.ungraded:
-                _grade_target(study, subject, number, key, second)
-    if slide and on is not None:
-        # The other reader's, so that they stay hidden until the slide's last field is graded.
-        drawn = [
-            annotations.Imported(drawing, reader=SECOND_READER) for drawing in slide[1].drawings()
-        ]
-        annotations.take_in(study, READER, on, drawn, stated_blind=False)
+        targets.move(study, READER, {key: Position(slide, spot.x_px, spot.y_px)})
+        if number not in subject.mishaps.ungraded:
+            _grade_target(study, subject, number, key, second)
+    # The other reader's, so that they stay hidden until the slide's last field is graded.
+    drawn = [annotations.Imported(drawing, reader=SECOND_READER) for drawing in outlines.drawings()]
+    annotations.take_in(study, READER, slide, drawn, stated_blind=False)
+    return patient

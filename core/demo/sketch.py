@@ -1,13 +1,14 @@
 """A sketch of a simulated specimen, from the front and from behind."""
 
 import io
-from collections.abc import Mapping
 
 import numpy as np
+import shapely
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFont
 
 from core.arrays import FloatArray
+from core.demo.outlines import Outlines
 from core.demo.section import HEIGHT_PX, INKS, WIDTH_PX
 
 _SIZE = np.array([1200, 800])
@@ -37,13 +38,14 @@ def place_of(x_px: float, y_px: float, from_behind: bool = False) -> tuple[float
     return across, down
 
 
-def sketch(edge_px: FloatArray, ink_px: Mapping[str, FloatArray]) -> bytes:
+def sketch_of(outlines: Outlines) -> bytes:
     """Draw the specimen from the front and from behind, and return it as a JPEG."""
+    edge_px = shapely.get_coordinates(outlines.tissue.exterior)
     image = Image.new("RGB", tuple(_SIZE.tolist()), "white")
     draw, font = ImageDraw.Draw(image), ImageFont.load_default(32)
     for from_behind in (False, True):
         draw.polygon(_in_view(edge_px, from_behind).ravel().tolist(), (247, 226, 176))
-        for margin, line in ink_px.items():
+        for margin, line in outlines.ink_px.items():
             points = _in_view(line, from_behind).ravel().tolist()
             draw.line(points, INKS[margin], 5 if from_behind else 10, "curve")
     for margin, at in _LABELS.items():

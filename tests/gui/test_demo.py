@@ -2,12 +2,16 @@ import numpy as np
 from pypdf import PdfReader
 from PyQt6.QtWidgets import QLabel
 
+from core.demo.cohort import SECOND_READER
 from core.report.exhibits.base import ExhibitInputs
 from core.report.exhibits.catalog import offered
+from core.report.headline import headline
 from core.report.pdf.document import write_report
 from core.report.pdf.options import ReportOptions
 from core.report.style import new_figure
 from core.results import evaluation
+from core.results.margins import counted_margins
+from core.results.progress import progress_by_patient
 from core.results.runs import all_runs
 from core.review.calls import Call
 from core.review.field_picture import field_picture
@@ -15,23 +19,21 @@ from core.slides.identity import open_slide
 from tests.acts import viewers
 
 
-def test_the_demo_opens_in_a_limited_review_and_has_everything(user, tmp_path):
+def test_the_demo_has_a_validation_to_show_and_work_of_every_kind_to_do(user, tmp_path):
     user.choose("Open the simulated demo")
     session, results = user.session, user.results
     counts = results.counts
-    assert (counts.targets, counts.patients, counts.slides, counts.flags["no-call"]) == (
-        217,
-        10,
-        6,
-        7,  # one failed acquisition, four inked spots and two bloody ones
-    )
-    assert "simulated" in user.window.windowTitle() and user.window.view.page_name == "review"
-    assert (
-        len(session.view.disclosed_rows) + len(session.view.hidden().for_consensus) == 148
-        and user.page.current.waiting
-        and len(user.page.list.rows) > 10
-    )
-    assert sum(bool(row.slide) and not row.grades.own for row in results.rows.values()) == 20
+    assert (counts.targets, counts.patients, counts.slides) == (248, 13, 6)
+    assert "simulated" in user.window.windowTitle() and user.window.view.page_name == "patients"
+    check_validation(results)
+    steps = {line.listed.label: line.next_step for line in progress_by_patient(session.view)}
+    assert steps["Sim 6"] is steps["Sim 7"] is None and steps["Sim 1"].words.startswith("Review")
+    assert [steps[label].words for label in ("Sim 5", "Sim 8", "Sim 13")] == [
+        "Grade 12 fields",
+        "Sign",
+        "Enter the margins",
+    ]
+    assert session.view.hidden().for_consensus
     assert 0.85 < evaluation.accuracy(results.table).auc.value < 1
 
     slides, purple = {key: open_slide(s) for key, s in results.snapshot.slides.items()}, {}
@@ -64,16 +66,32 @@ def test_the_demo_opens_in_a_limited_review_and_has_everything(user, tmp_path):
     check_cases(user)
 
 
+def check_validation(results):
+    snapshot = results.snapshot
+    assert snapshot.lock and headline(results).title.startswith("Validation")
+    assert len(snapshot.signatures) == 2 and len(snapshot.patient_details) == 13
+    margins = [m for m in counted_margins(results) if m.patient not in snapshot.lock.patients]
+    assert {margin.call for margin in margins} == {*Call, None}
+    stated = [margin.histology for margin in margins if margin.histology.own]
+    assert {each.reference.histology.value for each in stated} == {"positive", "close", "negative"}
+    assert {snapshot.readers[key] for each in stated for key in each.own} == {SECOND_READER}
+    assert [margin.specimen for margin in margins if margin.replaces] == ["medial shave"]
+    (repeated,) = [margin for margin in margins if any(margin.repeat_of.values())]
+    assert repeated.call is Call.NO_TUMOR
+
+
 def check_tissue_types(results):
     calls = {}
     for row in results.rows.values():
         if row.target.details.tissue and row.p_tumor is not None:
             calls.setdefault(row.target.details.tissue, []).append(row.opinion.call)
-    assert set(calls) == {"fat", "stroma", "invasive"}  # and no call under ink
+    assert set(calls) >= {"fat", "stroma", "invasive"}
     assert np.mean(calls["invasive"]) > 0.8 and np.mean(calls["fat"]) < 0.2
 
 
 def check_dirty_spots(user):
+    user.press("Ctrl+2")
+    user.settle()
     user.press("G")
     dirty = [row for row in user.page.list.rows if row.opinion and row.opinion.misfit]
     assert {row.opinion.misfit.contaminant for row in dirty} == {"Blood", "Blue ink"}
@@ -85,7 +103,6 @@ def check_dirty_spots(user):
 
 
 def check_cases(user):
-    assert user.session.view.hidden().for_consensus
     user.open_case("Sim 9")
     user.settle()
     finished = user.page.current.case
@@ -95,7 +112,5 @@ def check_cases(user):
     assert user.session.reader in viewers(scored.record)
     calls = scored.scores.p_tumor > 0.5
     assert calls[scored.labels == 1].mean() > 0.9 and calls[scored.labels == 0].mean() < 0.1
-    user.open_case("Sim 10")
-    new = user.page.current.case
-    assert not new.slides and user.page.panel.isVisible()
-    assert {row.target.details.margin for row in new.called(Call.TUMOR)} == {"medial", "posterior"}
+    user.open_case("Sim 13")
+    assert user.page.current.case is None and user.page.panel.isVisible()
