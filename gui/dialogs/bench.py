@@ -133,7 +133,6 @@ class BenchDialog(QDialog):
 
     def _run(self) -> None:
         self._afterwards, self.job = None, Job(self._watch)
-        self.watcher.looked_s = time.monotonic()
         self.job.finished.connect(self._ended)
         self.job.start()
         self._timer.start(250)
@@ -174,6 +173,7 @@ class BenchDialog(QDialog):
             self.watcher = self._ask_for_next(self, self.watcher)
         except Exception as error:  # the same patient goes on
             report_error(error)
+            self.watcher.resume()
             self._run()
         else:
             self.begin()

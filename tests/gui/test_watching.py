@@ -66,20 +66,24 @@ def test_the_margins_fill_in_by_key_click_and_name(user, trained_path, folder):
 
 
 def test_the_next_patient_is_one_step_and_gets_nothing_of_the_last(user, trained_path, folder):
-    def between(form):
-        (folder / "between.txt").write_bytes(text_of(FAT, 3))
-        type_patient("N2")(form)
+    def meanwhile(name, patient):
+        def save_and_type(form):
+            (folder / f"{name}.txt").write_bytes(text_of(FAT, len(name)))
+            type_patient(patient)(form)
+
+        return save_and_type
 
     def measure(dialog):
         bench = AtTheBench(dialog, folder)
         bench.press("5")
         bench.save("a.txt", text_of(TUMOR, 1))
-        user.expect(PatientForm, type_patient("P1"))
+        user.expect(PatientForm, meanwhile("given up", "P1"))
         user.expect_message("P1 is in the study already", "Cancel")
         bench.press("N")
         wait_until(lambda: not user.expected and bench.is_measuring)
+        wait_until(lambda: dialog.last.text() == "Last file: Not imported")
         assert bench.save("b.txt", text_of(FAT, 2)).startswith("Last spot, medial")
-        user.expect(PatientForm, between)
+        user.expect(PatientForm, meanwhile("between", "N2"))
         bench.press("N")
         wait_until(lambda: dialog.patient.text() == "Patient N2")
         assert set(bench.tiles.values()) == {"Not probed"}

@@ -97,6 +97,10 @@ class Watcher:
         """Make `run` return, once it has dealt with the files that have begun."""
         self._is_finishing = True
 
+    def resume(self) -> None:
+        """Get ready to `run` again. What was saved since `finish` may be another patient's."""
+        self._ownership.since_s = self.looked_s = self._clock()
+
     def hand_over(self) -> Handover:
         """Call it as the folder is listed for the next patient."""
         return Handover(self._clock(), self._drive)

@@ -9,18 +9,18 @@ from core.study.snapshot import Snapshot
 from core.words import listing
 
 _WAS_THERE = "It was in the folder before, and may be another patient's."
-_CAME_LATE = "It was saved before this patient was begun, and may be the last patient's."
+_CAME_LATE = "It was saved while patients were changed, or before, and may be another's."
 
 
 class Ownership:
     """Each method gives its reason for doubt, or "" if there is none."""
 
-    def __init__(self, start: WatchSetup, changed_patient_s: float | None) -> None:
-        """`changed_patient_s` is when this watch took over from another patient's."""
+    def __init__(self, start: WatchSetup, since_s: float | None) -> None:
         self._folder = start.folder
         self._options = start.intake.options
         self._left = start.left_files
-        self._changed_patient_s = changed_patient_s
+        self.since_s = since_s
+        """Until then, somebody else may have been on the bench."""
 
     def doubt_of_file(
         self, name: str, kind: FileKind, arrival: Arrival, content: bytes, snapshot: Snapshot
@@ -35,7 +35,7 @@ class Ownership:
         )
         if is_left or self._left.has_stamp(arrival.stamp):
             return _WAS_THERE
-        since_s, begun = self._changed_patient_s, arrival.begun
+        since_s, begun = self.since_s, arrival.begun
         is_late = since_s is not None and begun is not None and begun.from_s < since_s
         return _CAME_LATE if is_late else ""
 

@@ -192,7 +192,7 @@ def test_finishing_completes_a_begun_file_and_the_next_patient_gets_no_late_one(
     assert second.start.left == ["after.txt"] and second.watcher.aims.current.place == NOWHERE
     second.wait(3)
     second.save("late.txt", text_of(TUMOR, 4), ago_s=6)
-    assert "may be the last patient's" in second.wait().detail
+    assert "may be another's" in second.wait().detail
     assert second.write("b.txt", text_of(FAT, 5)).target == "b"
     assert list(second.targets("N2")) == ["b"] and second.probed == [
         "No margin: No tumor signal (1 spot)"
@@ -205,6 +205,12 @@ def test_a_margin_with_results_that_the_reader_has_not_seen_is_not_called_free_o
     import_found(bench.study, "CD", found, Options(patient="N1"))
     bench.write("med_2.txt", text_of(FAT, 2))
     assert bench.watcher.board.tiles[4].words == "Earlier results hidden"
+
+
+def test_margins_are_told_without_a_patient_too(trained, folder):
+    bench = Operator(trained, folder, "")
+    bench.write("med_1.txt", text_of(TUMOR, 1))
+    assert bench.probed == ["Medial: Tumor signal (1 of 1 spot)"]
 
 
 def test_another_laser_is_not_told_to_measure_again(trained, folder):
