@@ -43,12 +43,6 @@ class Operator(Bench):
 
 
 @pytest.fixture
-def folder(tmp_path):
-    (tmp_path / "exports").mkdir()
-    return tmp_path / "exports"
-
-
-@pytest.fixture
 def bench(trained, folder):
     return Operator(trained, folder)
 

@@ -75,12 +75,6 @@ class Bench:
 
 
 @pytest.fixture
-def folder(tmp_path):
-    (tmp_path / "exports").mkdir()
-    return tmp_path / "exports"
-
-
-@pytest.fixture
 def bench(trained, folder):
     return Bench(trained, folder)
 
