@@ -4,7 +4,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from PyInstaller.utils.hooks import collect_dynamic_libs, collect_submodules
+from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs, collect_submodules
 
 HERE = Path(SPECPATH)
 ROOT = HERE.parent
@@ -16,6 +16,7 @@ analysis = Analysis(
     datas=[
         *((str(ROOT / "resources" / f"*.{kind}"), "resources") for kind in ("csv", "qss", "svg")),
         (str(ROOT / "resources" / "fonts"), "resources/fonts"),
+        *collect_data_files("qtawesome", includes=["fonts/remixicon*"]),
     ],
     binaries=[
         library

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -12,13 +12,20 @@ from core.models.model import Model
 from core.report import colors
 from core.report.exhibits.accuracy import NONE_COUNTED
 from core.report.exhibits.base import keys
-from core.report.headline import Figures, Headline, headline, notes_without_headline
+from core.report.headline import (
+    Figures,
+    Headline,
+    headline,
+    leading_population,
+    notes_without_headline,
+)
 from core.report.spectrum_plot import shading_in_words
 from core.report.style import short
 from core.report.summary import model_in_words
 from core.results import evaluation
 from core.results.columns import Fate
 from core.results.evaluation import Fields
+from core.results.margin_accuracy import Tally
 from core.results.results import Results
 from core.review.flags import Flag, can_occur
 from core.spectra.bands import assignment_near
@@ -30,7 +37,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Failure:
-    """One kind of spot to look at again."""
+    """One kind of margin or spot to look at again."""
 
     words: str
     detail: str
@@ -56,22 +63,28 @@ class ModelAnswer:
         found = headline(results)
         if found:
             answer, basis = _in_a_line(found.figures[0]), f"{found.title}."
-        elif model.verdict == "calls":
-            answer, basis = "Its accuracy in this study is not known yet", NONE_COUNTED
-        else:
+        elif model.verdict != "calls":
             answer, basis = "This model gives no calls", ""
+        elif results.left_out:
+            answer, basis = "Its accuracy is hidden while you are blind", ""
+        else:
+            answer, basis = "Its accuracy in this study is not known yet", NONE_COUNTED
+        if results.left_out:
+            shown = f"{len(results.rows):,} of {len(results.rows) + results.left_out:,}"
+            basis = f"{basis} Only the targets that you have been shown count here: {shown}."
+        about = _about_figures(found) if found else []
         notes = found.notes if found else notes_without_headline(results)
         if results.stop:
             answer = "This model's calls are stopped"
         return cls(
             answer,
-            basis,
+            basis.strip(),
             [*results.warnings, *(found.cautions if found else ())],
             found.figures if found else (),
-            _about_figures(found) if found else "Not measured.",
+            "\n\n".join(about),
             _failures(results, model),
             _bands_in_words(model),
-            [model_in_words(results), *notes, *results.remarks],
+            [model_in_words(results), *(n for n in notes if n not in about), *results.remarks],
         )
 
 
@@ -82,9 +95,9 @@ def _in_a_line(figures: Figures) -> str:
     return f"{figures.unit}: {known}"
 
 
-def _about_figures(found: Headline) -> str:
+def _about_figures(found: Headline) -> list[str]:
     counts = " ".join(f"{each.counts}." for each in found.figures)
-    return "\n\n".join([f"{counts} The bars are 95% intervals.", *found.remarks[:1]])
+    return [f"{counts} The bars are 95% intervals.", *found.remarks[:1]]
 
 
 def _percent(share: float) -> str:
@@ -99,31 +112,47 @@ def _commonest_tissue(spots: DataFrame) -> str:
     return f"{tissues.iloc[0]:,} in {short(str(tissues.index[0]), 30)}"
 
 
-def _of(size: int, what: str, *parts: str) -> str:
-    among = "; ".join(filter(None, parts))
-    return f"Of {count(size, 'spot')} {what}{f'; {among}' if among else ''}."
+def _of(whole: str, remark: str) -> str:
+    return f"Of {whole}; {remark}." if remark else f"Of {whole}."
+
+
+def _wrong_margins(tally: Tally) -> Iterator[Failure]:
+    for is_positive, singular, plural, among in (
+        (True, "missed positive margin", "", "positive margin"),
+        (False, "margin with a false alarm", "margins with a false alarm", "other margin"),
+    ):
+        judged = [each for each in tally.judged if each.is_positive == is_positive]
+        wrong = [margin for each in judged if not each.is_right for margin in each.margins]
+        unknown = tally.indeterminate(is_positive)
+        detail = _of(count(len(judged), among), f"{unknown:,} indeterminate" if unknown else "")
+        if judged:
+            targets = [row.key for margin in wrong for row in margin.rows]
+            yield Failure(count(len(wrong), singular, plural), detail, targets)
 
 
 def _failures(results: Results, model: Model) -> list[Failure]:
-    table, found = results.counted, []
+    """List them for the same patients as the answer: the validation's, once there is one."""
+    population = leading_population(results)
+    table, found = population.spots, list(_wrong_margins(population.margins.by_margin()))
     counted = evaluation.called(table, Fields.ANY_TUMOR)
     tumor, healthy = counted[counted["tumor"]], counted[~counted["tumor"]]
     if len(tumor):
         missed = tumor[tumor["wrong"]]
         mixed = int(missed["reference"].isin((25, 50, 75)).sum())
         partly = f"{mixed:,} in fields that are only partly tumor" if mixed else ""
-        detail = _of(len(tumor), "with tumor", partly or _commonest_tissue(missed))
-        found.append(Failure(count(len(missed), "missed tumor"), detail, keys(missed)))
+        detail = _of(f"{len(tumor):,} with tumor", partly or _commonest_tissue(missed))
+        found.append(Failure(f"{count(len(missed), 'spot')} of missed tumor", detail, keys(missed)))
     if len(healthy):
         alarms = healthy[healthy["wrong"]]
-        detail = _of(len(healthy), "without tumor", _commonest_tissue(alarms))
-        found.append(Failure(count(len(alarms), "false alarm"), detail, keys(alarms)))
+        detail = _of(f"{len(healthy):,} without tumor", _commonest_tissue(alarms))
+        words = f"{count(len(alarms), 'spot')} with a false alarm"
+        found.append(Failure(words, detail, keys(alarms)))
     if refused := keys(table[table["fate"] == Fate.NO_CALL]):
         with_tumor = len(evaluation.no_calls_by_class(table)["tumor"])
         detail = f"{with_tumor:,} of them with tumor." if with_tumor else ""
         found.append(Failure(count(len(refused), "indeterminate spot"), detail, refused))
-    if can_occur(Flag.DISAGREEMENT, model) and results.rows:
-        split = [key for key, row in results.rows.items() if Flag.DISAGREEMENT in row.flags]
+    if can_occur(Flag.DISAGREEMENT, model) and len(table):
+        split = keys(table[table["flags"].str.contains(Flag.DISAGREEMENT)])
         words = f"{count(len(split), 'spot')} where the networks disagree (V_ER)"
         found.append(Failure(words, "", split))
     return found

@@ -18,6 +18,11 @@ from core.scoring.training import classes_of
 from core.study.store import Study
 from core.words import count, listing
 
+_NO_PATIENTS = (
+    "A model is tested on one patient at a time, and these targets have no patient. Give each its "
+    "patient."
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Readiness:
@@ -62,10 +67,12 @@ class Readiness:
         try:
             if settings.labels == "grades" and not self._maps(settings).size:
                 check_classes(self.classes)
-            if settings.validation == "patient":
+            if settings.validation == "spectrum":
+                validation.check_leave_one_out(taught)
+            elif patients.size:
                 validation.by_patient(patients, np.ones(len(patients), bool), settings.seed)
             else:
-                validation.check_leave_one_out(taught)
+                return _NO_PATIENTS
         except UserError as error:
             return str(error).removesuffix(validation.OTHER_OPTION).strip()
         return ""

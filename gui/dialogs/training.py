@@ -72,7 +72,7 @@ class TrainingDialog(FormDialog):
         self.plan = label(role="heading", wrap=True)
         self.by_spectrum = button(
             "Hold out one spectrum at a time instead (optimistic)",
-            lambda: select(self.validation, "spectrum"),
+            self._hold_out_spectra,
             "link",
         )
         self._make_fields()
@@ -155,6 +155,10 @@ class TrainingDialog(FormDialog):
         tabs.addTab(_tab(technical), "Bands and networks")
         tabs.setCornerWidget(button("Back to the defaults", lambda: self._fill(Settings()), "link"))
         return tabs
+
+    def _hold_out_spectra(self) -> None:
+        select(self.validation, "spectrum")
+        self.train.setFocus()
 
     def _say_plan(self) -> None:
         """Follow the two choices that decide whether the study has enough to train on."""

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any
 
-from PyQt6.QtCore import QModelIndex, Qt, pyqtSignal
+from PyQt6.QtCore import QModelIndex, QRect, Qt, pyqtSignal
 from PyQt6.QtGui import QResizeEvent
 from PyQt6.QtWidgets import QAbstractItemView, QStackedWidget
 
@@ -18,6 +18,7 @@ _MOST_WRAPPED_ROWS = 300
 _NARROWEST_PX = 140
 _SCROLL_BAR_PX = 24
 _GAP_PX = 12
+_CELL_PADDING_PX, _ROW_PADDING_PX = 18, 14
 _MOST_ROOMY_COLUMNS = 6
 
 
@@ -101,7 +102,18 @@ class ExhibitView(QStackedWidget):
         table.titles.setStretchLastSection(True)
         if table.cells.size <= _MOST_WRAPPED_ROWS:
             for row in range(table.cells.size):
-                table.setRowHeight(row, table.sizeHintForRow(row) + 13)
+                table.setRowHeight(row, self._text_height(row) + _ROW_PADDING_PX)
+
+    def _text_height(self, row: int) -> int:
+        """Measure a row's wrapped text. Qt's own hint overlooks the style sheet's padding."""
+        table, heights = self.table, []
+        for column in range(len(table.cells.header)):
+            text = str(table.cells.cell_at(row, column, Role.DisplayRole) or "")
+            room = QRect(0, 0, table.columnWidth(column) - _CELL_PADDING_PX, 0)
+            heights.append(
+                table.fontMetrics().boundingRect(room, Qt.TextFlag.TextWordWrap, text).height()
+            )
+        return max(heights)
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         super().resizeEvent(event)

@@ -37,7 +37,8 @@ from gui.widgets import (
 
 _MOST_CAUTIONS = 2
 """The others are in the status bar, or in the small print."""
-_MOST_FAILURES = 4
+_MOST_FAILURES = 6
+_NOTHING_YET = "Nothing to show yet."
 _INTERVAL_PX, _SCALE_PX = 40, 36
 
 
@@ -57,7 +58,7 @@ class _FailureLine(QWidget):
         super().__init__()
         self._targets: list[int] = []
         self.link = button("", lambda: self.picked.emit(self._targets), "link")
-        self.link.setToolTip("Open these in Review")
+        self.link.setToolTip("Open their targets in Review")
         self.none, self.detail = label(), label(role="small", wrap=True)
         self.setLayout(column(row(self.link, self.none, STRETCH), self.detail, spacing=0))
 
@@ -103,7 +104,7 @@ class ModelOverview(QWidget):
         self.failures = [_FailureLine() for _ in range(_MOST_FAILURES)]
         for line in self.failures:
             line.picked.connect(self.wants_targets)
-        self.no_failures = label("Nothing to tell until there are calls.", "small", wrap=True)
+        self.no_failures = label(_NOTHING_YET, "small", wrap=True)
         self.spectrum, self.bands = SpectrumCanvas(), label(role="small", wrap=True)
         self.spectrum.setMaximumHeight(340)
         cards = (
@@ -155,7 +156,7 @@ class ModelOverview(QWidget):
         self.cautions.setText("\n".join(f"⚠ {c}" for c in found.cautions[:_MOST_CAUTIONS]))
         self.cautions.setVisible(bool(found.cautions))
         self._show_figures(found.figures)
-        self.counts.setText(found.about_figures)
+        self.counts.setText(found.about_figures or _NOTHING_YET)
         self._show_failures(found.failures)
         self.no_failures.setVisible(not found.failures)
         self.bands.setText(found.bands)

@@ -5,7 +5,7 @@
 from collections.abc import Callable
 
 from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
-from PyQt6.QtGui import QColor, QPaintEvent
+from PyQt6.QtGui import QColor, QPaintEvent, QPalette
 from PyQt6.QtWidgets import QApplication
 
 from core.report.darkening import recolor
@@ -31,6 +31,7 @@ class PlotCanvas(FigureCanvasQTAgg):
         if was_dark or self.is_dark:
             recolor(self.figure.findobj(), self.is_dark)
         self.figure.set_facecolor(self._ground.name())
+        self.setPalette(QPalette(self._ground))  # at 150%, the figure can be a pixel short
         super().draw()
 
     def paintEvent(self, event: QPaintEvent | None) -> None:

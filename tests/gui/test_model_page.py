@@ -8,6 +8,7 @@ from core.study.store import Study
 from gui.dialogs.form import FormDialog
 from gui.widgets import Banner
 from tests.gui.driver import click_button
+from tests.probing import Probing
 from tests.simulated import build_study
 
 
@@ -38,7 +39,7 @@ def test_the_answer_comes_first_and_its_mistakes_lead_to_review(user, trained_pa
     assert not page.views.isVisible() and not page.findChildren(Banner)
 
     link = page.overview.failures[0].link
-    assert 1 in missed and link.text().startswith(f"{len(missed)} missed tumor")
+    assert 1 in missed and link.text().startswith(f"{len(missed)} spot")
     QTest.mouseClick(link, Qt.MouseButton.LeftButton)
     user.settle()
     assert user.window.view.page_name == "review"
@@ -100,3 +101,34 @@ def test_before_any_model_the_page_says_what_training_will_do(user, tmp_path):
     user.settle()
     user.settle()
     assert page.overview.isVisible() and page.overview.answer.text().startswith("Per spot")
+
+
+def test_a_blind_reader_gets_no_figure_from_targets_that_are_hidden(user, trained_path):
+    user.open(trained_path, "CD")
+    user.press("0")
+    user.expect_message("still to grade", "Only targets I have graded")
+    user.press("Ctrl+3")
+    user.settle()
+    overview = user.page.overview
+    assert "count here: 1 of 48" in overview.basis.text()
+    assert "of 1 others" in overview.counts.text() and "sensitivity" not in overview.answer.text()
+
+
+def test_with_histology_the_margins_lead_the_answer_and_the_failures(user, trained_path):
+    with Study(trained_path) as study:
+        patient = Probing(study)
+        probed = {"medial": "tumor", "lateral": "fat", "superior": "noise", "inferior": "fat"}
+        spots = {margin: patient.probe(margin, kind) for margin, kind in probed.items()}
+        for margin in probed:
+            patient.state(margin, "negative" if margin == "inferior" else "positive")
+    user.open(trained_path, "Operator")
+    user.expect_message("still to grade", "Show everything")
+    user.press("Ctrl+3")
+    user.settle()
+    overview = user.page.overview
+    assert overview.answer.text() == "Per margin: sensitivity 33% and specificity 100%"
+    missed, alarms = overview.failures[:2]
+    assert missed.detail.text() == "Of 3 positive margins; 1 indeterminate."
+    assert alarms.none.isVisible() and alarms.none.text() == "0 margins with a false alarm"
+    click_button(overview, "2 missed positive margins")
+    assert {row.key for row in user.page.list.rows} == {spots["lateral"], spots["superior"]}
