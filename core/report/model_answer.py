@@ -62,7 +62,8 @@ class ModelAnswer:
     def of(cls, results: Results, model: Model) -> ModelAnswer:
         found = headline(results)
         if found:
-            answer, basis = _in_a_line(found.figures[0]), f"{found.title}."
+            first = found.figures[0]
+            answer, basis = _in_a_line(first), f"{found.title}: {first.counts}."
         elif model.verdict != "calls":
             answer, basis = "This model gives no calls", ""
         elif results.left_out:
@@ -96,8 +97,8 @@ def _in_a_line(figures: Figures) -> str:
 
 
 def _about_figures(found: Headline) -> list[str]:
-    counts = " ".join(f"{each.counts}." for each in found.figures)
-    return [f"{counts} The bars are 95% intervals.", *found.remarks[:1]]
+    counts = [f"{each.counts}." for each in found.figures[1:]]
+    return [" ".join([*counts, "The bars are 95% intervals."]), *found.remarks[:1]]
 
 
 def _percent(share: float) -> str:

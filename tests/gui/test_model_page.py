@@ -111,7 +111,7 @@ def test_a_blind_reader_gets_no_figure_from_targets_that_are_hidden(user, traine
     user.settle()
     overview = user.page.overview
     assert "count here: 1 of 48" in overview.basis.text()
-    assert "of 1 others" in overview.counts.text() and "sensitivity" not in overview.answer.text()
+    assert "of 1 others" in overview.basis.text() and "sensitivity" not in overview.answer.text()
 
 
 def test_with_histology_the_margins_lead_the_answer_and_the_failures(user, trained_path):
