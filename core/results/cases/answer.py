@@ -128,7 +128,8 @@ def stated(case: Case) -> str:
         rest = f"the other {len(negative)}" if said else f"all {count(len(negative), 'margin')}"
         said.append(f"{_titles(negative) if unstated or len(negative) == 1 else rest} negative")
     if said and unstated:
-        said.append(f"{_titles(unstated)} not stated")
+        is_short = len(unstated) <= _MOST_IN_A_HEADLINE
+        said.append(f"{_titles(unstated) if is_short else len(unstated)} not stated")
     return f"Histology: {'; '.join(said)}." if said else ""
 
 
