@@ -15,20 +15,19 @@ from gui.jobs import wait_for
 from gui.messages import ask
 from gui.session import Session
 
+_WIDTH_PX = 620
+
 
 def sign_case(parent: QWidget, session: Session, case: Case) -> None:
     """Ask, and sign. A case that was signed before is amended."""
     raman, under_it = answer.at_a_glance(case, with_regions=False)
-    said = [
-        "\n".join([f"{case.label}: {raman}.", *under_it]),
-        *case.cautions,
-        answer.still_open(case),
-    ]
+    first, cautions = f"{case.label}: {raman}.", [*case.cautions, answer.still_open(case)]
     if case.signatures:
-        reason = _ask_why(parent, session, case, said)
+        reason = _ask_why(parent, session, case, [first, *cautions])
     else:
         kept = "The study keeps the signed PDF for good, and the case keeps this model."
-        said = [f"Sign this report as {session.reader_name}?", *said, kept]
+        question = f"Sign this report as {session.reader_name}?"
+        said = [question, "\n".join([first, *under_it]), *cautions, kept]
         ask(parent, "\n\n".join(filter(None, said)), "Sign")
         reason = ""
     making = partial(report_to_sign, session.study, case, session.reader, usual_paper())
@@ -51,7 +50,7 @@ def _ask_why(parent: QWidget, session: Session, case: Case, said: list[str]) -> 
         {"What changed": changes, "Why": why},
         lambda: signing.checked_reason(case, why.text()),
     )
-    form.setMinimumWidth(620)
+    form.resize(_WIDTH_PX, form.heightForWidth(_WIDTH_PX))
     if accept := form.buttons.button(QDialogButtonBox.StandardButton.Ok):
         accept.setText("Sign")
     why.setFocus()

@@ -124,7 +124,9 @@ class CasePanel(QWidget):
         self._show_margins(case, is_blind=False)
         raman, said = answer.at_a_glance(case, has_regions)
         stated = answer.stated(case)
-        first_line = stated or ("" if self.table.isHidden() else "No margin's histology is stated yet.")
+        first_line = stated or (
+            "" if self.table.isHidden() else "No margin's histology is stated yet."
+        )
         self._say(raman, first_line, [words for words in said if words != stated])
         offers = [("Check the classes…", self._check_classes)] if case.unchecked else []
         self.caution.say(
@@ -158,7 +160,9 @@ class CasePanel(QWidget):
         self.patient.setText(case.label)
         self.about.setText(" · ".join(answer.about(case)))
         can_state = self._can_change and case.patient is not None
-        is_wanted = (case.lines and case.snapshot.margins.is_in_use) or case.ink or not case.measurements
+        is_wanted = (
+            (case.lines and case.snapshot.margins.is_in_use) or case.ink or not case.measurements
+        )
         lines = case.listed(can_state and (self._lists_every_face or bool(is_wanted)))
         self.table.show_lines(lines, is_blind, can_state)
         self.table.setVisible(bool(lines))
