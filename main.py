@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from core import __version__
-from core.commands import erasing, importing, instrument, modeling, reporting
+from core.commands import erasing, importing, instrument, modeling, packets, reporting
 from core.commands.shared import PATH, progress_bar, study_argument
 from core.errors import UserError
 from core.wildcards import expanded
@@ -46,6 +46,7 @@ def start_window(path: Path | None = None, demo: bool = False) -> None:
     commands=[
         *(importing.import_, importing.watch),
         *(modeling.train, modeling.score, modeling.lock, modeling.unlock),
+        *(packets.packet, packets.readers),
         *(reporting.summary, reporting.export_, reporting.report),
         *(erasing.erase, instrument.calibrate_, instrument.inspect_),
     ],

@@ -16,10 +16,11 @@ from core.home import demo_path
 from core.progress import Progress
 from core.results.reader_view import ReaderView
 from core.study.faults import DamagedStudy
+from core.study.packet_records import peek
 from core.study.records import NO_READER
 from core.study.store import Study
 from gui import jobs, preferences
-from gui.dialogs.reader import ask_reader
+from gui.dialogs.reader import ask_reader, confirm_packets_reader
 from gui.dialogs.shortcuts import ShortcutSheet
 from gui.keys import AnyKeyboard
 from gui.messages import StudyWindow, ask, ask_file, ask_where_to_save, run_dialog, tell
@@ -31,6 +32,7 @@ from gui.theme import THEMES, apply_theme, icon
 from gui.widgets import action, dropped_paths
 
 if TYPE_CHECKING:
+    from gui.packet_view import PacketView
     from gui.study_view import StudyView
 
 _ABOUT = (
@@ -43,6 +45,8 @@ class MainWindow(StudyWindow):
     def __init__(self) -> None:
         super().__init__()
         self.view: StudyView | None = None
+        self.packet_view: PacketView | None = None
+        """Stands in place of `view` while the open study is a packet."""
         self.setWindowIcon(icon())
         self.setAcceptDrops(True)
         AnyKeyboard(self)
@@ -119,29 +123,44 @@ class MainWindow(StudyWindow):
         self.open_study(path, as_demo=True)
 
     def open_study(self, path: Path, as_demo: bool = False) -> None:
-        if self.view and self.view.session.study.path == path.resolve():
+        if (shown := self.view or self.packet_view) and shown.session.study.path == path.resolve():
             self.close_study()
         study, unsigned = jobs.wait_for(self, "Opening the study", partial(_read, path))
         try:
             if as_demo and not unsigned.simulated:
                 raise UserError(f"{path} is a real study. Give the demo another name.")
-            readers = unsigned.snapshot.readers
-            reader = min(readers) if as_demo else ask_reader(self, study, unsigned)
+            readers, packet = unsigned.snapshot.readers, unsigned.snapshot.packet
+            if packet:
+                confirm_packets_reader(self, study.path, readers[packet.reader])
+                reader = packet.reader
+            else:
+                reader = min(readers) if as_demo else ask_reader(self, study, unsigned)
             self.close_study()
             session = Session(study, reader, unsigned)
         except BaseException:
             study.close()
             raise
-        from gui.study_view import StudyView
-
-        self.view = StudyView(session)
-        self.view.page_changed.connect(self._build_menus)
-        self._stack.addWidget(self.view)
-        self._stack.setCurrentWidget(self.view)
+        view = self._view_for(session)
+        view.page_changed.connect(self._build_menus)
+        self._stack.addWidget(view)
+        self._stack.setCurrentWidget(view)
         mark = " (simulated data)" if unsigned.simulated else ""
         self.setWindowTitle(f"{path.stem.replace('[*]', '')}{mark} – Raman Review")
         preferences.note_opened(study.path)
-        self.view.start()
+        view.start()
+
+    def _view_for(self, session: Session) -> "StudyView | PacketView":
+        if session.snapshot.packet:
+            from gui.packet_view import PacketView
+
+            self.packet_view = PacketView(session)
+            closing = self.packet_view.wants_closing
+            closing.connect(self.close_study, Qt.ConnectionType.QueuedConnection)
+            return self.packet_view
+        from gui.study_view import StudyView
+
+        self.view = StudyView(session)
+        return self.view
 
     def _recover(self, error: DamagedStudy) -> None:
         if self._is_recovering or error.backup is None:
@@ -154,9 +173,10 @@ class MainWindow(StudyWindow):
         self.open_study(error.path)
 
     def close_study(self) -> None:
-        if view := self.view:
-            view.confirm_leaving()
-            if view.modeling.job:
+        if view := self.view or self.packet_view:
+            if self.view:
+                self.view.confirm_leaving()
+            if self.view and self.view.modeling.job:
                 ask(
                     self,
                     "A model is still being worked on. Stop that, and close the study?",
@@ -165,7 +185,7 @@ class MainWindow(StudyWindow):
             jobs.stop_all()
             view.drop_pages()
             view.session.close()
-            self.view = None
+            self.view = self.packet_view = None
             self._stack.removeWidget(view)
             view.deleteLater()
             self._show_welcome()
@@ -190,9 +210,16 @@ class MainWindow(StudyWindow):
         paths = dropped_paths(event.mimeData()) if event else []
         # Later, because the program that the files came from waits until this returns.
         if paths and paths[0].suffix == ".study":
-            QTimer.singleShot(0, partial(self.open_study, paths[0]))
+            QTimer.singleShot(0, partial(self._take_studies, paths))
         elif paths and self.view:
             QTimer.singleShot(0, partial(self.view.commands.import_files, paths))
+
+    def _take_studies(self, paths: list[Path]) -> None:
+        """Open a study that was dropped. Packets that are dropped on a study are merged."""
+        if self.view and any(map(peek, paths)):
+            self.view.commands.merge_packets(paths)
+        else:
+            self.open_study(paths[0])
 
     # Menus
 
@@ -200,11 +227,13 @@ class MainWindow(StudyWindow):
         """Return each menu's groups of commands."""
         view = self.view
         if view is None:
-            return {
-                "&Study": [self._opening, [self._quit]],
+            leaving = [self._close, self._quit] if self.packet_view else [self._quit]
+            plain: dict[str, list[Sequence[QAction]]] = {
+                "&Study": [self._opening, leaving],
                 "&View": [self._themes],
                 "&Help": [self._help],
             }
+            return self.packet_view.menus(plain) if self.packet_view else plain
         commands, model = view.commands, view.modeling
         menus: dict[str, list[Sequence[QAction]]] = {
             "&Study": [
@@ -212,7 +241,7 @@ class MainWindow(StudyWindow):
                 [commands.importing, commands.specimens, commands.restore],
                 [commands.settings, commands.contaminants],
                 [view.watch, view.simulate],
-                [view.switch_reader],
+                [view.switch_reader, *commands.of_readers],
                 [commands.report, commands.export, commands.back_up],
                 [self._close, self._quit],
             ],

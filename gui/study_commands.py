@@ -16,7 +16,7 @@ from gui.dialogs.gallery import GalleryDialog
 from gui.dialogs.margins import MarginsDialog
 from gui.dialogs.restore import restore
 from gui.jobs import wait_for
-from gui.messages import ask_where_to_save, run_dialog
+from gui.messages import ask_file, ask_where_to_save, run_dialog
 from gui.pages.blind_page import BlindPage
 from gui.pages.cases import CasePage
 from gui.pages.target_page import TargetPage
@@ -45,6 +45,10 @@ class StudyCommands(QObject):
         self.report = add("PDF report…", "Ctrl+P", self._report)
         self.export = add("Export results…", "Ctrl+E", self._export)
         self.back_up = add("Back up study…", "", self._back_up)
+        self.planned_readers = add("Planned readers…", "", self._plan_readers)
+        self.make_packet = add("Make a packet…", "", self._make_packet)
+        self.merge_packet = add("Merge a packet…", "", self._ask_for_packet)
+        self.of_readers = [self.planned_readers, self.make_packet, self.merge_packet]
         self.gallery = add("Gallery of fields…", "Ctrl+G", self._gallery)
         self.of_target = [
             add("Target details…", "F2", self._edit_target),
@@ -57,7 +61,7 @@ class StudyCommands(QObject):
             ),
         ]
         changes = self.importing, self.settings, self.contaminants, self.restore
-        for changing in (*changes, *self.of_target):
+        for changing in (*changes, *self.of_target, *self.of_readers):
             changing.setEnabled(not session.study.read_only)
 
     def _page(self) -> TargetPage | None:
@@ -83,11 +87,33 @@ class StudyCommands(QObject):
 
         self._session.study.require_writable()
         dialog = ImportDialog(self._view, self._session, paths)
-        if run_dialog(dialog):
+        is_imported = run_dialog(dialog)
+        if dialog.packets:
+            self.merge_packets(dialog.packets)
+        elif is_imported:
             self._session.tiles.try_again()
             self.said.emit(dialog.outcome)
             self.imported.emit()
             self.targets_changed.emit()
+
+    def merge_packets(self, paths: Sequence[Path]) -> None:
+        from gui.dialogs.packets import merge_packets
+
+        if done := merge_packets(self._view, self._session, paths):
+            self.said.emit(f"{done} View > Consensus takes up any differences.")
+
+    def _ask_for_packet(self) -> None:
+        self.merge_packets([ask_file(self._view, "Merge a packet", "Packets (*.study)")])
+
+    def _make_packet(self) -> None:
+        from gui.dialogs.packets import make_packet
+
+        make_packet(self._view, self._session)
+
+    def _plan_readers(self) -> None:
+        from gui.dialogs.packets import edit_planned_readers
+
+        edit_planned_readers(self._view, self._session)
 
     def _restore(self) -> None:
         restore(self._view, self._session)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from PyQt6.QtWidgets import QWidget
 
 from core.actions.disclosing import disclose, disclose_grades
+from core.blinding.waiting import waiting_in_words
 from core.errors import Cancelled, UserError
 from core.results.hidden import Hidden
 from core.results.map_results import map_title
@@ -16,14 +17,25 @@ from gui.messages import ask
 from gui.session import Session
 
 _FINISHED_ONLY = "Only targets I have graded"
+_READY_ONLY = "Only what is ready"
 _CONSENSUS = "Consensus first"
 _EVERYTHING = "Show everything"
 
 
-def _unblind(session: Session, measurements: Collection[MeasurementId], occasion: str) -> None:
+def _unblind(
+    session: Session,
+    measurements: Collection[MeasurementId],
+    occasion: str,
+    without_waiting: bool = False,
+) -> None:
     if measurements:
-        session.do(disclose, measurements, occasion)
+        session.do(disclose, measurements, occasion, without_waiting)
         session.passed_no_return.emit()
+
+
+def _unblind_everything(session: Session, hidden: Hidden, occasion: str) -> None:
+    """Call it only once the reader has agreed to the whole cost."""
+    _unblind(session, hidden.everything, occasion, without_waiting=hidden.has_a_cost)
 
 
 def _unblind_finished(session: Session, hidden: Hidden, occasion: str) -> None:
@@ -41,6 +53,12 @@ def _unblind_finished(session: Session, hidden: Hidden, occasion: str) -> None:
 def _cost(session: Session, hidden: Hidden, occasion: str) -> str:
     """Say what the reader would lose by seeing all that is hidden."""
     snapshot, said = session.snapshot, []
+    if unread := session.view.waiting(hidden.everything):
+        said.append(
+            f"{waiting_in_words(snapshot, unread)} Once anybody has seen a result, later grades "
+            "no longer change its reference. If you do not wait, that is logged, and the study's "
+            "report says so."
+        )
     if hidden.to_grade:
         obstacles = [obstacle(snapshot.targets[which.key], snapshot) for which in hidden.to_grade]
         later = obstacles.count(Obstacle.NO_SLIDE)
@@ -90,6 +108,8 @@ def _ask_to_show_all(
     A consensus that would be spoiled is offered first.
     """
     everything = _EVERYTHING if lesser or not (hidden.maps or is_part) else "Show the results"
+    if hidden.awaited:
+        everything = "Show without waiting"
     answers = [lesser, _CONSENSUS if hidden.for_consensus else "", everything]
     answers = [answer for answer in answers if answer]
     safe = 0 if len(answers) > 1 else None
@@ -116,7 +136,7 @@ def show_all(
         )
     if hidden.has_a_cost:
         _ask_to_show_all(parent, session, hidden, occasion, is_part=is_part)
-    _unblind(session, hidden.everything, occasion)
+    _unblind_everything(session, hidden, occasion)
 
 
 def show_every_case(parent: QWidget, session: Session, occasion: str) -> None:
@@ -140,12 +160,12 @@ def before_review(
     """Unblind for Review. A reader with targets to grade chooses once whether to see those."""
     view, is_read_only = session.view, session.study.read_only
     hidden = replace(view.hidden(), maps=maps or [])
-    has_work_left = bool(hidden.to_grade or hidden.for_margins)
+    has_work_left = bool(hidden.to_grade or hidden.for_margins or hidden.for_readers)
     if (has_work_left or maps) and not (session.place.limited_review or is_read_only):
         others = "Only what I have finished" if hidden.for_margins else "Leave out those maps"
-        lesser = _FINISHED_ONLY if hidden.to_grade else others
+        lesser = _READY_ONLY if hidden.awaited else _FINISHED_ONLY if hidden.to_grade else others
         if _ask_to_show_all(parent, session, hidden, occasion, lesser):
-            _unblind(session, hidden.everything, occasion)
+            _unblind_everything(session, hidden, occasion)
             return
         session.place.limited_review = has_work_left
     elif not is_read_only and (at_stake := view.maps_at_stake(hidden.finished)):
@@ -181,9 +201,8 @@ def before_writing_results(parent: QWidget, session: Session, occasion: str) -> 
     hidden = view.hidden()
     at_stake = (result.record.id for result in view.maps_at_stake(hidden.finished))
     hidden = replace(hidden, maps=sorted({*view.maps_with_hidden_results, *at_stake}))
-    if hidden.has_a_cost and _ask_to_show_all(
-        parent, session, hidden, occasion, "Only what I have finished"
-    ):
-        _unblind(session, hidden.everything, occasion)
+    lesser = _READY_ONLY if hidden.awaited else "Only what I have finished"
+    if hidden.has_a_cost and _ask_to_show_all(parent, session, hidden, occasion, lesser):
+        _unblind_everything(session, hidden, occasion)
     else:
         _unblind_finished(session, hidden, occasion)

@@ -13,6 +13,8 @@ from core.blinding.disclosures import (
     with_those_given_away,
 )
 from core.blinding.visibility import needs_disclosure
+from core.blinding.waiting import waiting_among, waiting_in_words
+from core.errors import UserError
 from core.study.edit import Edit
 from core.study.records import Disclosure, MapRecord, Measurement, MeasurementId, Shown
 from core.study.snapshot import Snapshot
@@ -22,15 +24,26 @@ _SEEN_BEFORE = "having seen it before"
 
 
 def disclose(
-    study: Study, reader: int | str, measurements: Iterable[MeasurementId], occasion: str
+    study: Study,
+    reader: int | str,
+    measurements: Iterable[MeasurementId],
+    occasion: str,
+    without_waiting: bool = False,
 ) -> None:
-    """Record that the reader sees all there is of these. Call it before anything is shown."""
+    """Record that the reader sees all there is of these. Call it before anything is shown.
+
+    Results that wait for planned readers are refused, unless the reader has decided otherwise.
+    """
     with study.edit(reader) as edit:
         now = edit.snapshot()
         chosen: dict[Shown, dict[MeasurementId, Measurement]] = {shown: {} for shown in Shown}
         for measurement in map(now.measurement, measurements):
             told = with_those_given_away(now, measurement)
             chosen[all_there_is(now, measurement)] |= {m.id: m for m in told}
+        if waiting := waiting_among(now, chosen[Shown.RESULTS].values()):
+            if not without_waiting:
+                raise UserError(waiting_in_words(now, waiting))
+            edit.add_waiver(waiting, occasion)
         for shown, own in chosen.items():
             fresh = [which for which, m in own.items() if needs_disclosure(m, edit.reader, shown)]
             _add(edit, fresh, edit.reader, shown, occasion)

@@ -25,6 +25,8 @@ class NewStatement:
     finding: MarginFinding | None
     """None takes the reader's statement back."""
     reader: int
+    utc: str = ""
+    """When it was made, if not now."""
 
 
 def _checked_names(edit: Edit, patient: int | None, specimen: str, margin: str) -> tuple[str, str]:
@@ -50,7 +52,7 @@ def state_histology(
         site = Site.of(patient, *_checked_names(edit, patient, specimen, margin))
         if histology_of(edit.snapshot(), site).own.get(edit.reader) != finding:
             new = NewStatement(patient, specimen, margin, finding, edit.reader)
-            _store(edit, [new], is_imported=edit.reader_is_unknown)
+            store_statements(edit, [new], is_imported=edit.reader_is_unknown)
 
 
 def import_histology(
@@ -58,15 +60,16 @@ def import_histology(
 ) -> None:
     """Store statements that were made outside the window."""
     with study.edit(importer) as edit:
-        if stated := _store(edit, given, is_imported=True, stated_blind=stated_blind):
+        stored = store_statements(edit, given, is_imported=True, stated_blind=stated_blind)
+        if stated := list(stored.values()).count(Blindness.STATED):
             edit.log("stated that imported histology was given blind", count(stated, "margin"))
 
 
-def _store(
+def store_statements(
     edit: Edit, given: Iterable[NewStatement], is_imported: bool, stated_blind: bool = False
-) -> int:
-    """Store the statements, and return how many are blind only by the importer's word."""
-    snapshot, stored, stated = edit.snapshot(), {}, 0
+) -> dict[int, Blindness]:
+    """Store the statements, and return how each counts, by its seq."""
+    snapshot, stored, blindness_by_seq = edit.snapshot(), {}, {}
     for new in given:
         names = _checked_names(edit, new.patient, new.specimen, new.margin)
         site = Site.of(new.patient, *names)
@@ -74,10 +77,11 @@ def _store(
             check_finding(new.finding)
         may_know = is_imported and results_may_be_known_on(snapshot, site)
         how = blindness(not is_blind_for(snapshot, new.reader, site), may_know, stated_blind)
-        stored[edit.add_statement(new.patient, *names, new.finding, how, new.reader)] = site
-        stated += how == Blindness.STATED
+        with edit.acting_as(new.reader, new.utc):
+            seq = edit.add_statement(new.patient, *names, new.finding, how, new.reader)
+        stored[seq], blindness_by_seq[seq] = site, how
     _note_late_references(edit, stored)
-    return stated
+    return blindness_by_seq
 
 
 def _note_late_references(edit: Edit, stored: dict[int, Site]) -> None:

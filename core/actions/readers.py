@@ -19,7 +19,7 @@ def people(snapshot: Snapshot) -> dict[int, str]:
     return {key: name for key, name in snapshot.readers.items() if name not in _RESERVED}
 
 
-def _checked_name(name: str) -> str:
+def checked_name(name: str) -> str:
     name = checked_label(name, "reader")
     if name.casefold() in _RESERVED:
         raise UserError(f'The name "{name}" is kept for commands. Give your own.')
@@ -34,7 +34,7 @@ def sign_in(study: Study, name: str) -> int:
     known = study.snapshot.reader_named(name)
     if known and (study.read_only or known in people(study.snapshot)):
         return known
-    with study.edit(_checked_name(name)) as edit:
+    with study.edit(checked_name(name)) as edit:
         return edit.reader
 
 
@@ -43,7 +43,7 @@ def name_of(study: Study, reader: int) -> str:
 
 
 def rename_reader(study: Study, reader: int | str, key: int, name: str) -> None:
-    name = _checked_name(name)
+    name = checked_name(name)
     with study.edit(reader) as edit:
         if key not in people(edit.before):
             raise UserError("Choose the reader to rename in the list.")

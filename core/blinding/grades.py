@@ -202,12 +202,16 @@ def _counted_acts(acts: Sequence[Grade | Move], target: Target) -> tuple[list[Gr
     """The blind acts that make the reference, and whether any came after a disclosure.
 
     A disclosure of results fixes the reference. A target that has none yet can still get one, and
-    whoever gives it, and nobody else, can correct it until the next disclosure.
+    whoever gives it, and nobody else, can correct it until the next disclosure. Nobody can who was
+    shown the results before the act was stored: only a packet's clock says that it came first.
     """
     disclosed_at = [made.seq for made in result_disclosures(target)]
     counted = [act for act in acts if not disclosed_at or act.stamp.seq < disclosed_at[0]]
     in_time, givers = len(counted), set[int]()
     for act in acts[in_time:]:
+        earlier = (made for made in result_disclosures(target) if made.seq < act.stamp.seq)
+        if any(made.reader == act.stamp.reader for made in earlier):
+            continue
         if not _result_of(counted, target).give_a_reference:
             givers = _actors(act)
         elif any(counted[-1].stamp.seq < seq < act.stamp.seq for seq in disclosed_at):

@@ -135,6 +135,11 @@ def is_blind_for(snapshot: Snapshot, reader: int, site: Site) -> bool:
     return not (site.patient and sites_by_patient(snapshot)[site.patient].has_seen(reader, site))
 
 
+def has_to_state(snapshot: Snapshot, reader: int, site: Site) -> bool:
+    """Return whether the reader has not stated the margin's histology, and still can blind."""
+    return reader not in histology_of(snapshot, site).own and is_blind_for(snapshot, reader, site)
+
+
 def results_may_be_known_on(snapshot: Snapshot, site: Site) -> bool:
     """Return whether a statement from a file may have been made with the margin's results known."""
 

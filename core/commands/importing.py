@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from core.commands.packets import merge_packets
 from core.commands.shared import (
     PATH,
     calibration_option,
@@ -122,7 +123,21 @@ def import_(
     scene: int | None,
     unnamed_points: bool,
 ) -> None:
-    """Import tables, spectra, slides, QuPath points and folders. Creates STUDY if need be."""
+    """Import tables, spectra, slides, QuPath points and folders. Creates STUDY if need be.
+
+    A packet's .study that has come back from its reader is merged.
+    """
+    from core.packets.returned import is_study_file
+
+    if any(map(is_study_file, files)):
+        if not all(map(is_study_file, files)):
+            raise click.UsageError("Import packets by themselves, and other files afterwards.")
+        if patient or reader or replace or graded_blind:
+            raise click.UsageError(
+                "A packet names its own reader and patients, and takes no options."
+            )
+        merge_packets(path, files)
+        return
     from core.importing.apply import import_files
     from core.importing.case_tables import CASE_ROLES
     from core.importing.columns import ROLES

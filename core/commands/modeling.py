@@ -13,10 +13,11 @@ if TYPE_CHECKING:
 
 
 def _print_totals(study: "Study") -> None:
+    from core.report.by_command import released
     from core.report.summary import summary_lines
     from core.results.reading import read_results
 
-    click.echo("\n".join(summary_lines(read_results(study), each_map=False)))
+    click.echo("\n".join(summary_lines(released(read_results(study)), each_map=False)))
 
 
 @click.command()

@@ -12,6 +12,7 @@ from core.commands.shared import (
     progress_bar,
     replace_option,
     study_argument,
+    without_waiting_option,
 )
 from core.errors import UserError
 
@@ -26,12 +27,13 @@ from core.errors import UserError
     metavar="POINTS",
     help="Say how many more positive margins a 95% interval this wide needs; 20 by default.",
 )
-def summary(path: Path, as_json: bool, width: int) -> None:
+@without_waiting_option
+def summary(path: Path, as_json: bool, width: int, without_waiting: bool) -> None:
     """Print counts, flags and accuracy."""
     from core.report.by_command import summarizing
     from core.report.summary import summary_data, summary_lines
 
-    with summarizing(path, partial(click.echo, err=True)) as results:
+    with summarizing(path, partial(click.echo, err=True), without_waiting) as results:
         text = json.dumps(summary_data(results, width), indent=2) if as_json else None
         click.echo(text or "\n".join(summary_lines(results, width=width)))
 
@@ -42,10 +44,13 @@ def summary(path: Path, as_json: bool, width: int) -> None:
 @click.option("--maps", is_flag=True, help="Write a row per point of every map instead, to .csv.")
 @click.option("--margins", is_flag=True, help="Write a row per margin instead, to .csv or .xlsx.")
 @replace_option
-def export_(path: Path, out: Path, maps: bool, margins: bool, replace: bool) -> None:
+@without_waiting_option
+def export_(
+    path: Path, out: Path, maps: bool, margins: bool, replace: bool, without_waiting: bool
+) -> None:
     """Write a row per target to .csv or .xlsx, or the fields to .geojson for QuPath."""
     from core.actions.recovery import open_study
-    from core.report.by_command import complete_results, exported, record_disclosure
+    from core.report.by_command import exported, record_disclosure, results_to_write
     from core.report.export import export, export_paths
     from core.report.map_export import export_maps
     from core.report.margin_export import export_margins, shown_by_margins
@@ -53,7 +58,7 @@ def export_(path: Path, out: Path, maps: bool, margins: bool, replace: bool) -> 
     if maps and margins:
         raise click.UsageError("Give only one of --maps and --margins.")
     with open_study(path) as study, progress_bar() as progress:
-        results = complete_results(study)
+        results = results_to_write(study, without_waiting)
         if maps:
             said = [*export_maps(study, results, out, progress, replace), f"Wrote {out}"]
             shown = [result.record for result in results.maps.values()]
@@ -90,6 +95,7 @@ def export_(path: Path, out: Path, maps: bool, margins: bool, replace: bool) -> 
     show_default=True,
 )
 @replace_option
+@without_waiting_option
 def report(
     path: Path,
     out: Path,
@@ -100,10 +106,17 @@ def report(
     coded: bool,
     paper: str,
     replace: bool,
+    without_waiting: bool,
 ) -> None:
     """Write a PDF report on the study, or on one patient's case."""
     from core.actions.recovery import open_study
-    from core.report.by_command import complete_results, record_disclosure, reported
+    from core.report.by_command import (
+        check_waiting,
+        complete_results,
+        record_disclosure,
+        reported,
+        results_to_write,
+    )
     from core.report.pdf.document import write_report
     from core.report.pdf.options import FULL, ReportOptions, patient_named
     from core.report.pdf.signed import write_as_signed
@@ -115,9 +128,14 @@ def report(
     if signed and (patient is None or full or coded):
         raise UserError("--signed needs --patient, and goes with neither --full nor --coded.")
     with open_study(path) as study, progress_bar() as progress:
-        results = complete_results(study)
+        is_whole_study = patient is None
+        results = (
+            results_to_write(study, without_waiting) if is_whole_study else complete_results(study)
+        )
         scope = None if patient is None else patient_named(results, patient)
         case = Case.of(results, scope.key) if scope else None
+        shown = reported(case, signed) if case else results.measurements()
+        check_waiting(study, shown, without_waiting)
         if case and signed:
             write_as_signed(study, case, out, replace, signed_version)
         else:
@@ -126,6 +144,5 @@ def report(
         said = results.warnings
         if case:
             said = [*case.cautions, Status.of(case).in_words, by_the_present_model(case)]
-        shown = reported(case, signed) if case else results.measurements()
         unrecorded = record_disclosure(study, shown, "a report")
     click.echo("\n".join([*filter(None, said), f"Wrote {out}", *unrecorded]))

@@ -26,6 +26,11 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON i
 replace_option = click.option(
     "--replace", is_flag=True, help="Overwrite OUT even if it is not as this study wrote it."
 )
+without_waiting_option = click.option(
+    "--without-waiting",
+    is_flag=True,
+    help="Include results that wait for planned readers. This is logged and reported.",
+)
 
 
 @contextmanager

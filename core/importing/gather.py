@@ -211,7 +211,8 @@ class _Gatherer:
         elif first_bytes(path).startswith(_DATABASE):
             raise UserError(
                 f"{path} is a study or another database, and cannot be imported. To see a study, "
-                "open it. To bring its spectra here, import the files that they came from."
+                "open it. To bring its spectra here, import the files that they came from. A "
+                "reader's packet is imported by itself."
             )
         elif chosen in (Role.SLIDE, Role.PHOTO) or (not chosen and is_slide(path)):
             use.role, use.choices = chosen or Role.SLIDE, (Role.SLIDE, Role.PHOTO, Role.SKIP)

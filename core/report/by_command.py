@@ -7,6 +7,7 @@ from pathlib import Path
 
 from core.actions.disclosing import disclose
 from core.actions.recovery import open_study
+from core.blinding.waiting import waiting_among, waiting_in_words
 from core.errors import UserError
 from core.results.cases.case import Case
 from core.results.reading import read_results
@@ -27,17 +28,57 @@ def complete_results(study: Study) -> Results:
     return read_results(study)
 
 
+def released(results: Results) -> Results:
+    """Return the results without those that wait for planned readers."""
+    waiting = waiting_among(results.snapshot, results.measurements())
+    if not waiting:
+        return results
+    kept = {each.id for each in results.measurements()} - waiting.keys()
+    return results.only(kept, f"{waiting_in_words(results.snapshot, waiting)} They are left out.")
+
+
+def results_to_write(study: Study, without_waiting: bool) -> Results:
+    """Return what a file on the whole study may hold. Refuse if that is nothing."""
+    results = complete_results(study)
+    ready = released(results)
+    if without_waiting or not ready.measurements():
+        check_waiting(study, results.measurements(), without_waiting)
+        return results
+    return ready
+
+
+def check_waiting(study: Study, wanted: Iterable[Measurement], without_waiting: bool) -> None:
+    """Refuse results that wait, unless it was decided otherwise and that can be recorded."""
+    if waiting := waiting_among(study.snapshot, wanted):
+        if not without_waiting:
+            raise UserError(
+                f"{waiting_in_words(study.snapshot, waiting)} To have them all the same, add "
+                "--without-waiting. That is logged, and the study's report says so."
+            )
+        study.require_writable()
+
+
 @contextmanager
-def summarizing(path: Path, warn: Callable[[str], object]) -> Iterator[Results]:
+def summarizing(
+    path: Path, warn: Callable[[str], object], without_waiting: bool = False
+) -> Iterator[Results]:
     """Yield the results to summarize. A summary has totals for targets, but each map's calls."""
     with Study(path, write=False) as study:
-        if not any(map(study.snapshot.is_scored, study.snapshot.maps.values())):
-            yield read_results(study)
+        if not (
+            without_waiting or any(map(study.snapshot.is_scored, study.snapshot.maps.values()))
+        ):
+            yield released(read_results(study))
             return
     with open_study(path) as study:
-        for problem in record_disclosure(study, study.snapshot.maps.values(), "a summary"):
+        snapshot = study.snapshot
+        waiting = waiting_among(snapshot, snapshot.measurements())
+        shown: list[Measurement] = [m for m in snapshot.maps.values() if m.id not in waiting]
+        if without_waiting and waiting:
+            study.require_writable()
+            shown += map(snapshot.measurement, waiting)
+        for problem in record_disclosure(study, shown, "a summary"):
             warn(problem)
-        yield read_results(study)
+        yield released(read_results(study))
 
 
 def reported(case: Case, as_signed: bool) -> list[Measurement]:
@@ -56,11 +97,14 @@ def exported(results: Results, path: Path) -> list[Measurement]:
 
 
 def record_disclosure(study: Study, shown: Iterable[Measurement], occasion: str) -> list[str]:
-    """Record that a command showed these results. Return a warning if that failed."""
+    """Record that a command showed these results. Return a warning if that failed.
+
+    Any of them that waited for planned readers were shown by a decision not to wait.
+    """
     scored = [measurement.id for measurement in shown if study.snapshot.is_scored(measurement)]
     try:
         if scored:
-            disclose(study, COMMAND_LINE_READER, scored, occasion)
+            disclose(study, COMMAND_LINE_READER, scored, occasion, without_waiting=True)
     except UserError as error:
         return [
             f"That these results were seen went unrecorded. {error} Keep them from anyone who "

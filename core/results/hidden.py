@@ -6,9 +6,10 @@ from functools import lru_cache
 
 from core.blinding.disclosures import with_those_given_away
 from core.blinding.grades import consensus_is_final_only, has_to_grade
-from core.blinding.histology import histology_of, is_blind_for
+from core.blinding.histology import has_to_state, histology_of
 from core.blinding.sites import site_of
 from core.blinding.visibility import may_see
+from core.blinding.waiting import waiting_among
 from core.results.cohorts import Cohorts
 from core.results.results import Results
 from core.review.cohorts import Cohort
@@ -36,6 +37,10 @@ class Hidden:
     """Targets that cost nothing but the reader's blind statement on one of `margins`."""
     margins: frozenset[Site] = frozenset()
     """Those whose histology the reader could then no longer state blind."""
+    for_readers: list[MeasurementId] = field(default_factory=list)
+    """Targets that cost the reader nothing, and wait for planned readers."""
+    awaited: frozenset[int] = frozenset()
+    """The planned readers that any of these results wait for."""
 
     @classmethod
     def among(cls, results: Results, measurements: Iterable[Measurement], reader: int) -> "Hidden":
@@ -46,6 +51,7 @@ class Hidden:
             given_away = with_those_given_away(snapshot, measurement)[1:]
             unseen |= {each.id: each for each in given_away if not may_see(snapshot, each, reader)}
         margins = _margins_to_state(results, unseen.values(), reader)
+        unread = waiting_among(snapshot, unseen.values())
         for which, measurement in unseen.items():
             row = results.rows.get(which.key)
             if which.kind == "map":
@@ -58,6 +64,8 @@ class Hidden:
                 hidden.for_consensus.append(which)
             elif margins and site_of(measurement.details) in margins:
                 hidden.for_margins.append(which)
+            elif which in unread:
+                hidden.for_readers.append(which)
             else:
                 hidden.finished.append(which)
         unfinished = {
@@ -66,7 +74,10 @@ class Hidden:
         removed = (snapshot.removed.targets.get(which.key) for which in hidden.finished)
         waiting = {target.id for target in removed if target and target.patient in unfinished}
         finished = [which for which in hidden.finished if which not in waiting]
-        return replace(hidden, finished=finished, removed=sorted(waiting), margins=margins)
+        awaited = frozenset[int]().union(*unread.values())
+        return replace(
+            hidden, finished=finished, removed=sorted(waiting), margins=margins, awaited=awaited
+        )
 
     @property
     def targets(self) -> list[MeasurementId]:
@@ -75,6 +86,7 @@ class Hidden:
             *self.to_grade,
             *self.for_consensus,
             *self.for_margins,
+            *self.for_readers,
             *self.removed,
         ]
 
@@ -84,7 +96,9 @@ class Hidden:
 
     @property
     def has_a_cost(self) -> bool:
-        return bool(self.to_grade or self.for_consensus or self.maps or self.margins)
+        return bool(
+            self.to_grade or self.for_consensus or self.maps or self.margins or self.awaited
+        )
 
 
 def _margins_to_state(
@@ -105,7 +119,7 @@ def _margins_to_state(
     def waits(site: Site) -> bool:
         histology = histology_of(snapshot, site)
         is_wanted = reader in snapshot.margins.readers or not histology.counted.give_a_reference
-        return is_wanted and reader not in histology.own and is_blind_for(snapshot, reader, site)
+        return is_wanted and has_to_state(snapshot, reader, site)
 
     return frozenset(filter(waits, sites))
 

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from core.blinding.disclosures import repeated_keys, result_disclosures
+from core.blinding.waiting import awaited_names
 from core.review.opinion import Source
 from core.review.worklist import Row
+from core.study.records import measurements_in_words
+from core.study.snapshot import Snapshot
 from core.words import count, listing
 
 if TYPE_CHECKING:
@@ -58,6 +62,24 @@ class Hindsight:
             )
         if self.erased_patients:
             yield f"{count(self.erased_patients, 'patient was', 'patients were')} erased."
+
+
+def on_not_waiting(snapshot: Snapshot) -> Iterator[str]:
+    """Say who decided not to wait for planned readers: a sentence for each person and occasion."""
+    present = {measurement.id for measurement in snapshot.measurements()}
+    by_occasion = defaultdict(list)
+    for waiver in snapshot.plan.waivers:
+        by_occasion[waiver.stamp.reader, waiver.occasion].append(waiver)
+    for (reader, occasion), waivers in by_occasion.items():
+        shown = sorted(present & {which for w in waivers for which in w.measurements}, reverse=True)
+        names = awaited_names(snapshot, (key for waiver in waivers for key in waiver.readers))
+        days = " to ".join(dict.fromkeys(w.stamp.utc[:10] for w in (waivers[0], waivers[-1])))
+        if shown:
+            yield (
+                f"The results of {measurements_in_words(shown)} did not wait for {names}, as they "
+                f"were planned to ({snapshot.readers[reader]}, {days}, for "
+                f"{occasion.replace('The ', 'the ')})."
+            )
 
 
 def _targets_and_maps(targets: int, maps: int) -> str:

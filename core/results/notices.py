@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from core.models.confounding import Confounding
 from core.models.model import MIN_AUC, Model
 from core.results.drift import drift_cautions
-from core.results.hindsight import Hindsight
+from core.results.hindsight import Hindsight, on_not_waiting
 from core.review.opinion import Source
 from core.words import count, listing
 
@@ -127,6 +127,7 @@ def remarks(results: Results) -> list[str]:
             "since the field setting or a slide's scale was changed afterward."
         )
     said += Hindsight.of(results).in_words()
+    said += on_not_waiting(results.snapshot)
     unscored = sum(
         bool(row.target.spectrum and not row.opinion) for row in results.withdrawn.values()
     )

@@ -10,6 +10,7 @@ from core.blinding.grades import has_correctable_reference, has_to_grade, sets_a
 from core.blinding.outlines import can_outline_blind, still_blind_for, telling_slides
 from core.blinding.redaction import redacted_snapshot, redacted_target
 from core.blinding.visibility import may_see
+from core.blinding.waiting import Waiting, waiting_among
 from core.models.model import Model
 from core.results.cases.case import Case, case_label, measurements_by_case
 from core.results.evidence import Evidence
@@ -196,6 +197,12 @@ class ReaderView:
             targets = (each for each in whole.measurements() if each.kind == "target")
             return Hidden.among(whole, targets, self.reader)
         return Hidden.among(whole, map(whole.snapshot.measurement, among), self.reader)
+
+    def waiting(self, among: Iterable[MeasurementId] | None = None) -> Waiting:
+        """Return those whose results wait for planned readers, by default of the whole study."""
+        whole = self._whole.snapshot
+        chosen = whole.measurements() if among is None else map(whole.measurement, among)
+        return waiting_among(whole, chosen)
 
     @property
     def maps_with_hidden_results(self) -> list[MeasurementId]:

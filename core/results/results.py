@@ -82,6 +82,8 @@ class Omitted:
     """Those whose case is not whole."""
     compare_readers: bool
     """Whether any of the targets has blind grades from two readers."""
+    warning: str = ""
+    """Says why, where the reader did not choose to leave them out."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +117,7 @@ class Results:
         removed = self.snapshot.removed.targets.values()
         return [target for target in removed if stays_counted(target) and target.key not in omitted]
 
-    def only(self, kept: Container[MeasurementId]) -> "Results":
+    def only(self, kept: Container[MeasurementId], warning: str = "") -> "Results":
         """The results of these measurements alone."""
         left_out = [each for each in self.measurements() if each.id not in kept]
         if not left_out:
@@ -134,6 +136,7 @@ class Results:
                 maps,
                 was.patients.union(case_patient(self.snapshot, each) for each in left_out),
                 was.compare_readers or any(len(row.grades.blind) > 1 for row in hidden_rows),
+                warning or was.warning,
             ),
         )
 
@@ -291,7 +294,8 @@ class Results:
     def warnings(self) -> list[str]:
         """What anybody who reads these results must be told first."""
         stale = f"Results are out of date: {self.out_of_date} since training. Train again."
-        return [stale, *self.cautions] if self.out_of_date else self.cautions
+        first = self.omitted.warning if self.omitted else "", stale if self.out_of_date else ""
+        return [*filter(None, first), *self.cautions]
 
     @cached_property
     def cautions(self) -> list[str]:

@@ -104,6 +104,11 @@ def samples_of(path: Path) -> set[str]:
     return {_sampled(file) for file in [member.path for member in dicom.members(path)] or [path]}
 
 
+def stored_size(stored: str) -> int:
+    """Return the size in bytes of the main file of the slide that has this fingerprint."""
+    return int(stored.split()[0])
+
+
 def recognizes(stored: str, path: Path, despite_damage: bool = False) -> bool:
     """Return whether the file is the slide that has the stored fingerprint.
 

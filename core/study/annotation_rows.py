@@ -2,6 +2,7 @@
 
 import sqlite3
 from dataclasses import replace
+from typing import NamedTuple
 
 from core.slides.shapes import Category, Drawing, Form, Shape
 from core.study.records import Annotation, AnnotationHistory, Stamp
@@ -34,18 +35,29 @@ def _annotation(row: sqlite3.Row) -> Annotation:
     )
 
 
-def load(db: sqlite3.Connection, before: AnnotationHistory) -> AnnotationHistory:
-    """Return the history brought up to date, reading only the rows added since `before`."""
+class Change(NamedTuple):
+    annotation: Annotation
+    is_deletion: bool
+
+
+def changes(db: sqlite3.Connection, after_seq: int = 0) -> list[Change]:
+    """Return every drawing, change and deletion, oldest first."""
     query = (
         "SELECT * FROM annotations JOIN events USING (seq) WHERE annotations.seq > ? ORDER BY seq"
     )
-    rows = db.execute(query, [before.last_seq]).fetchall()
-    if not rows:
+    return [
+        Change(_annotation(row), bool(row["deleted"])) for row in db.execute(query, [after_seq])
+    ]
+
+
+def load(db: sqlite3.Connection, before: AnnotationHistory) -> AnnotationHistory:
+    """Return the history brought up to date, reading only the rows added since `before`."""
+    new = changes(db, before.last_seq)
+    if not new:
         return before
     latest, blind, versions = dict(before.latest), dict(before.blind), dict(before.blind_versions)
-    for row in rows:
-        changed = _annotation(row)
-        if row["deleted"]:
+    for changed, is_deletion in new:
+        if is_deletion:
             latest.pop(changed.key, None)
             if changed.blind:
                 blind.pop(changed.key, None)
@@ -54,4 +66,4 @@ def load(db: sqlite3.Connection, before: AnnotationHistory) -> AnnotationHistory
             blind[changed.key] = versions[changed.stamp.seq] = changed
         as_drawn_blind = changed.key in blind and blind[changed.key].drawing == changed.drawing
         latest[changed.key] = replace(changed, blind=as_drawn_blind)
-    return AnnotationHistory(latest, blind, rows[-1]["seq"], versions)
+    return AnnotationHistory(latest, blind, new[-1].annotation.stamp.seq, versions)

@@ -4,7 +4,6 @@ import json
 import os
 import unicodedata
 import zlib
-from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import asdict
 from pathlib import Path
@@ -21,9 +20,11 @@ from core.study import audit, model_locks, run_rows
 from core.study.audit import name_of
 from core.study.backup_marks import mark_as_in_use
 from core.study.case_edit import CaseEdit
+from core.study.packet_rows import PacketRows
 from core.study.records import (
     Blindness,
     FixedReference,
+    Grade,
     MeasurementDetails,
     MeasurementId,
     Position,
@@ -34,10 +35,12 @@ from core.study.records import (
     StudySettings,
     TargetDetails,
     grade_in_words,
+    measurements_in_words,
 )
 from core.study.transaction import Removable
-from core.words import count, listing
+from core.words import listing
 
+TARGET_EDITED = "edited target"
 _DISCLOSURE_ACTIONS = {
     Shown.RESULTS: "unblinded",
     Shown.GRADES: "unblinded to other readers' grades",
@@ -64,6 +67,17 @@ def stored_path(path: Path, folder: Path) -> str | bytes:
     return os.fsencode(text) if any(unicodedata.category(c) == "Cs" for c in text) else text
 
 
+def image_columns(
+    fingerprint: str, bounds_px: Box, mpp: Scale | None, orientation: int
+) -> dict[str, Any]:
+    return {
+        "fingerprint": fingerprint,
+        "orientation": orientation,
+        **dict(zip(("left_px", "top_px", "right_px", "bottom_px"), bounds_px, strict=True)),
+        **dict(zip(("mpp_x", "mpp_y"), mpp or (), strict=False)),
+    }
+
+
 def _position_columns(position: Position | None) -> dict[str, Any]:
     if position is None:
         return {}
@@ -77,7 +91,7 @@ def _detail_columns(details: TargetDetails) -> dict[str, Any]:
     return columns
 
 
-class Edit(CaseEdit):
+class Edit(CaseEdit, PacketRows):
     """A transaction with a method for each kind of change. Each leaves a row in the audit trail."""
 
     # Readers and settings
@@ -85,6 +99,26 @@ class Edit(CaseEdit):
     def rename_reader(self, key: int, name: str) -> None:
         self.update("readers", key, name=name)
         self.log("renamed reader", f"{self.before.readers[key]} to {name}")
+
+    def _names_of(self, readers: Collection[int]) -> str:
+        names = dict(self._db.execute("SELECT key, name FROM readers"))
+        return listing(names[key] for key in sorted(readers))
+
+    def plan_readers(self, readers: Collection[int]) -> None:
+        seq = self.log("planned readers", self._names_of(readers) or "none")
+        self.insert("planned_readers", seq=seq, readers=json.dumps(sorted(readers)))
+
+    def add_waiver(self, waiting: Mapping[MeasurementId, Collection[int]], occasion: str) -> None:
+        """Record a decision not to wait. Each measurement comes with the readers it waits for."""
+        readers = set[int]().union(*waiting.values())
+        detail = f"{self._names_of(readers)}: {measurements_in_words(waiting)}, for {occasion}"
+        self.insert(
+            "waivers",
+            seq=self.log("decided not to wait for planned readers", detail),
+            readers=json.dumps(sorted(readers)),
+            measurements=json.dumps(sorted(waiting)),
+            occasion=occasion,
+        )
 
     def remember_place(self, place: Mapping[str, Any]) -> None:
         self.update("readers", self.reader, place=json.dumps(place))
@@ -141,10 +175,7 @@ class Edit(CaseEdit):
             patient=patient,
             name=name,
             path=stored_path(path, self._folder),
-            fingerprint=fingerprint,
-            orientation=orientation,
-            **dict(zip(("left_px", "top_px", "right_px", "bottom_px"), bounds_px, strict=True)),
-            **dict(zip(("mpp_x", "mpp_y"), mpp or (), strict=False)),
+            **image_columns(fingerprint, bounds_px, mpp, orientation),
         )
         self.log("added slide", name_of("slide", key))
         return key
@@ -181,7 +212,7 @@ class Edit(CaseEdit):
         by = {"tissue_by": self.reader} if details.tissue != was.tissue else {}
         self.update("targets", key, **by, **_detail_columns(details))
         which = MeasurementId("target", key)
-        seq = self.log("edited target", self._note_changes(which, was, details), key)
+        seq = self.log(TARGET_EDITED, self._note_changes(which, was, details), key)
         self._keep_former_site(seq, which, was, details)
 
     def set_map_details(
@@ -273,10 +304,16 @@ class Edit(CaseEdit):
         reader: int | None = None,
         spectrum_shown: bool | None = None,
         together: Collection[int] = (),
+        as_seen: Grade | None = None,
     ) -> int:
         """Store a grade or, with `undoes`, take that grade back. Return its place in the audit
-        trail.
+        trail. It is for the field as it is now, or else as it was for the grade `as_seen`.
         """
+        sizes = as_seen or self.settings
+        place = self._position_and_scale(self.position(target))
+        if as_seen and as_seen.mpp:
+            scale = {"mpp_x": as_seen.mpp[0], "mpp_y": as_seen.mpp[1]}
+            place = _position_columns(as_seen.position) | scale
         words = [grade_in_words(value), audit.BLINDNESS_IN_WORDS[blindness]]
         if together:
             words.append(f"by {listing(self.before.readers[key] for key in together)}")
@@ -291,9 +328,9 @@ class Edit(CaseEdit):
             stated=blindness == Blindness.STATED,
             together=json.dumps(sorted(together)) if together else None,
             spectrum_shown=spectrum_shown,
-            field_um=self.settings.field_um,
-            spot_um=self.settings.spot_um,
-            **self._position_and_scale(self.position(target)),
+            field_um=sizes.field_um,
+            spot_um=sizes.spot_um,
+            **place,
         )
 
     def add_decision(
@@ -317,9 +354,11 @@ class Edit(CaseEdit):
         nothing = {"excluded": False, "reason": "", "note": ""}
         self.insert("adjudications", seq=undo_seq, target=target, undoes=seq, **nothing)
 
-    def add_note(self, target: int, stage: Stage, text: str, deferred: bool) -> None:
+    def add_note(self, target: int, stage: Stage, text: str, deferred: bool) -> int:
         seq = self.log("deferred" if deferred else "noted", text, target)
-        self.insert("notes", seq=seq, target=target, stage=stage, text=text, deferred=deferred)
+        return self.insert(
+            "notes", seq=seq, target=target, stage=stage, text=text, deferred=deferred
+        )
 
     # Disclosures
 
@@ -332,10 +371,9 @@ class Edit(CaseEdit):
         repeats: int | None = None,
     ) -> int:
         """Record what a reader was shown, and return the seq of the single event for it."""
-        kinds = Counter(measurement.kind for measurement in measurements)
-        what = listing(count(number, kind) for kind, number in kinds.items())
+        what = measurements_in_words(measurements)
         seq = self.log(_DISCLOSURE_ACTIONS[shown], f"{what}, for {occasion}", reader=reader)
-        for kind in kinds:
+        for kind in dict.fromkeys(measurement.kind for measurement in measurements):
             keys = [measurement.key for measurement in measurements if measurement.kind == kind]
             self._db.execute(
                 f"INSERT INTO disclosures (seq, reader, shown, repeats, {kind}, patient) "

@@ -13,7 +13,15 @@ import msgspec
 import numpy as np
 
 from core.spectra.spectrum import Spectrum
-from core.study import annotation_rows, case_rows, disclosure_rows, map_rows, model_locks
+from core.study import (
+    annotation_rows,
+    case_rows,
+    disclosure_rows,
+    map_rows,
+    model_locks,
+    packet_records,
+    reading_plan,
+)
 from core.study.records import (
     Adjudication,
     ContaminantRecord,
@@ -89,6 +97,8 @@ def load(
         margins=case_rows.margins(db, known.margins),
         patient_details=case_rows.patient_details(db),
         locks=model_locks.load(db),
+        plan=reading_plan.load(db, known.plan),
+        packet=known.packet or packet_records.load(db),
     )
 
 

@@ -2,7 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import KW_ONLY, dataclass, field
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -12,6 +13,7 @@ from typing import ClassVar, Literal, NamedTuple
 from core.maps.alignment import Landmark
 from core.slides.shapes import Category, Drawing
 from core.slides.source import Box, Scale
+from core.words import count, listing
 
 QUINTILES = (0, 25, 50, 75, 100)
 NOT_ASSESSABLE = -1
@@ -237,6 +239,11 @@ class MeasurementId(NamedTuple):
 
     kind: Literal["target", "map"]
     key: int
+
+
+def measurements_in_words(measurements: Iterable[MeasurementId]) -> str:
+    kinds = Counter(which.kind for which in measurements)
+    return listing(count(number, kind) for kind, number in kinds.items())
 
 
 @dataclass(frozen=True)

@@ -213,6 +213,25 @@ CREATE INDEX disclosures_by_target ON disclosures (target);
 CREATE INDEX disclosures_by_map ON disclosures (map) WHERE map IS NOT NULL;
 CREATE INDEX disclosures_by_digest ON disclosures (digest) WHERE digest IS NOT NULL;
 
+-- Readers who are waited for, and readers elsewhere
+
+-- `readers` and `measurements` are JSON lists: see reading_plan.py.
+CREATE TABLE planned_readers (seq INTEGER PRIMARY KEY REFERENCES events, readers TEXT NOT NULL);
+CREATE TABLE waivers (
+    seq INTEGER PRIMARY KEY REFERENCES events, readers TEXT NOT NULL, measurements TEXT NOT NULL,
+    occasion TEXT NOT NULL
+);
+CREATE TABLE packets (
+    seq INTEGER PRIMARY KEY REFERENCES events, id TEXT NOT NULL,
+    reader INTEGER NOT NULL REFERENCES readers
+);
+-- Each act in a packet that was merged, and the event that stands for it here.
+CREATE TABLE merged_work (
+    key INTEGER PRIMARY KEY, digest TEXT NOT NULL, seq INTEGER NOT NULL REFERENCES events,
+    target INTEGER REFERENCES targets, slide INTEGER REFERENCES slides,
+    patient INTEGER REFERENCES patients
+);
+
 -- Models, and what they said
 
 -- What a lab has measured of its inks and the like, less the background, so that models name them.
@@ -279,9 +298,12 @@ APPEND_ONLY = (
     "map_parts",
     "map_placings",
     "map_references",
+    "merged_work",
     "moves",
     "notes",
+    "packets",
     "photo_changes",
+    "planned_readers",
     "points",
     "removals",
     "rollbacks",
@@ -292,6 +314,7 @@ APPEND_ONLY = (
     "signatures",
     "spectra",
     "unlocks",
+    "waivers",
     "watched_files",
     "watches",
 )

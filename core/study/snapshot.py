@@ -6,6 +6,8 @@ from functools import cached_property
 
 from core.study.margin_records import MarginRecords, PatientDetails
 from core.study.model_locks import Lock
+from core.study.packet_records import Packet
+from core.study.reading_plan import ReadingPlan
 from core.study.records import (
     Annotation,
     AnnotationHistory,
@@ -61,6 +63,9 @@ class Snapshot:
     """Of those who have any, removed patients too."""
     locks: tuple[Lock, ...] = ()
     """Oldest first."""
+    plan: ReadingPlan = field(default_factory=ReadingPlan)
+    packet: Packet | None = None
+    """Set where this study is only a packet for one reader."""
 
     @property
     def lock(self) -> Lock | None:

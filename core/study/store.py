@@ -21,6 +21,7 @@ from core.spectra.preprocess import Processed
 from core.spectra.recipe import Recipe
 from core.spectra.spectrum import Spectrum
 from core.study import (
+    annotation_rows,
     audit,
     backups,
     checksums,
@@ -30,6 +31,7 @@ from core.study import (
     database,
     faults,
     loading,
+    packet_file,
     rewriting,
     run_rows,
     schema,
@@ -283,6 +285,8 @@ class Study:
                     self._db.rollback()
                     return
                 after = loading.load(self._db, self.path.parent, self.snapshot, edit.touched)
+                if self.snapshot.packet:
+                    packet_file.check_change(self.snapshot, after, edit.touched, edit.reader)
                 is_work = commits.last_event(self._db) != last_event
                 commit = commits.add(self._db, edit.touched, self._token if is_work else "")
                 self._is_new = False
@@ -386,6 +390,10 @@ class Study:
     def place(self, reader: int) -> dict[str, Any]:
         """Return where the reader left off."""
         return dict(json.loads(self._rows("SELECT place FROM readers WHERE key = ?", reader)[0][0]))
+
+    def annotation_changes(self) -> list[annotation_rows.Change]:
+        with self._faults("read"):
+            return annotation_rows.changes(self._db)
 
     def watches(self) -> list[watch_rows.WatchRecord]:
         with self._faults("read"):

@@ -1,6 +1,8 @@
 """An open transaction: its reader, its audit trail, and the study as it has become."""
 
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
@@ -39,6 +41,7 @@ class Transaction:
         self.target_count = len(before.targets)
         self.settings = before.settings
         self._changes_at_start = db.total_changes
+        self._utc = ""
         self.reader = self.reader_named(reader) if isinstance(reader, str) else reader
 
     def insert(self, table: str, **values: Any) -> int:
@@ -76,11 +79,21 @@ class Transaction:
         return self.insert(
             "events",
             reader=reader or self.reader,
-            utc=utc or now_utc(),
+            utc=utc or self._utc or now_utc(),
             action=action,
             target=target,
             detail=detail,
         )
+
+    @contextmanager
+    def acting_as(self, reader: int, utc: str) -> Iterator[None]:
+        """Store the block's changes as what that reader did at that time, or with no time now."""
+        was = self.reader, self._utc
+        self.reader, self._utc = reader, utc
+        try:
+            yield
+        finally:
+            self.reader, self._utc = was
 
     # The study as it is now
 

@@ -44,8 +44,8 @@ def begin_consensus(parent: QWidget, session: Session) -> tuple[list[int], list[
 
     intro = (
         f"Blind grades differ on {count(len(keys), 'field')}. You will settle them together, "
-        "seeing each other's grades and no model output. Tick everybody who is at this screen: "
-        "each consensus is stored under all your names."
+        "seeing each other's grades and no model output. Tick everybody who sees this screen, "
+        "here or on a call: each consensus is stored under all your names."
     )
     FormDialog(parent, "Consensus", intro, {"Taking part": listed, "Also": guest}, apply).run()
     return sorted(others), keys

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from textwrap import shorten
 
-from PyQt6.QtCore import Qt
+from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtGui import QDragEnterEvent, QDropEvent, QKeyEvent
 from PyQt6.QtWidgets import QCheckBox, QDialog, QLineEdit, QStackedWidget, QWidget
 
@@ -18,6 +18,7 @@ from core.importing.gather import ReadCache, gather
 from core.importing.labels import labels_in_words
 from core.importing.plan import plan_for
 from core.importing.remarks import for_window
+from core.packets.returned import is_study_file
 from core.progress import Progress
 from core.report.spreadsheet import write_csv, write_xlsx
 from core.results.reader_view import ReaderView
@@ -82,6 +83,8 @@ class ImportDialog(QDialog):
         self.paths: list[Path] = []
         self.options = Options(proposes_maps=True)
         self.outcome = ""
+        self.packets: list[Path] = []
+        """Packets that were added. The dialog then closes, since they have their own preview."""
         self._make_options()
         self._make_views()
         self.go = button("Import", self._import, "primary")
@@ -203,6 +206,10 @@ class ImportDialog(QDialog):
         self.add([ask_folder(self, "Add a folder")])
 
     def add(self, paths: Sequence[Path]) -> None:
+        if paths and not self.paths and all(map(is_study_file, paths)):
+            self.packets = list(paths)
+            QTimer.singleShot(0, self.reject)
+            return
         self.paths = list(dict.fromkeys([*self.paths, *paths]))
         self._found = None
         self._stack.setCurrentWidget(self.progress if self.paths else self.empty)

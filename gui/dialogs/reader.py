@@ -1,5 +1,7 @@
 """Who is at the window."""
 
+from pathlib import Path
+
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import (
     QDialog,
@@ -15,7 +17,7 @@ from core.errors import Cancelled, UserError
 from core.results.reader_view import ReaderView
 from core.study.store import Study
 from gui import preferences
-from gui.messages import ask_text, run_dialog
+from gui.messages import ask, ask_text, run_dialog
 from gui.widgets import button, column, label, row
 
 _KEY = Qt.ItemDataRole.UserRole
@@ -109,3 +111,15 @@ def ask_reader(parent: QWidget, study: Study, view: ReaderView, current: int | N
     if not run_dialog(dialog):
         raise Cancelled
     return dialog.reader
+
+
+def confirm_packets_reader(parent: QWidget, path: Path, name: str) -> None:
+    """A packet knows its reader. Ask only on a computer where somebody else usually reads."""
+    usual = preferences.text("reader")
+    if usual and usual.casefold() != name.casefold() and path not in preferences.recent_studies():
+        question = (
+            f"This packet is for {name}. Whatever you do in it is stored under that name.\n\nIf "
+            "it has come back to you, open your study and import it there. Opening it would show "
+            "you their grades."
+        )
+        ask(parent, question, f"I am {name}".replace("&", "&&"))

@@ -53,9 +53,9 @@ class MarginTable(LazyTable):
     refused = pyqtSignal(str)
     """Says why an entry was not stored, or carries "" once one was."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, offers_shaves: bool = True) -> None:
         super().__init__("Margins")
-        self._session = session
+        self._session, self._offers_shaves = session, offers_shaves
         self.rows: list[Line | str] = []
         """A line, or a specimen's heading."""
         self._is_blind = self._can_change = False
@@ -207,7 +207,8 @@ class MarginTable(LazyTable):
         self.menu.addSeparator()
         if self._session.reader in line.margin.histology.own:
             self.menu.addAction("&Take back mine", partial(self._store, line, None))
-        self.menu.addAction("It was &shaved…", partial(self.wants_shave.emit, line))
+        if self._offers_shaves:
+            self.menu.addAction("It was &shaved…", partial(self.wants_shave.emit, line))
         cell = self.visualRect(
             self.cells.index(_layout(self.rows).index(line.margin.site), HISTOLOGY)
         )

@@ -61,6 +61,8 @@ class SlidePane(QWidget):
         self._session, self._mark = session, mark
         self._row: Row | None = None
         self._upcoming: Row | None = None
+        self._without_target: Sequence[SlideRecord] = ()
+        self._offers_placing = session.snapshot.packet is None
         self.placing = Placing(self, session)
         self._record: SlideRecord | None = None
         self._marked: dict[int, _Marked] = {}
@@ -107,6 +109,8 @@ class SlidePane(QWidget):
         def with_view(do: Callable[[SlideView, bool], None]) -> Callable[[], None]:
             return lambda: do(self.view, self._session.snapshot.settings.simulated)
 
+        for command in (*self.tools.placing, *self.placing.commands.values()):
+            command.setVisible(self._offers_placing)
         self._next_slide = action(self, "The patient's next slide", "Shift+N", self.tabs.step)
         self._side_by_side = action(
             self, "Two slides side by side", "Shift+B", self._refresh, checkable=True
@@ -140,6 +144,11 @@ class SlidePane(QWidget):
         # One who is placing several targets keeps the view that they chose.
         if (is_new or has_moved) and not (was_placing and self.view.mode == Mode.PLACE):
             self.view.frame_field()
+
+    def show_slides(self, slides: Sequence[SlideRecord], targets: Sequence[Row]) -> None:
+        """Show slides to look at and draw on, with no target chosen."""
+        self._without_target = slides
+        self.show_target(None, targets, None)
 
     @property
     def shows_field(self) -> bool:
@@ -175,7 +184,7 @@ class SlidePane(QWidget):
 
     def _offer_slides(self, go_to_its_slide: bool) -> None:
         target, snapshot = self._row, self._session.snapshot
-        offered = slides_for(snapshot, target.target) if target else []
+        offered = slides_for(snapshot, target.target) if target else [*self._without_target]
         if target and target.slide and target.slide not in offered:
             offered.append(target.slide)
         self.tabs.offer(offered, target.slide if target and go_to_its_slide else None)
@@ -200,8 +209,7 @@ class SlidePane(QWidget):
         self._refresh()
 
     def _annotated(self, take_back: Callable[[], object]) -> None:
-        if self._row:
-            self.undoable.emit(Undo(self._row.key, take_back))
+        self.undoable.emit(Undo(self._row.key if self._row else 0, take_back))
 
     def _focus_on(self, position: Position) -> Focus:
         center_px = QPointF(position.x_px, position.y_px)
@@ -246,17 +254,18 @@ class SlidePane(QWidget):
         usable = record is not None and not isinstance(state, str)
         self._stack.setCurrentIndex(0 if usable else 1)
         can_change = usable and not session.study.read_only
-        self.placing.show(target, record if can_change else None)
+        can_place = can_change and self._offers_placing
+        self.placing.show(target, record if can_place else None)
         self._set_scene(record, here)
         awaited = self.placing.bar.awaited
         self.view.pointer_words = f"Next: {awaited}" if awaited else ""
         position = target.position if target else None
-        self.tools.update(usable, bool(record and record.mpp), can_change, position is not None)
+        self.tools.update(usable, bool(record and record.mpp), can_place, position is not None)
         self.tools.approximate.setChecked(bool(position and position.approximate))
         self.annotator.show_slide(record, can_change)
         is_two = self._side_by_side.isChecked() and self._side_by_side.isEnabled()
         self.beside.offer(self.tabs.slides if is_two else (), record)
-        mode = self._mode(can_change, is_here=here is not None)
+        mode = self._mode(can_place, is_here=here is not None)
         self.view.set_mode(mode)
         self.banner.say("")
         if record and isinstance(state, str):

@@ -69,7 +69,7 @@ class SlideTools:
             self.move: "drag-move-2-line",
             draw: "pencil-line",
         }
-        tools = (tool(command, icon=name) for command, name in icons.items())
+        tools = (tool(command, icon=name) for command, name in icons.items() if command.isVisible())
         return [menu_tool(zoom, "Magnification", icon="zoom-in-line"), *tools]
 
     def update(self, usable: bool, scaled: bool, can_change: bool, is_placed: bool) -> None:

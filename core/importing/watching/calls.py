@@ -111,9 +111,8 @@ class Calls:
     def _score_and_disclose(self, keys: list[int]) -> list[Row]:
         study, reader = self._intake.study, self._intake.reader
         score_new_targets(study, reader, earlier=self.results)
-        disclose(
-            study, reader, target_ids(k for k in keys if k in study.snapshot.targets), OCCASION
-        )
+        present = target_ids(key for key in keys if key in study.snapshot.targets)
+        disclose(study, reader, present, OCCASION, without_waiting=True)
         self.results = read_results(study, self.results)
         rows = [self.results.rows[key] for key in keys if key in self.results.rows]
         self._signalled |= {row.key for row in rows if row.opinion and row.opinion.call}

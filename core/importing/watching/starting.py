@@ -138,7 +138,8 @@ def start_watching(
     earlier = EarlierFiles(folder, measured, backgrounds, options, study.snapshot, watches)
     with study.edit(reader) as edit:
         if shows_earlier:
-            disclose(study, reader, measured_before(edit.before, options.patient), OCCASION)
+            before = measured_before(edit.before, options.patient)
+            disclose(study, reader, before, OCCASION, without_waiting=True)
         watch = watch_rows.add_watch(edit, folder, options.patient)
         watch_rows.add_files(edit, watch, [*earlier.left, *earlier.imported])
     files = [

@@ -172,6 +172,20 @@ CREATE TABLE unlocks (
     seq INTEGER PRIMARY KEY REFERENCES events, lock INTEGER NOT NULL REFERENCES locks,
     reason TEXT NOT NULL
 );
+CREATE TABLE planned_readers (seq INTEGER PRIMARY KEY REFERENCES events, readers TEXT NOT NULL);
+CREATE TABLE waivers (
+    seq INTEGER PRIMARY KEY REFERENCES events, readers TEXT NOT NULL, measurements TEXT NOT NULL,
+    occasion TEXT NOT NULL
+);
+CREATE TABLE packets (
+    seq INTEGER PRIMARY KEY REFERENCES events, id TEXT NOT NULL,
+    reader INTEGER NOT NULL REFERENCES readers
+);
+CREATE TABLE merged_work (
+    key INTEGER PRIMARY KEY, digest TEXT NOT NULL, seq INTEGER NOT NULL REFERENCES events,
+    target INTEGER REFERENCES targets, slide INTEGER REFERENCES slides,
+    patient INTEGER REFERENCES patients
+);
 
 -- old_runs.py moves the parts over.
 DROP INDEX run_parts_by_run;

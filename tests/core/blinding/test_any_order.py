@@ -5,6 +5,8 @@ import tempfile
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from itertools import count
 from pathlib import Path
 
 from hypothesis import settings
@@ -24,11 +26,16 @@ from core.importing.apply import import_found
 from core.importing.entries import Options
 from core.importing.gather import gather
 from core.models.settings import Settings
+from core.packets import writing
+from core.packets.merging import merge
+from core.packets.returned import read_packet
 from core.results.reading import read_results
 from core.scoring import scoring, training
+from core.study import transaction
 from core.study.records import GRADES, IMPORT_READER, Position
 from core.study.store import Study
 from tests.acts import decide, unblind, unplace
+from tests.packets import Elsewhere
 from tests.simulated import build_study, write_table
 
 NAMES = ("AB", "CD", "EF")
@@ -53,8 +60,11 @@ class Readers(RuleBasedStateMachine):
         self.scored, self.saw_model = set(), defaultdict(set)
         self.decisions = defaultdict(list)
         self.has_trained = False
+        self.packets, self.sent = {}, []
 
     def teardown(self):
+        for elsewhere in self.packets.values():
+            elsewhere.study.close()
         self.study.close()
         self.folder.cleanup()
 
@@ -88,6 +98,32 @@ class Readers(RuleBasedStateMachine):
         given = not_undone(self.study.snapshot.targets[key].grades) if self.is_present(key) else []
         if given:
             self.act(grading.undo_grade, key, given[-1 - which % len(given)].stamp.seq)
+
+    @rule(key=keys, value=grades, takes_back=st.booleans(), is_new=st.booleans())
+    def grade_in_a_packet(self, key, value, takes_back, is_new):
+        """Its clock is as early as can be believed, so every grade claims to be blind."""
+        with suppress(UserError):
+            if is_new or self.name not in self.packets:
+                new = Elsewhere(self.study, self.name)
+                if self.name in self.packets:
+                    self.packets[self.name].study.close()
+                self.packets[self.name] = new
+            packet = self.packets[self.name].study
+            field, early = packet.snapshot.targets.get(key), packet.snapshot.packet.written_utc
+            with packet.edit(self.name) as edit, edit.acting_as(edit.reader, early):
+                if takes_back and field and (given := not_undone(field.grades)):
+                    grading.undo_grade(packet, self.name, key, given[-1].stamp.seq)
+                else:
+                    grading.grade(packet, self.name, key, value)
+            self.sent.append((self.name, read_packet(self.packets[self.name].sent())))
+
+    @precondition(lambda self: self.sent)
+    @rule(which=st.integers(0, 3))
+    def merge_a_packet(self, which):
+        name, returned = self.sent[-1 - which % len(self.sent)]
+        fixed = {key for key in KEYS if self.state(key).is_fixed and not self.state(key).is_late}
+        self.act(merge, returned, in_view=self.saw_model[name] | fixed)
+        assert not merge(self.study, self.name, returned).merged
 
     @rule(key=keys, value=grades, other=names)
     def agree(self, key, value, other):
@@ -206,7 +242,16 @@ class Readers(RuleBasedStateMachine):
             assert slide is None or slide.patient == target.patient
 
 
-def test_hindsight_never_reaches_the_reference_and_no_decision_is_lost(trained, tmp_path):
+def test_hindsight_never_reaches_the_reference_and_no_decision_is_lost(
+    trained, tmp_path, monkeypatch
+):
+    seconds, start = count(), datetime.now(UTC)
+
+    def ticking():
+        return (start + timedelta(seconds=next(seconds))).isoformat(timespec="seconds")
+
+    for module in (transaction, writing):
+        monkeypatch.setattr(module, "now_utc", ticking)
     (tmp_path / "fresh").mkdir()
     original, model = build_study(tmp_path / "fresh", each=6), read_results(trained).model
     run_state_machine_as_test(

@@ -1,0 +1,1 @@
+"""Sending fields to a reader elsewhere, and merging the work that comes back."""

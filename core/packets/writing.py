@@ -1,0 +1,129 @@
+"""Writing a packet's folder, all of it or nothing."""
+
+import re
+import shutil
+import uuid
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from core.actions.planned_readers import change_planned
+from core.errors import UserError
+from core.packets import slide_files
+from core.packets.contents import WHAT_IS_NOT_SCRUBBED, Contents, contents_for
+from core.packets.slide_files import SlideCopy
+from core.progress import Progress, silent, stage
+from core.study.packet_file import packet_bytes
+from core.study.packet_records import Packet
+from core.study.records import now_utc
+from core.study.store import Study
+from core.words import listing
+
+_FIRST_READER = 1
+_READ_ME = """\
+These are slides for {reader} to read in Raman Review.
+
+1. Copy this whole folder to your computer. If it came as a .zip, unpack it.
+2. Open "{file}" in Raman Review, and follow the window.
+3. Send back that one file, "{file}". The slides need not go back.
+"""
+
+
+@dataclass(frozen=True)
+class Written:
+    path: Path
+    """The packet's .study."""
+    contents: Contents
+    notes: list[str]
+
+
+def packet_name(reader: str) -> str:
+    """Return a name for the packet's file or folder that every system allows."""
+    plain = " ".join(re.findall(r"[\w'-]+", reader))[:40]
+    return f"Packet for {plain or 'a reader'}"
+
+
+def write_packet(
+    study: Study,
+    sender: int | str,
+    folder: Path,
+    reader: str,
+    patients: Collection[int] | None = None,
+    with_slides: bool = True,
+    wait: bool = False,
+    progress: Progress = silent,
+) -> Written:
+    """Write a packet to a new or empty folder. With `wait`, its reader becomes a planned one."""
+    study.require_writable()
+    contents = contents_for(study, reader, patients)
+    name = f"{packet_name(contents.reader)}.study"
+    with _drafting(folder) as draft:
+        plan_copy = slide_files.with_files if with_slides else slide_files.without_files
+        progress(0, "Checking the slides")
+        copies = list(map(plan_copy, contents.slides))
+        _copy_slides(draft, [copy for copy in copies if copy.sources], progress)
+        read_me = _READ_ME.format(reader=contents.reader, file=name)
+        (draft / "Read me.txt").write_text(read_me, "utf-8", newline="\r\n")
+        with study.edit(sender) as edit:
+            packet = Packet(
+                uuid.uuid4().hex,
+                edit.study_id(),
+                now_utc(),
+                _FIRST_READER,
+                edit.reader_marks().get(edit.reader_key(contents.reader) or 0, ""),
+                tuple(contents.specimens),
+            )
+            slides = [copy.slide for copy in copies]
+            held = contents.settings, contents.patients, slides, contents.fields
+            (draft / name).write_bytes(packet_bytes(packet, contents.reader, *held))
+            detail = f"for {contents.reader}: {contents.in_words}"
+            edit.add_packet(packet.id, edit.reader_named(contents.reader), detail)
+            if wait:
+                change_planned(study, sender, add=[contents.reader])
+    return Written(folder / name, contents, [*contents.notes, *_on_slides(copies, with_slides)])
+
+
+@contextmanager
+def _drafting(folder: Path) -> Iterator[Path]:
+    """Yield a folder whose content goes to `folder` if the block succeeds, the .study last."""
+    is_new, draft = not folder.exists(), folder / "unfinished"
+    try:
+        if not is_new and any(folder.iterdir()):
+            raise UserError(
+                f"{folder} is not empty, and all that is in it would go to the reader. Choose a "
+                "new folder."
+            )
+        draft.mkdir(parents=True)
+        try:
+            yield draft
+            for path in sorted(draft.iterdir(), key=lambda path: path.suffix == ".study"):
+                path.rename(folder / path.name)
+        except BaseException:
+            shutil.rmtree(folder if is_new else draft, ignore_errors=True)
+            raise
+        draft.rmdir()
+    except OSError as error:
+        raise UserError(
+            f"Could not write the packet to {folder}: {error.strerror or error}. Check that the "
+            "drives are connected, and that there is room."
+        ) from error
+
+
+def _copy_slides(draft: Path, copies: list[SlideCopy], progress: Progress) -> None:
+    sizes = [copy.size for copy in copies]
+    slide_files.check_room(draft.parent, sum(sizes))
+    start = 0.0
+    for copy, size in zip(copies, sizes, strict=True):
+        end = start + size / sum(sizes)
+        slide_files.copy_into(draft, copy, stage(progress, start, end))
+        start = end
+
+
+def _on_slides(copies: list[SlideCopy], with_slides: bool) -> Iterator[str]:
+    if copies and not with_slides:
+        yield "The slides are left out. The reader is asked for the folder that has their copies."
+    elif copies:
+        yield WHAT_IS_NOT_SCRUBBED
+        if named := [copy.slide.name for copy in copies if copy.keeps_names]:
+            yield f"Some files of {listing(named)} keep their names, which that format needs."

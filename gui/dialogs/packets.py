@@ -1,0 +1,172 @@
+"""Making a packet, merging one, and naming the planned readers."""
+
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from PyQt6.QtCore import Qt, QUrl
+from PyQt6.QtGui import QDesktopServices
+from PyQt6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QLineEdit,
+    QListWidget,
+    QListWidgetItem,
+    QWidget,
+)
+
+from core.actions.planned_readers import plan_readers
+from core.actions.readers import people
+from core.errors import Cancelled, UserError
+from core.files import free_name
+from core.packets.contents import WHAT_IS_NOT_SCRUBBED, contents_for
+from core.packets.merging import merge, preview
+from core.packets.returned import read_packet
+from core.packets.writing import packet_name, write_packet
+from core.study.records import measurements_in_words
+from core.words import natural
+from gui.dialogs.form import FormDialog
+from gui.jobs import wait_for
+from gui.messages import ask, ask_folder, tell
+from gui.session import Session
+from gui.widgets import STRETCH, boxed, button, column, label, row
+
+
+class TickList(QListWidget):
+    def __init__(self, name: str, items: Mapping[int, str], ticked: Collection[int]) -> None:
+        super().__init__()
+        self.setAccessibleName(name)
+        self.setMaximumHeight(150)
+        self._items = {key: QListWidgetItem(text, self) for key, text in items.items()}
+        self.tick(ticked)
+
+    def tick(self, keys: Collection[int]) -> None:
+        for key, item in self._items.items():
+            item.setCheckState(Qt.CheckState.Checked if key in keys else Qt.CheckState.Unchecked)
+
+    @property
+    def ticked(self) -> set[int]:
+        return {key for key, i in self._items.items() if i.checkState() == Qt.CheckState.Checked}
+
+
+def show_folder(folder: Path) -> None:
+    QDesktopServices.openUrl(QUrl.fromLocalFile(str(folder)))
+
+
+class PacketDialog(FormDialog):
+    def __init__(self, parent: QWidget, session: Session) -> None:
+        snapshot = session.snapshot
+        self.reader = QComboBox()
+        self.reader.setEditable(True)
+        self.reader.addItems(
+            name for key, name in people(snapshot).items() if key != session.reader
+        )
+        self.reader.setCurrentText("")
+        if typed := self.reader.lineEdit():
+            typed.setPlaceholderText("Their name or initials")
+        everybody = dict(sorted(snapshot.patients.items(), key=lambda item: natural(item[1])))
+        self.patients = TickList("Patients", everybody, everybody)
+        ticking = (
+            button(text, partial(self.patients.tick, keys), "link")
+            for text, keys in (("All", everybody), ("None", ()))
+        )
+        self.slides = QCheckBox("Copy the slides into the packet")
+        self.wait = QCheckBox("Let the results wait for this reader")
+        self.wait.setToolTip("Once anybody has seen a result, later grades change no reference")
+        for box in (self.slides, self.wait):
+            box.setChecked(True)
+        unscrubbed = label(WHAT_IS_NOT_SCRUBBED, "faint", wrap=True)
+        self.slides.toggled.connect(unscrubbed.setEnabled)
+        fields: dict[str, QWidget] = {"Reader": self.reader}
+        if everybody:
+            fields["Patients"] = boxed(column(self.patients, row(*ticking, STRETCH, spacing=12)))
+        if snapshot.slides:
+            fields["Slides"] = boxed(column(self.slides, unscrubbed))
+        fields["Results"] = self.wait
+        intro = (
+            "A packet is a folder for a pathologist elsewhere, with the fields to grade and the "
+            "margins to state. It holds no spectrum, no result and nobody else's work. They send "
+            "back one small file, which you import."
+        )
+        super().__init__(parent, "Make a packet", intro, fields, self._check)
+        self.setMinimumWidth(560)
+        self._session = session
+
+    @property
+    def chosen(self) -> set[int] | None:
+        """None with all ticked, which leaves out those on whom the reader has nothing to do."""
+        ticked = self.patients.ticked
+        return None if len(ticked) == self.patients.count() else ticked
+
+    def _check(self) -> None:
+        if self.chosen == set():
+            raise UserError("Tick at least one patient.")
+        contents_for(self._session.study, self.reader.currentText(), self.chosen)
+
+
+def make_packet(parent: QWidget, session: Session) -> None:
+    session.study.require_writable()
+    dialog = PacketDialog(parent, session)
+    dialog.run()
+    reader, patients = dialog.reader.currentText(), dialog.chosen
+    how = dialog.slides.isChecked(), dialog.wait.isChecked()
+    folder = ask_folder(parent, "Where shall the packet's folder go?") / packet_name(reader)
+    if folder.exists():
+        folder = free_name(folder.parent, folder.name, "new")
+    write = partial(write_packet, session.study, session.reader, folder, reader, patients, *how)
+    written = wait_for(parent, "Making the packet", write)
+    session.refresh()
+    contents = written.contents
+    first = (
+        f"The packet is ready, with {contents.in_words}. Send this whole folder to "
+        f"{contents.reader}:\n\n{folder}"
+    )
+    last = f'When "{written.path.name}" comes back, drop it on this window, or import it.'
+    notes = (note for note in written.notes if note != WHAT_IS_NOT_SCRUBBED)
+    with suppress(Cancelled):
+        if ask(parent, "\n\n".join([first, *notes, last]), "OK", "Show the folder", safe=0):
+            show_folder(folder)
+
+
+def merge_packets(parent: QWidget, session: Session, paths: Sequence[Path]) -> str:
+    """Preview each, and merge it if the user agrees. Return what was done, in words."""
+    session.study.require_writable()
+    return " ".join(filter(None, [_merge(parent, session, path) for path in paths]))
+
+
+def _merge(parent: QWidget, session: Session, path: Path) -> str:
+    returned = wait_for(parent, "Reading the packet", lambda _: read_packet(path))
+    given = session.study, session.reader, returned
+    outcome = wait_for(parent, "Comparing it with the study", lambda _: preview(*given))
+    words = "\n\n".join([outcome.summary(is_done=False), *outcome.problems, *outcome.notes])
+    if not outcome.merged:
+        tell(parent, words, warning=bool(outcome.problems))
+        return ""
+    ask(parent, f"{words}\n\nMerging shows you none of it, so you stay blind.", "Merge", safe=0)
+    outcome = wait_for(parent, "Merging", lambda _: merge(*given))
+    session.refresh()
+    return outcome.summary(is_done=True)
+
+
+def edit_planned_readers(parent: QWidget, session: Session) -> None:
+    snapshot, waiting = session.snapshot, session.view.waiting()
+
+    def title(key: int, name: str) -> str:
+        own = measurements_in_words(which for which in waiting if key in waiting[which])
+        return f"{name} (waited for on {own})" if own else name
+
+    titles = {key: title(key, name) for key, name in people(snapshot).items()}
+    listed, another = TickList("Planned readers", titles, snapshot.plan.readers), QLineEdit()
+    another.setPlaceholderText("Optional: one more name")
+
+    def apply() -> None:
+        names = [snapshot.readers[key] for key in listed.ticked]
+        session.do(plan_readers, [*names, *filter(str.strip, [another.text()])])
+
+    intro = (
+        "A target's results stay hidden from everybody until each ticked reader has graded it, "
+        "and stated its margin if the study records margins. To show them sooner, or to untick a "
+        "reader who is waited for, is logged, and the study's report says so."
+    )
+    FormDialog(parent, "Planned readers", intro, {"Wait for": listed, "Also": another}, apply).run()
