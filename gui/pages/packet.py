@@ -12,7 +12,7 @@ from core.review.worklist import Row
 from core.study.on_slides import patients_on
 from core.words import natural
 from gui.pages.grade import GradePage
-from gui.panels.case_margins import SPOTS, MarginTable
+from gui.panels.case_margins import MarginTable
 from gui.panels.slide import SlidePane
 from gui.panels.tables import LazyTable, Role
 from gui.session import Session, Undo
@@ -68,7 +68,7 @@ class PacketPatientsPage(QWidget):
         self.undo = action(self, "Undo", "Ctrl+Z", self._undo)
         self.undo.setEnabled(False)
         action(self, "Put the tools away", "Esc", self.slide.tools.escape)
-        self.table = MarginTable(session, offers_shaves=False)
+        self.table = MarginTable(session)
         self.title, self.problem = label(role="answer", wrap=True), label(role="bad", wrap=True)
         self.table.refused.connect(self.problem.setText)
         hint = "Click a margin's histology to state it. Distances to the ink are optional."
@@ -129,7 +129,6 @@ class PacketPatientsPage(QWidget):
         self.slide.setVisible(bool(slides))
         self.title.setText(f"The margins of {view.snapshot.patient_label(patient)}")
         self.table.show_lines(lines, is_blind=True, can_change=not self._session.study.read_only)
-        self.table.hideColumn(SPOTS)
         self._margins.setVisible(bool(lines))
         self.status.say("The pencil on the slide outlines tumor and ink" if slides else "")
         if viewport := self.list.viewport():

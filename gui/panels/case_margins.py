@@ -53,9 +53,11 @@ class MarginTable(LazyTable):
     refused = pyqtSignal(str)
     """Says why an entry was not stored, or carries "" once one was."""
 
-    def __init__(self, session: Session, offers_shaves: bool = True) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__("Margins")
-        self._session, self._offers_shaves = session, offers_shaves
+        self._session = session
+        self._is_packet = session.snapshot.packet is not None
+        """A packet does not know all that was measured, and takes no shave."""
         self.rows: list[Line | str] = []
         """A line, or a specimen's heading."""
         self._is_blind = self._can_change = False
@@ -91,6 +93,7 @@ class MarginTable(LazyTable):
         self.fill(header, len(self.rows), self._cell)
         for column in (RAMAN, P_TUMOR):
             self.setColumnHidden(column, self._is_blind)
+        self.setColumnHidden(SPOTS, self._is_packet)
         for index, line in enumerate(self.rows):
             if isinstance(line, str):
                 self.setSpan(index, 0, 1, len(HEADER))
@@ -104,7 +107,7 @@ class MarginTable(LazyTable):
         widths[DCIS] = self.sizeHintForColumn(DCIS) + GAP
         for column in (HISTOLOGY, INVASIVE, DCIS):
             widths[column] = max(widths[column], least_px)
-        for column in (SPOTS, MARGIN):
+        for column in (MARGIN,) if self._is_packet else (SPOTS, MARGIN):
             excess_px = max(0, sum(widths.values()) - self.width())
             widths[column] = max(widths[column] - excess_px, min(widths[column], least_px))
         spare_px = min(max(0, self.width() - sum(widths.values())) // len(shown), 4 * PAD)
@@ -207,7 +210,7 @@ class MarginTable(LazyTable):
         self.menu.addSeparator()
         if self._session.reader in line.margin.histology.own:
             self.menu.addAction("&Take back mine", partial(self._store, line, None))
-        if self._offers_shaves:
+        if not self._is_packet:
             self.menu.addAction("It was &shaved…", partial(self.wants_shave.emit, line))
         cell = self.visualRect(
             self.cells.index(_layout(self.rows).index(line.margin.site), HISTOLOGY)

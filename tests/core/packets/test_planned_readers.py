@@ -66,7 +66,9 @@ def test_each_decision_not_to_wait_is_logged_and_reported(home):
     assert "2 targets did not wait for Dr Lee, as they were planned to (AB, 20" in remarks(home)
     assert home.audit_trail()[-2].detail == "Dr Lee: 2 targets, for Review"
     unblind(home, "EF", [1])
-    with pytest.raises(UserError, match=r'"XY" is not one of the planned readers\. They are Dr Lee'):
+    with pytest.raises(
+        UserError, match=r'"XY" is not one of the planned readers\. They are Dr Lee'
+    ):
         change_planned(home, SENDER, remove=["XY"])
     change_planned(home, SENDER, remove=["dr lee"])
     assert "46 targets did not wait for Dr Lee" in remarks(home)
