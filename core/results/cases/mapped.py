@@ -62,7 +62,7 @@ def tumor_findings(maps: list[MapResult]) -> list[str]:
     said = []
     for result in filter(has_region, maps):
         ways = nearest_to_ink(result.regions)
-        nearest = [way for way in ways if way.distance_um == ways[0].distance_um]
+        nearest = [way for way in ways if way.distance_um <= ways[0].distance_um + way.error_um]
         facts = ", ".join([regions_in_words(result), *map(to_ink_in_words, nearest)])
         said.append(f"tumor signal on {named(result)}: {facts}")
     return said
