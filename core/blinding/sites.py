@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -14,7 +14,7 @@ from core.blinding.disclosures import (
     result_disclosures,
     stays_counted,
 )
-from core.study.margin_records import FormerSite, Site
+from core.study.margin_records import FormerSite, Site, Statement
 from core.study.records import Measurement, MeasurementDetails, MeasurementId, Shown, Target
 from core.study.snapshot import Snapshot
 
@@ -66,6 +66,13 @@ def _stays(snapshot: Snapshot, measurement: Measurement) -> Iterator[Stay]:
     yield Stay(measurement, *present, since, math.inf)
 
 
+def _stated_from(statements: Sequence[Statement], start: float) -> float:
+    """Return the first moment, from `start` on, at which a margin had anybody's finding."""
+    standing = {made.stamp.reader: made.finding for made in statements if made.stamp.seq < start}
+    later = (made.stamp.seq for made in statements if made.stamp.seq > start)
+    return start if any(standing.values()) else next(later, math.inf)
+
+
 class PatientSites:
     """One patient's margins, with every measurement that is or was on them."""
 
@@ -76,15 +83,15 @@ class PatientSites:
         """Return from when a specimen had both a result that was seen and a stated histology.
 
         Until then it is being probed, and each new spot or repeat is part of the test. Afterwards
-        somebody could know what is wanted of one.
+        somebody could know what is wanted of one. A statement that was taken back before any
+        result was seen, as one on the wrong patient is, closes nothing.
         """
-        seen = (
-            s for stay in self.stays if stay.site.specimen == specimen for s in stay.disclosed_at
-        )
+        stays = (stay for stay in self.stays if stay.site.specimen == specimen)
+        seen_at = min((seq for stay in stays for seq in stay.disclosed_at), default=math.inf)
         records = self._snapshot.margins
         sites = (s for s in records.stated_sites.get(self.patient, ()) if s.specimen == specimen)
-        stated = (records.statements[site][0].stamp.seq for site in sites)
-        return max(min(seen, default=math.inf), min(stated, default=math.inf))
+        stated_at = (_stated_from(records.statements[site], seen_at) for site in sites)
+        return min(stated_at, default=math.inf)
 
     @cached_property
     def _in_time(self) -> list[Stay]:
@@ -99,6 +106,18 @@ class PatientSites:
             if stay.is_as_seen and self._counts_itself(stay.measurement):
                 found[stay.site].append(stay)
         return dict(found)
+
+    @cached_property
+    def too_late(self) -> list[Stay]:
+        """Return the measurements that are on a margin now, and came too late to count for it."""
+        counted = {(s.measurement.id, site) for site, own in self.counted.items() for s in own}
+        return [
+            stay
+            for stay in self.stays
+            if stay.until == math.inf and not stay.measurement.is_removed
+            if (stay.measurement.id, stay.site) not in counted
+            and self._counts_itself(stay.measurement)
+        ]
 
     def _counts_itself(self, measurement: Measurement) -> bool:
         """One that took the ids or the spectrum of another that was seen leaves that to count."""
@@ -147,3 +166,11 @@ def sites_by_patient(snapshot: Snapshot) -> dict[int, PatientSites]:
                     stays[stay.site.patient].append(stay)
     patients = snapshot.patients | snapshot.removed.patients
     return {patient: PatientSites(snapshot, patient, stays[patient]) for patient in patients}
+
+
+def has_only_late_measurements(snapshot: Snapshot, site: Site) -> bool:
+    """Return whether a margin has measurements, and all of them came too late to count for it."""
+    if site.patient is None:
+        return False
+    sites = sites_by_patient(snapshot)[site.patient]
+    return site not in sites.counted and any(stay.site == site for stay in sites.too_late)

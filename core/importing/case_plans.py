@@ -7,24 +7,29 @@ from difflib import get_close_matches
 from core.actions.histology import check_shave
 from core.blinding.disclosures import blindness
 from core.blinding.histology import histology_of, is_blind_for, results_may_be_known_on
+from core.blinding.sites import has_only_late_measurements
 from core.errors import UserError
 from core.ids import patient_likeness, probably_one
 from core.importing.changes import ADD, FINDING, REPLACE, DetailsChange, MarginChange, Plan
 from core.importing.entries import DetailsEntry, Gathered, MarginEntry, Options
 from core.importing.merge import edited_patient
-from core.importing.names import margin_in
+from core.importing.names import SHORT_MARGINS
 from core.importing.remarks import Remedy
+from core.results.margin_cautions import late_margin_caution
 from core.review.margins import USUAL_MARGINS, is_named_like_shaving
 from core.study.margin_records import DETAIL_TITLES, PatientDetails, Shave, Site
 from core.study.records import IMPORT_READER, Blindness
 from core.study.snapshot import Snapshot
-from core.words import listing, natural
+from core.words import count, listing, natural
 
 _REPLACE_IT = "If this one is right, choose to replace it (--replace)."
 
 
 def plan_cases(found: Gathered, options: Options, snapshot: Snapshot, planned: Plan) -> None:
     """Call it once the plan has its targets, maps and new patients."""
+    edits = ((c.merged.existing, c.details) for c in planned.changes if c.merged.existing)
+    if caution := late_margin_caution(edits):
+        planned.notes.append(caution)
     if not (found.margins or found.patient_details):
         return
     patients = _Patients(options, snapshot, planned)
@@ -36,8 +41,19 @@ def plan_cases(found: Gathered, options: Options, snapshot: Snapshot, planned: P
     for patient, entries in by_patient.items():
         key = patients.keys.get(patient)
         _PatientsMargins(key, entries, probed[patient], options, snapshot, planned).run()
+    _note_margins_that_cannot_count(patients.keys, snapshot, planned)
     _plan_details(found, patients, options, snapshot, planned)
     patients.report()
+
+
+def _note_margins_that_cannot_count(keys: dict[str, int], snapshot: Snapshot, plan: Plan) -> None:
+    entries = (change.entry for change in plan.margins if FINDING in change.steps)
+    sites = {Site.of(keys.get(entry.patient), entry.specimen, entry.margin) for entry in entries}
+    if late := sum(has_only_late_measurements(snapshot, site) for site in sites):
+        plan.notes.append(
+            f"In the case reports but not in the accuracy: {count(late, 'margin')} whose spots "
+            "were put there only after results had been shown or exported."
+        )
 
 
 class _Patients:
@@ -130,11 +146,15 @@ class _PatientsMargins:
         known = [*USUAL_MARGINS, *self.margins]
         if given in known:
             return given
-        if given.isalpha() and (short_for := margin_in(given, is_folder=True)):
+        if short_for := SHORT_MARGINS.get(given.rstrip(".")):
             return short_for
         for meant in get_close_matches(given, known, n=1, cutoff=0.82):
             if given.isalpha() and not given.endswith(meant):  # anterolateral is no slip
                 raise UserError(f'the margin "{given}" is probably "{meant}". Correct it.')
+        if self.margins:
+            self.plan.notes.append(
+                f'"{given}" is no usual margin. Where no target has it, it counts as not probed.'
+            )
         return given
 
     def _specimen(self, given: str) -> str:

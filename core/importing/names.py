@@ -17,7 +17,7 @@ MARGINS = vocabulary(
     "anterior posterior superior inferior medial lateral deep superficial cranial caudal proximal "
     "distal"
 )
-_SHORT_MARGINS = {
+SHORT_MARGINS = {
     "ant": "anterior",
     "post": "posterior",
     "sup": "superior",
@@ -55,7 +55,7 @@ _KNOWN = (
 )
 _BESIDE_A_MARGIN = vocabulary(
     "margin specimen spot point pos site scan spectrum raman repeat rep copy bg background dark"
-).union(MARGINS, _SHORT_MARGINS, _SIDES, _OPERATIONS)
+).union(MARGINS, SHORT_MARGINS, _SIDES, _OPERATIONS)
 
 _YEAR = r"(?:19|20)\d\d"
 _DATE = rf"{_YEAR}[-_.][01]\d(?:[-_.][0-3]\d)?|[0-3]\d[-_.][0-3]\d[-_.]{_YEAR}"
@@ -198,9 +198,9 @@ def _short_margins(name: str) -> set[str]:
     if not all(map(is_plain, tokens)) or re.search(r"(?i)post[\W_]*op", name):
         return set()
     return {
-        _SHORT_MARGINS[word]
+        SHORT_MARGINS[word]
         for word, after in pairwise([*words, ""])
-        if word in _SHORT_MARGINS
+        if word in SHORT_MARGINS
         if word != "post" or after.isdigit() or after in ("margin", "shave", "spot")
     }
 
@@ -230,7 +230,7 @@ def specimen_in(name: str, is_folder: bool) -> str:
         if (word in _SIDES | _OPERATIONS and (is_folder or at == 0))
     ]
     for word, after in pairwise(words):
-        if after == "shave" and after not in said and word in {*MARGINS, *_SHORT_MARGINS}:
+        if after == "shave" and after not in said and word in {*MARGINS, *SHORT_MARGINS}:
             said.append(after)
         if word in pieces and (after.isdigit() or len(after) == 1):
             said += [after.upper()] if word == "specimen" else [word, after.upper()]

@@ -10,7 +10,7 @@ from core.report import margin_words
 from core.report.validation_words import state_of_validation, unlocks_in_words
 from core.results import evaluation
 from core.results.evaluation import Fields
-from core.results.margin_accuracy import Tally
+from core.results.margin_accuracy import MarginFate, Tally
 from core.results.populations import Population, past_validations, populations_of
 from core.results.results import Results
 from core.words import count
@@ -127,6 +127,12 @@ def _title(results: Results, population: Population, is_validation: bool) -> str
     return f"{how}, in {count(patients, noun)}" if patients else how
 
 
+def _histology_would_help(population: Population) -> bool:
+    """It would not where every margin was given too late, which the flow explains."""
+    flow = population.margins.flow
+    return bool(flow[MarginFate.NO_HISTOLOGY] or not flow[MarginFate.TOO_LATE])
+
+
 def per_spot_caveat(results: Results) -> list[str]:
     """Say what a specificity per spot means for a case, for as long as no margin counts."""
     population = leading_population(results)
@@ -137,11 +143,11 @@ def per_spot_caveat(results: Results) -> list[str]:
     is_flawless = found.value == 1
     specificity = found.low if is_flawless else found.value
     at = f"{specificity:.0%}, the low end of its interval," if is_flawless else f"{specificity:.0%}"
+    advice = " Enter the margins' histology to measure accuracy per margin and per patient."
     return [
         f"These figures are per spot, and a case has several. A specificity of {at} can raise a "
         f"false alarm in {1 - specificity**_SPOTS_IN_A_CASE:.0%} of healthy cases with "
-        f"{_SPOTS_IN_A_CASE} spots. Enter the margins' histology to measure accuracy per margin "
-        "and per patient."
+        f"{_SPOTS_IN_A_CASE} spots.{advice if _histology_would_help(population) else ''}"
     ]
 
 

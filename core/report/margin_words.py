@@ -6,6 +6,7 @@ from core.study.snapshot import Snapshot
 from core.words import count
 
 FATES = {
+    MarginFate.TOO_LATE: "got its spots after results were seen",
     MarginFate.NOT_PROBED: "not probed",
     MarginFate.NOT_SCORED: "not scored yet",
     MarginFate.SEEN_IN_TRAINING: "the model was trained on its patient",
@@ -39,8 +40,13 @@ def flow_in_words(snapshot: Snapshot, margins: MarginAccuracy) -> list[str]:
 def beside_the_figures(snapshot: Snapshot, margins: MarginAccuracy) -> list[str]:
     """Say what the figures leave out, or make look better than it is."""
     said = []
-    if unprobed := len(margins.unprobed_positive):
-        said.append(f"Not counted: {count(unprobed, 'positive margin')} that nobody probed.")
+    if unprobed := margins.unprobed_positive:
+        why = (
+            "with no spot that counts"
+            if any(m.too_late for m in unprobed)
+            else "that nobody probed"
+        )
+        said.append(f"Not counted: {count(len(unprobed), 'positive margin')} {why}.")
     if patients := margins.patients_positive_only_unprobed:
         said.append(f"That leaves {count(patients, 'positive patient')} not counted as positive.")
     if elsewhere := margins.patients_found_elsewhere:

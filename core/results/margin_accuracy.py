@@ -17,6 +17,7 @@ from core.review.calls import Call
 class MarginFate(StrEnum):
     """Whether a margin counts in the accuracy, or else the first reason why not."""
 
+    TOO_LATE = "spots_too_late"
     NOT_PROBED = "not_probed"
     NOT_SCORED = "not_scored"
     SEEN_IN_TRAINING = "seen_in_training"
@@ -29,6 +30,7 @@ class MarginFate(StrEnum):
 def fate_of(margin: Margin) -> MarginFate:
     histology = margin.histology
     reasons = {
+        MarginFate.TOO_LATE: not margin.is_probed and bool(margin.too_late),
         MarginFate.NOT_PROBED: not margin.is_probed,
         MarginFate.NOT_SCORED: not margin.is_scored,
         MarginFate.SEEN_IN_TRAINING: not margin.is_held_out,
@@ -142,7 +144,8 @@ class MarginAccuracy:
 
     @property
     def unprobed_positive(self) -> list[Margin]:
-        return [m for m in self.flow[MarginFate.NOT_PROBED] if m.histology.is_positive()]
+        """A spot that came too late takes no margin off this list."""
+        return [m for m in self.margins if not m.is_probed and m.histology.is_positive()]
 
     @property
     def patients_positive_only_unprobed(self) -> int:

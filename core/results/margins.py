@@ -1,6 +1,5 @@
 """A study's margins with their calls and histology: as they are now, and as they count."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -58,6 +57,8 @@ class Margin:
     """For each of `rows`, the key of the target whose spot it measures again."""
     withdrawn: list[Row] = field(default_factory=list)
     """Spectra that were removed or replaced once seen. A tumor signal among them stands."""
+    too_late: list[Stay] = field(default_factory=list)
+    """What is on it now and does not count for it. Only `counted_margins` gives any."""
     replaces: Shave | None = None
     """Set on a shave's margin."""
     replaced_by: Shave | None = None
@@ -192,7 +193,8 @@ def margins_of(
     """Return a patient's margins as they are now, given that patient's rows and maps.
 
     Each specimen has its own unprobed faces. With `every_face`, one of which no margin is known
-    gets the usual six, so that their histology can be stated.
+    gets the usual six, so that their histology can be stated. So can that of a margin which counts
+    though its measurements were removed.
     """
     listing, specimens = _Listing(snapshot, patient), []
 
@@ -211,6 +213,10 @@ def margins_of(
     for row in withdrawn:
         if margin := margin_for(row.target.details):
             margin.withdrawn.append(row)
+    if every_face and patient in snapshot.patients:
+        for stays in sites_by_patient(snapshot)[patient].counted.values():
+            for stay in (stay for stay in stays if stay.measurement.is_removed):
+                listing.at(*_spelled(snapshot, stay))
     listing.add_stated()
     shaves = snapshot.margins.shaves_of(patient)
     _add_unprobed(listing, shaves, (specimens or [""]) if every_face else [])
@@ -242,8 +248,9 @@ def counted_margins(results: Results) -> list[Margin]:
     """Return the margins that accuracy is measured on, in order of patient.
 
     Each has the measurements that were seen on it, with the calls that were seen, whatever has
-    become of them since. Of the unprobed margins, only those with histology are here. Results that
-    lack any of a patient's measurements give none of that patient's margins.
+    become of them since. Of the other margins, only those with histology or with measurements
+    that came too late are here. Results that lack any of a patient's measurements give none of
+    that patient's margins.
     """
     snapshot = results.snapshot
     known = {measurement.id for measurement in results.measurements()}
@@ -253,7 +260,7 @@ def counted_margins(results: Results) -> list[Margin]:
         key=lambda item: natural(snapshot.any_patient_label(item[0])),
     ):
         stays = [stay for own in sites.counted.values() for stay in own]
-        is_whole = known.issuperset(stay.measurement.id for stay in stays)
+        is_whole = known.issuperset(stay.measurement.id for stay in (*stays, *sites.too_late))
         is_in_study = patient in snapshot.patients or bool(stays)
         if is_whole and is_in_study and patient not in snapshot.margins.withheld:
             found += _counted_margins(results, sites, stays)
@@ -272,6 +279,8 @@ def _counted_margins(results: Results, sites: PatientSites, stays: list[Stay]) -
             result = results.maps.get(measurement.key) or results.removed_maps[measurement.key]
             margin.maps.append(result)
             margin.map_scores.append(result.counted)
+    for stay in sites.too_late:
+        listing.at(*_spelled(snapshot, stay)).too_late.append(stay)
     listing.add_stated()
     history = snapshot.margins.shaves.get(sites.patient, ())
     in_time = (s for s in history if s.seq < sites.closed_at(s.replaced_specimen.casefold()))
@@ -283,7 +292,8 @@ def _spelled(snapshot: Snapshot, stay: Stay) -> tuple[str, str]:
     details = stay.measurement.details
     if site_of(details) == stay.site:
         return details.specimen, details.margin
-    names = (name for _, name in snapshot.margins.specimens.values())
+    specimens = snapshot.margins.specimens.values()
+    names = (name for patient, name in specimens if patient == stay.site.patient)
     return next((n for n in names if n.casefold() == stay.site.specimen), ""), stay.site.face
 
 
@@ -297,35 +307,36 @@ def _counted_row(results: Results, target: Target) -> Row:
 
 def hindsight_notes(snapshot: Snapshot, margins: Sequence[Margin]) -> list[str]:
     """Say what was done to these counted margins after their results were seen."""
-    counted = {row.target.id for margin in margins for row in margin.rows}
-    counted |= {result.record.id for margin in margins for result in margin.maps}
-    added, moved = set(), set()
-    for patient in {margin.patient for margin in margins if margin.patient}:
-        for stay in sites_by_patient(snapshot)[patient].stays:
-            measurement = stay.measurement
-            if measurement.id not in counted and not measurement.is_removed:
-                added |= {measurement.id} if stay.until == math.inf else set()
-            elif measurement.id in counted and site_of(measurement.details) != stay.site:
-                moved |= {measurement.id} if stay.is_as_seen else set()
-    late = sum(margin.histology.is_late for margin in margins)
-    stated = sum(margin.histology.is_stated for margin in margins)
-    notes = (
-        (
-            late,
-            "margin",
-            "The histology of {} was given after somebody had seen the result, by a reader who "
-            "had not.",
-        ),
-        (stated, "margin", "The histology of {} is blind by its importer's word."),
-        (
-            len(moved),
-            "measurement",
-            "Moved to another margin after the result was seen, and counted as it was then: {}.",
-        ),
-        (
-            len(added),
-            "measurement",
-            "Added to a margin too late to count for it, once results were seen: {}.",
-        ),
-    )
-    return [words.format(count(size, noun)) for size, noun, words in notes if size]
+    moved = {
+        measurement.id
+        for margin in margins
+        for measurement in (*(row.target for row in margin.rows), *(m.record for m in margin.maps))
+        if site_of(measurement.details) != margin.site
+    }
+    too_late = [stay for m in margins for stay in m.too_late if stay.measurement.id not in moved]
+    added = sum(stay.is_as_seen for stay in too_late)
+    said = []
+    if late := sum(margin.histology.is_late for margin in margins):
+        said.append(
+            f"The histology of {count(late, 'margin')} was given after somebody had seen the "
+            "result, by a reader who had not."
+        )
+    if stated := sum(margin.histology.is_stated for margin in margins):
+        said.append(f"The histology of {count(stated, 'margin')} is blind by its importer's word.")
+    if moved:
+        said.append(
+            "Moved to another margin or patient after the result was seen, and counted as it was "
+            f"then: {count(len(moved), 'measurement')}."
+        )
+    if placed := len(too_late) - added:
+        said.append(
+            f"Not counted: {count(placed, 'measurement')} whose margin was given only after the "
+            "result had been shown or exported. A margin that is chosen with the result known "
+            "could flatter the model, so give new targets theirs before that."
+        )
+    if added:
+        said.append(
+            f"Not counted: {count(added, 'measurement')} added to a specimen that already had "
+            "both a result that was seen and histology."
+        )
+    return said

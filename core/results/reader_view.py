@@ -292,11 +292,6 @@ class ReaderView:
         own = Results(self.name, self.snapshot, None, rows, maps).as_scored_by(None)
         return Case(own, patient, None, list(own.rows.values()), list(own.maps.values()), [], [])
 
-    def finished_cases(self) -> list[MeasurementId]:
-        """What is hidden of the cases that can be opened at no cost."""
-        free = (listed.hidden for listed in self.cases if not listed.hidden.has_a_cost)
-        return [which for hidden in free for which in hidden.finished]
-
     # Counts and answers that tell no grade and no result
 
     @property

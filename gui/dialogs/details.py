@@ -9,6 +9,7 @@ from core.actions.settings import change_settings
 from core.blinding.disclosures import first_disclosure
 from core.blinding.grades import has_to_grade
 from core.results.cohorts import Cohorts
+from core.results.margin_cautions import new_patient_caution
 from core.review.worklist import Row
 from core.study.on_slides import may_lie_on
 from core.study.records import Measurement, TargetDetails
@@ -55,8 +56,11 @@ def edit_target(parent: QWidget, session: Session, target: Row | None) -> None:
             region=region.currentData(),
             stage_mm=stage_mm,
         )
-        if target and target.slide and not may_lie_on(target.slide, details.patient):
-            ask(parent, _STRAYS, "Change the patient")
+        if target:
+            strays = target.slide and not may_lie_on(target.slide, details.patient)
+            caution = new_patient_caution(session.snapshot, target.target, details.patient)
+            if question := "\n\n".join(filter(None, [_STRAYS if strays else "", caution])):
+                ask(parent, question, "Change the patient")
         session.do(targets.save_target, target.key if target else None, details)
 
     fields: dict[str, QWidget] = {"Id": name, "Patient": patient, "Naked-eye call": region}

@@ -1,11 +1,13 @@
 """Giving several of a patient's targets their specimen and margin."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 
 from PyQt6.QtWidgets import QAbstractItemView, QComboBox, QDialog, QFormLayout, QWidget
 
 from core.actions import specimens
 from core.errors import UserError
+from core.results.margin_cautions import late_margin_caution
 from core.review.worklist import Row
 from core.study.records import MARGINS
 from gui.panels.tables import LazyTable, Role
@@ -58,9 +60,9 @@ class MarginsDialog(QDialog):
         set_button = button("Set", self._set, "primary")
         set_button.setDefault(True)
         buttons = row(STRETCH, set_button, button("Close", self.accept))
-        self.setLayout(
-            column(label(_INTRO, wrap=True), (self.table, 1), fields, buttons, margin=14)
-        )
+        self.caution = label(role="caution", wrap=True)
+        intro = label(_INTRO, wrap=True)
+        self.setLayout(column(intro, (self.table, 1), fields, self.caution, buttons, margin=14))
         if selection := self.table.selectionModel():
             selection.selectionChanged.connect(self._show_shared)
         self._show_shared()
@@ -93,7 +95,10 @@ class MarginsDialog(QDialog):
         specimen, margin = (
             None if new == old else new for new, old in zip(typed, self._shown, strict=True)
         )
+        chosen = [row.target for row in self._selected()] if margin else []
+        changes = [(target, replace(target.details, margin=margin or "")) for target in chosen]
         self._session.do(specimens.set_margin, keys, specimen, margin)
+        self.caution.setText(late_margin_caution(changes))
         self._show_shared()
         if viewport := self.table.viewport():
             viewport.update()

@@ -8,6 +8,7 @@ from core.actions import maps
 from core.actions.disclosing import map_ids
 from core.errors import UserError
 from core.results.map_results import MapResult
+from core.results.margin_cautions import late_margin_caution, new_patient_caution
 from core.study.on_slides import slides_for
 from core.study.records import MARGINS, MeasurementDetails, SlideRecord
 from gui import unblinding
@@ -48,6 +49,9 @@ def edit_details(parent: QWidget, session: Session, result: MapResult) -> None:
         details = MeasurementDetails(
             name.text(), patient.currentData(), specimen.text(), margin.currentText()
         )
+        caution = new_patient_caution(session.snapshot, result.record, details.patient)
+        if question := caution or late_margin_caution([(result.record, details)]):
+            ask(parent, question, "Change it")
         session.do(maps.edit_map, result.key, details)
 
     fields: dict[str, QWidget] = {"Name": name, "Patient": patient, "Specimen": specimen}

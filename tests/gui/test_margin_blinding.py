@@ -1,8 +1,12 @@
-"""The window asks before it costs a reader their blind statement on a margin."""
+"""The window says so before a margin loses its blind statement, or a spot its margin."""
 
 from core.actions import grading
 from core.study.store import Study
 from gui import unblinding
+from gui.dialogs import details
+from gui.dialogs.form import FormDialog
+from gui.dialogs.margins import MarginsDialog
+from gui.widgets import select
 from tests.acts import viewers
 from tests.probing import Probing
 
@@ -18,3 +22,24 @@ def test_review_leaves_out_a_graded_target_whose_margin_waits_for_its_histology(
     unblinding.before_review(user.window, user.session)
     targets = user.session.study.snapshot.targets
     assert viewers(targets[1]) and not viewers(targets[key])
+
+
+def test_a_target_that_was_seen_is_not_moved_without_a_word(user, trained_path):
+    with Study(trained_path) as study:
+        bench = Probing(study)
+        key = bench.probe("medial", "tumor")
+        bench.state("medial", "positive")
+    user.open(trained_path)
+    dialog = MarginsDialog(user.window, user.session, bench.patient, [key])
+    dialog.margin.setCurrentText("lateral")
+    dialog._set()
+    assert "Accuracy per margin does not" in dialog.caution.text()
+
+    def change_patient(form):
+        select(form.fields["Patient"], 1)
+        user.expect_message("histology stays with P5", "Change the patient")
+        form.accept()
+
+    user.expect(FormDialog, change_patient)
+    details.edit_target(user.window, user.session, user.session.view.rows[key])
+    assert user.session.snapshot.targets[key].patient == 1

@@ -138,7 +138,10 @@ def _steps(margins: MarginAccuracy) -> dict[str, Sequence[Margin]]:
         "Of those, close": counted(is_close),
         "Of those, shaves": counted(lambda margin: margin.replaces),
         _INDETERMINATE: counted(lambda margin: margin.call == Call.NONE),
-        _UNPROBED: margins.unprobed_positive,
+        _UNPROBED: [margin for margin in margins.unprobed_positive if not margin.too_late],
+        "Positive margins whose spots came too late": [
+            margin for margin in margins.unprobed_positive if margin.too_late
+        ],
     }
 
 

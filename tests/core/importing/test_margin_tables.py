@@ -174,6 +174,29 @@ def test_histology_from_a_file_counts_after_the_bench_only_on_the_importers_word
     assert histology.is_positive() and histology.is_late and histology.is_stated
 
 
+def test_a_short_margin_is_understood_and_a_strange_one_is_named(lab, run):
+    said = run(HEADER + "P1,,Med.,close,,,\nP1,,post,negative,,,\nP1,,3 o'clock,negative,,,\n")
+    assert '"3 o\'clock" is no usual margin' in said
+    assert references(lab.study).keys() == {"P1//medial", "P1//deep", "P1//3 o'clock"}
+
+
+def test_margins_that_are_given_after_an_export_say_why_none_counts(trained_path, cli):
+    lab = Lab(trained_path.parent)
+    with Study(trained_path) as study:
+        patient, target = study.snapshot.ids_of(study.snapshot.targets[1])
+    cli("export", trained_path, lab / "out.csv")
+    spots = lab.write("t.csv", f"patient,target,margin\n{patient},{target},medial\n")
+    assert "already been shown or exported for 1 measurement" in cli("import", trained_path, spots)
+    why = "1 measurement whose margin was given only after the result had been shown or exported"
+    assert why in " ".join(cli("export", trained_path, lab / "m.csv", "--margins").split())
+    assert "spots_too_late" in (lab / "m.csv").read_text("utf-8")
+    table = lab.write("h.csv", f"patient,margin,histology\n{patient},medial,positive\n")
+    assert "not in the accuracy: 1 margin" in cli("import", trained_path, table, "--graded-blind")
+    summary = " ".join(cli("summary", trained_path).split())
+    assert "Margins counted: 0 of 1" in summary and why in summary
+    assert "probed" not in summary and "Enter the margins" not in summary
+
+
 @pytest.mark.parametrize(
     ("folder", "patient", "is_told"), [("archive", "BR", False), ("Ito", "Lee", True)]
 )

@@ -9,6 +9,7 @@ from core.actions import grading, removal, specimens, targets
 from core.actions.histology import declare_shave, take_back_shave
 from core.actions.locking import lock_model
 from core.errors import UserError
+from core.results.margin_accuracy import MarginFate, fate_of
 from core.results.margins import counted_margins, hindsight_notes, map_call, margins_of
 from core.results.reader_view import ReaderView
 from core.results.reading import read_results
@@ -149,7 +150,23 @@ def test_a_repeat_at_the_bench_counts_and_one_after_the_histology_does_not(bench
     assert calls(bench.now()) == {"medial": CLEAR, "lateral": CLEAR, "deep": TUMOR}
     assert calls(bench.counted()) == {"medial": CLEAR, "lateral": NONE}
     notes = hindsight_notes(bench.study.snapshot, list(bench.counted().values()))
-    assert "too late to count for it, once results were seen: 2 measurements." in notes[-1]
+    assert "2 measurements added to a specimen that already had" in notes[-1]
+    assert fate_of(bench.counted()["deep"]) == MarginFate.TOO_LATE
+
+
+def test_histology_that_was_taken_back_before_the_probing_shuts_out_no_spot(bench):
+    bench.state("medial", "positive"), bench.state("medial", None)
+    bench.probe("medial", "fat"), bench.probe("medial", "tumor")
+    assert calls(bench.counted()) == {"medial": TUMOR}
+
+
+def test_a_margin_whose_only_spot_was_removed_can_still_be_stated_blind(bench):
+    bench.probe("medial", "fat")
+    removal.remove_target(bench.study, OPERATOR, bench.probe("skin", "tumor"))
+    bench.state("medial", "negative")
+    listed = ReaderView(bench.study, bench.reader(PATHOLOGIST)).case_of(bench.patient)
+    offered = {line.margin.site: line.call for line in listed.shown.listed(every_face=True)}
+    assert [(site.face, offered[site]) for site in listed.hidden.margins] == [("skin", None)]
 
 
 def test_what_was_seen_on_a_margin_stays_on_it(bench):
