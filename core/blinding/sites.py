@@ -76,8 +76,11 @@ def _stated_from(statements: Sequence[Statement], start: float) -> float:
 class PatientSites:
     """One patient's margins, with every measurement that is or was on them."""
 
-    def __init__(self, snapshot: Snapshot, patient: int, stays: list[Stay]) -> None:
+    def __init__(
+        self, snapshot: Snapshot, patient: int, stays: list[Stay], without_margin: list[Measurement]
+    ) -> None:
         self._snapshot, self.patient, self.stays = snapshot, patient, stays
+        self._without_margin = without_margin
 
     def closed_at(self, specimen: str) -> float:
         """Return from when a specimen had both a result that was seen and a stated histology.
@@ -129,9 +132,12 @@ class PatientSites:
         """Return the stays whose results a reader must not know, to be blind for this margin.
 
         A margin that nobody probed still decides whether the patient is positive, so there that is
-        all of the patient's.
+        all of the patient's. That includes those without a margin, which may yet be given this one.
         """
-        return [stay for stay in self.stays if stay.site == site or site not in self.counted]
+        if site in self.counted:
+            return [stay for stay in self.stays if stay.site == site]
+        loose = (stay for each in self._without_margin for stay in _stays(self._snapshot, each))
+        return [*self.stays, *(stay for stay in loose if stay.until == math.inf)]
 
     def disclosed_at(self, site: Site) -> list[int]:
         """Return when a margin's results were shown or, while it was unprobed, the patient's."""
@@ -158,14 +164,20 @@ class PatientSites:
 def sites_by_patient(snapshot: Snapshot) -> dict[int, PatientSites]:
     """Return the margins of every patient, removed ones too."""
     stays: dict[int | None, list[Stay]] = defaultdict(list)
+    without_margin: dict[int | None, list[Measurement]] = defaultdict(list)
     moved = snapshot.margins.former_sites
-    for measurement in snapshot.measurements():
-        if (measurement.details.margin or measurement.id in moved) and measurement.measured_seq:
+    for measurement in (each for each in snapshot.measurements() if each.measured_seq):
+        if not measurement.details.margin:
+            without_margin[measurement.patient].append(measurement)
+        if measurement.details.margin or measurement.id in moved:
             for stay in _stays(snapshot, measurement):
                 if stay.site.face:
                     stays[stay.site.patient].append(stay)
     patients = snapshot.patients | snapshot.removed.patients
-    return {patient: PatientSites(snapshot, patient, stays[patient]) for patient in patients}
+    return {
+        patient: PatientSites(snapshot, patient, stays[patient], without_margin[patient])
+        for patient in patients
+    }
 
 
 def has_only_late_measurements(snapshot: Snapshot, site: Site) -> bool:

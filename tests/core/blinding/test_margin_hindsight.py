@@ -193,7 +193,8 @@ class Margins(RuleBasedStateMachine):
         for key, (site, _) in counted.items():
             assert site.patient not in self.closed or (key, site) in self.closed[site.patient]
         seen = {site.patient for site, _ in self.as_seen.values() if site.face}
-        for patient in seen & self.study.snapshot.margins.stated_sites.keys():
+        stated = {site.patient for site, margin in self.margins.items() if margin.histology.own}
+        for patient in seen & stated:
             places = {(key, self.site(key)) for key in self.keys if key not in self.as_seen}
             places |= {(key, site) for key, (site, _) in self.as_seen.items()}
             self.closed.setdefault(patient, places)

@@ -3,12 +3,14 @@
 import openpyxl
 import pytest
 
+from core.actions.histology import state_histology
 from core.errors import UserError
 from core.results.margins import counted_margins
 from core.results.reading import read_results
 from core.review.findings import parse_distance
 from core.study.margin_records import PatientDetails
 from core.study.store import Study
+from tests.acts import unblind
 from tests.core.importing.lab import Lab
 from tests.probing import OPERATOR, Probing
 
@@ -178,6 +180,18 @@ def test_a_short_margin_is_understood_and_a_strange_one_is_named(lab, run):
     said = run(HEADER + "P1,,Med.,close,,,\nP1,,post,negative,,,\nP1,,3 o'clock,negative,,,\n")
     assert '"3 o\'clock" is no usual margin' in said
     assert references(lab.study).keys() == {"P1//medial", "P1//deep", "P1//3 o'clock"}
+
+
+def test_histology_is_no_blinder_for_coming_before_the_targets_margins(trained_path, cli):
+    with Study(trained_path) as study:
+        bench = Probing(study)
+        key = bench.probe("", "tumor", seen=False)
+    table = Lab(trained_path.parent).write("m.csv", "patient,margin,histology\nP5,deep,positive\n")
+    assert "Not blind" in cli("import", trained_path, table)
+    with Study(trained_path) as study:
+        unblind(study, OPERATOR, [key])
+        state_histology(study, OPERATOR, bench.patient, "", "medial", "negative")
+    assert not references(trained_path)
 
 
 def test_margins_that_are_given_after_an_export_say_why_none_counts(trained_path, cli):
