@@ -50,7 +50,7 @@ def lines_key(drawings: Iterable[Drawing], width: float) -> list[Any]:
 def legend(rows: Iterable[Row], drawings: Iterable[Drawing], width: float) -> list[Any]:
     bins = [(bin_color(n), words) for n, words in [*BIN_RANGES.items(), (None, "indeterminate")]]
     return [
-        color_key("Color: the model's P(tumor)", bins, width)
+        color_key("Color: probability of tumor", bins, width)
         if any(row.bin for row in rows)
         else color_key("Color:", bins[-1:], width),
         *lines_key(drawings, width),
