@@ -140,12 +140,12 @@ def _failures(results: Results, model: Model) -> list[Failure]:
     if len(tumor):
         missed = tumor[tumor["wrong"]]
         mixed = int(missed["reference"].isin((25, 50, 75)).sum())
-        partly = f"{mixed:,} in fields that are only partly tumor" if mixed else ""
-        detail = _of(f"{len(tumor):,} with tumor", partly or _commonest_tissue(missed))
+        partly = f"{mixed:,} only partly tumor" if mixed else ""
+        detail = _of(f"{len(tumor):,} graded above 0% tumor", partly or _commonest_tissue(missed))
         found.append(Failure(f"{count(len(missed), 'spot')} of missed tumor", detail, keys(missed)))
     if len(healthy):
         alarms = healthy[healthy["wrong"]]
-        detail = _of(f"{len(healthy):,} without tumor", _commonest_tissue(alarms))
+        detail = _of(f"{len(healthy):,} graded 0% tumor", _commonest_tissue(alarms))
         words = f"{count(len(alarms), 'spot')} with a false alarm"
         found.append(Failure(words, detail, keys(alarms)))
     if refused := keys(table[table["fate"] == Fate.NO_CALL]):

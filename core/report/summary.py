@@ -56,7 +56,8 @@ def model_in_words(results: Results) -> str:
         f"{model.grid}{without}."
     )
     if model.verdict == "calls":
-        words += f" P(tumor) is from the {model.p_tumor_source}; {_threshold_in_words(results)}."
+        threshold = _threshold_in_words(results)
+        words += f" The probability of tumor is from the {model.p_tumor_source}; {threshold}."
         if wanted := chosen.wanted_sensitivity:
             among = "positive margins" if chosen.sensitivity_by_margin else "spots with tumor"
             words += f" The threshold was chosen to find {wanted:.0%} of {among}."

@@ -28,7 +28,7 @@ from gui.widgets import (
     card,
     column,
     label,
-    menu_button,
+    menu_tool,
     row,
     scrolling,
     section,
@@ -39,7 +39,7 @@ _MOST_CAUTIONS = 2
 """The others are in the status bar, or in the small print."""
 _MOST_FAILURES = 6
 _NOTHING_YET = "Nothing to show yet."
-_INTERVAL_PX, _SCALE_PX = 40, 36
+_INTERVAL_PX, _SCALE_PX = 36, 36
 
 
 def _button_for(command: QAction) -> QPushButton:
@@ -86,7 +86,7 @@ class ModelOverview(QWidget):
         more = QMenu(self)
         more.addActions([modeling.load, modeling.save, modeling.resample])
         locks = _button_for(modeling.lock), _button_for(modeling.unlock)
-        commands = row(self.train, *locks, menu_button("More", more))
+        commands = row(self.train, *locks, menu_tool(more, "Load, save or test", icon="more-fill"))
         words = column(self.model_name, self.answer, self.basis, self.cautions, spacing=TIGHT)
         top = card(row((words, 1), column(commands, STRETCH), spacing=4 * GAP))
 

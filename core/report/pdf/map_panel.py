@@ -167,4 +167,6 @@ def map_key(width: float) -> PaintedBox:
         *zip(PROBABILITY_RAMP, words, strict=True),
         (NO_CALL_COLOR, "hatched: indeterminate"),
     ]
-    return color_key("Map: a tumor signal is dotted, a region numbered. Probability", entries, width)
+    return color_key(
+        "Map: a tumor signal is dotted, a region numbered. Probability", entries, width
+    )
