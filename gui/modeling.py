@@ -7,6 +7,8 @@ from functools import partial
 from PyQt6.QtCore import QObject, pyqtSignal
 from PyQt6.QtWidgets import QWidget
 
+from core.actions.locking import check_unlocked
+from core.errors import UserError
 from core.models.settings import Settings
 from core.progress import Progress
 from core.results.reader_view import ReaderView
@@ -62,8 +64,8 @@ class Modeling(QObject):
     def _enable(self) -> None:
         run, is_free = self._session.view.run, self._is_free
         is_locked = self._session.snapshot.lock is not None
-        self.train.setEnabled(is_free and not is_locked)
-        self.load.setEnabled(is_free and not is_locked)
+        self.train.setEnabled(is_free)
+        self.load.setEnabled(is_free)
         self.lock.setEnabled(is_free and run is not None and not is_locked)
         self.unlock.setEnabled(is_free and is_locked)
         self.lock.setVisible(not is_locked)
@@ -107,6 +109,14 @@ class Modeling(QObject):
             self.said.emit(done)
         self.scored.emit()
 
+    def _require_unlocked(self) -> None:
+        """Say why a locked model cannot be replaced, and offer to unlock it. Raises Cancelled."""
+        try:
+            check_unlocked(self._session.snapshot)
+        except UserError as refusal:
+            ask(self._window, str(refusal), self.unlock.text())
+            locking.unlock(self._window, self._session)
+
     def _usual_request(self) -> TrainingRequest:
         study = self._session.study
         # K-means and the papers' score are never chosen for the user.
@@ -114,6 +124,7 @@ class Modeling(QObject):
         return TrainingRequest(usual, training.default_name(study))
 
     def _train(self) -> None:
+        self._require_unlocked()
         study, reader = self._session.study, self._session.reader
         threshold = ThresholdField(TradeOff.of(study), self._session.snapshot.margins.is_in_use)
         start = self._unfinished or self._usual_request()
@@ -128,6 +139,7 @@ class Modeling(QObject):
         self._start("Training", "Training is done.", train, partial(train, trust_axis=True))
 
     def _load(self) -> None:
+        self._require_unlocked()
         study, reader = self._session.study, self._session.reader
         path = ask_file(self._window, "Load a model", "Models (*.json);;All files (*)")
         self._start(

@@ -71,20 +71,26 @@ def test_every_view_is_behind_a_question_and_escape_leads_back(user, trained_pat
 
 
 def test_a_locked_model_offers_no_training_until_it_is_unlocked(user, trained_path):
-    page, modeling = open_page(user, trained_path), user.window.view.modeling
+    page = open_page(user, trained_path)
     user.expect_message("validation cohort", "Lock")
     click_button(page, "Lock the model…")
     user.settle()
     assert "Locked on" in page.overview.model_name.text()
     assert not {"Train again…", "Lock the model…"} & set(buttons(page))
-    assert not modeling.train.isEnabled() and not modeling.load.isEnabled()
+    for command in ("Train…", "Load a model…"):
+        user.expect_message("locked", "Cancel")
+        user.choose(command)
+    assert user.session.snapshot.lock
 
     def give_reason(dialog):
         dialog.fields["Reason"].setText("A new probe")
         click_button(dialog, "Unlock")
 
+    assert "Unlock the model…" in buttons(page)
+    user.expect_message("locked", "Unlock the model…")
     user.expect(FormDialog, give_reason)
-    click_button(page, "Unlock the model…")
+    user.expect(FormDialog, lambda training: click_button(training, "Cancel"))
+    user.press("Ctrl+T")
     user.settle()
     assert "A new probe" in page.overview.cautions.text() and "Train again…" in buttons(page)
 
