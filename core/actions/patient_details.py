@@ -11,7 +11,14 @@ from core.study.store import Study
 SIDES = ("left", "right", "bilateral")
 _SIDES = {"l": "left", "lt": "left", "r": "right", "rt": "right", "both": "bilateral"}
 _ANSWERS = {"y": "yes", "true": "yes", "1": "yes", "n": "no", "false": "no", "0": "no"}
-_DATE = re.compile(r"\d{1,4}([-./])\d\d?\1\d{2,4}")
+_MONTH = (
+    "(?:jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?"
+    r"|oct(ober)?|nov(ember)?|dec(ember)?)\.?"
+)
+_DATE = re.compile(
+    rf"\d{{1,4}}([-./])\d\d?\1\d{{2,4}}|\d[- ]?{_MONTH}[-, ]+\d\d|\b{_MONTH} \d\d?,? \d{{4}}",
+    re.IGNORECASE,
+)
 _AGE = r"(?:1[01]\d|\d\d?)"
 _AGE_GROUP = re.compile(
     rf"{_AGE} ?(?:[-–]|to) ?{_AGE}|(?:[<>]=?|[≤≥]|under|over) ?{_AGE}"

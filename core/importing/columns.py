@@ -145,6 +145,8 @@ def refuse_without_target(sheet: Sheet, chosen: Mapping[str, str], found: Gather
     holds_own_spectra = row_of_shifts(sheet) is not None
     if "target" in proposed.values() or (proposed and holds_own_spectra):
         how = f", or match the columns ({propose_columns(sheet.path, proposed, found)})"
+    elif "margin" in (role_of(title, chosen) for title in titles):
+        how = '. If each row is a margin, give the column of findings the header "histology"'
     raise UserError(
         f'{sheet.path} is not a spectrum, and as a table it has no "target" column. Its columns '
         f"are {listing(title[:30] for title in titles) or 'untitled'}. Give the column of target "

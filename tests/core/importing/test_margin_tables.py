@@ -135,11 +135,13 @@ def test_a_patients_details_are_grouped_and_hold_no_date(lab, run):
     )
     assert "not imported: Name" in run(table) and NOTHING_NEW in run(table)
     assert "no birth dates" in run("patient,age\nP1,1961-03-02\n", status=1)
+    for date in ("3.3.2026", "3-Mar-26", "March 3 2026"):
+        assert "has a date" in run(f"patient,operation\nP1,WLE {date}\n", status=1)
     assert "--replace" in run("patient,side\nP1,right\n", status=1)
-    run("patient,diagnosis,side\nP1,IDC,\n")
+    run("patient,diagnosis,side\nP1,IDC at 2 margins 10 mm,\n")
     with Study(lab.study) as study:
         (details,) = study.snapshot.patient_details.values()
-    assert details == PatientDetails("Lumpectomy", "left", "IDC", "no", "50–59")
+    assert details == PatientDetails("Lumpectomy", "left", "IDC at 2 margins 10 mm", "no", "50–59")
 
 
 def test_a_workbook_may_hold_targets_margins_and_patients(tmp_path, cli):
@@ -174,6 +176,12 @@ def test_histology_from_a_file_counts_after_the_bench_only_on_the_importers_word
     assert "Blind on your word" in run("--graded-blind") and NOTHING_NEW in run("--graded-blind")
     histology = margins_in(trained_path)["P5//medial"].histology
     assert histology.is_positive() and histology.is_late and histology.is_stated
+
+
+def test_findings_under_another_header_are_not_mistaken_for_a_table_of_targets(run):
+    table = "patient,margin,result\nP1,deep,close\n"
+    assert 'the header "histology"' in run(table, status=1)
+    assert "Added 1 margin finding" in run(table, "--column", "result=histology")
 
 
 def test_a_short_margin_is_understood_and_a_strange_one_is_named(lab, run):
