@@ -41,7 +41,7 @@ def result_marker(target: Row, at_px: QPointF) -> Marker:
     fill = colors.BIN_FILL.get(target.bin or 0, colors.NO_BIN)
     ink = colors.BIN_TEXT.get(target.bin or 0, "#ffffff")
     grade = grade_name(target.grades.final_or_reference)
-    tag = f"{target.target.label}, {grade}" if grade else target.target.label
+    tag = f"{target.target.label}\n{grade}" if grade else target.target.label
     sign = call_sign(target) if target.opinion else ""
     call = target.call if target.opinion else None
     return Marker(target.key, at_px, tag, sign, fill, ink, target.is_work, call=call)
