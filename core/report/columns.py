@@ -9,9 +9,10 @@ COLUMNS = (
     *("excluded", "call", "no_call_reason", "probability_of", "p_tumor_from", "scored_as"),
     *("blind_grades", "region", "approximate", "target_code", "patient_code", "slide_code"),
     *("caution", "specimen", "margin", "tissue", "model", "model_fingerprint"),
-    *("p_combined", "p_panel", "cohort"),
+    *("p_combined", "p_panel"),
 )
-"""Always there. A probability for each further classifier follows."""
+"""Always there. A probability for each further classifier follows, and then `LAST_COLUMNS`."""
+LAST_COLUMNS = ("cohort",)
 MARGIN_COLUMNS = (
     *("patient", "specimen", "margin", "histology", "invasive_mm", "dcis_mm", "targets"),
     *("tumor_calls", "no_calls", "p_tumor", "call", "cohort", "maps", "in_accuracy"),

@@ -15,7 +15,7 @@ from core.models import classifiers
 from core.progress import Progress, silent
 from core.report import wording
 from core.report.coding import patient_code, target_code
-from core.report.columns import COLUMNS, MARGIN_COLUMNS
+from core.report.columns import COLUMNS, LAST_COLUMNS, MARGIN_COLUMNS
 from core.report.geojson import annotation_feature, field_feature
 from core.report.margin_export import margin_rows
 from core.report.overwriting import guarding
@@ -91,7 +91,7 @@ def export_table(results: Results) -> pd.DataFrame:
         shown = shown.assign(model=model.name, model_fingerprint=model.fingerprint)
         shown["probability_of"] = table["headline"].notna().map({True: model.classes[1]})
         shown["p_tumor_from"] = table["call"].notna().map({True: model.p_tumor_source})
-    shown = shown.reindex(columns=list(dict.fromkeys([*COLUMNS, *scores.values()])))
+    shown = shown.reindex(columns=list(dict.fromkeys([*COLUMNS, *scores.values(), *LAST_COLUMNS])))
     numbers = [name for name in shown.columns if _is_probability_or_variance(name)]
     shown[numbers] = shown[numbers].map(lambda value: float(f"{value:.6g}"))
     return shown

@@ -56,6 +56,8 @@ def test_ids_that_look_like_numbers_or_gaps_stay_text(trained, tmp_path):
     assert rows[0]["model_fingerprint"].removeprefix("'") == results.model.fingerprint
     highest = max(float(rows[0][name]) for name in ("p_fp", "p_hw", "p_fphw"))
     assert float(rows[0]["p_panel"]) == highest and "p_combined" in rows[0]
+    later = list(rows[0])[list(rows[0]).index("p_panel") + 1 :]
+    assert "p_logistic" in later and later[-1] == "cohort"
 
 
 def test_limited_results_tell_nothing_of_the_other_targets(trained, tmp_path):
