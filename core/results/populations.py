@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 from core.results.cohorts import Cohorts, counted_patient
 from core.results.margin_accuracy import MarginAccuracy
 from core.results.margins import Margin, counted_margins
-from core.results.results import Results, row_of
+from core.results.results import Results
 from core.results.runs import Run
 from core.review.cohorts import Cohort
 from core.study.model_locks import Lock
@@ -111,9 +111,8 @@ def past_validations(results: Results) -> list[PastValidation]:
     if results not in _PAST:
         run, locks = results.run, results.snapshot.locks
         last_locks = {lock.run: lock for lock in locks if run and lock.run != run.seq}
-        _PAST[results] = [
-            _past(results, lock, run.earlier(seq)) for seq, lock in last_locks.items() if run
-        ]
+        runs = ((lock, results.earlier_run(seq)) for seq, lock in last_locks.items())
+        _PAST[results] = [_past(results, lock, earlier) for lock, earlier in runs if earlier]
     return _PAST[results]
 
 
@@ -121,17 +120,7 @@ def _past(results: Results, lock: Lock, run: Run) -> PastValidation:
     snapshot = results.snapshot
     models = (record.stamp.seq for record in snapshot.runs if record.parent is None)
     replaced_at = min((seq for seq in models if seq > run.seq), default=math.inf)
-    then = replace(
-        results,
-        run=run,
-        rows={
-            key: row_of(row.target, snapshot, run.opinion_of(row.target), run.model)
-            for key, row in results.rows.items()
-        },
-        maps={key: replace(result, run=run) for key, result in results.maps.items()},
-        removed_maps={key: replace(gone, run=run) for key, gone in results.removed_maps.items()},
-    )
-    validation = _populations(then).validation
+    validation = _populations(results.as_scored_by(run)).validation
     assert validation  # its model was locked
 
     def was_there(measurement: Measurement) -> bool:

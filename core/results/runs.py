@@ -108,10 +108,6 @@ class Run:
             if entry.patient and (snapshot.target(entry.target).measured_seq or 0) < seq
         )
 
-    def earlier(self, seq: int) -> "Run":
-        """Another of the study's models, for the same reader, with every call that it gave."""
-        return Run(self._stored.other(seq), reader=self._reader)
-
     def has_scored(self, record: MapRecord) -> bool:
         """That a map has scores is no secret."""
         return self._latest(record, self._stored.of_map(record)) is not None
