@@ -85,7 +85,7 @@ class _Codes:
         self._specimens = _numbered((specimen.casefold() for specimen, _ in places), "")
         details = [vars(own) for _, own in sorted(snapshot.patient_details.items())]
         self._typed_details = {
-            name: _numbered((own[name] for own in details), f"{name} ", ("yes", "no"))
+            name: _numbered((own[name].casefold() for own in details), f"{name} ", ("yes", "no"))
             for name in _TYPED_DETAILS
         }
         folders = (measurement.folder_patient for measurement in snapshot.measurements())
@@ -128,7 +128,7 @@ class _Codes:
         )
 
     def _patient_details(self, details: PatientDetails) -> PatientDetails:
-        typed = {name: getattr(details, name) for name in _TYPED_DETAILS}
+        typed = {name: getattr(details, name).casefold() for name in _TYPED_DETAILS}
         codes = {name: self._typed_details[name].get(text, text) for name, text in typed.items()}
         return replace(details, **codes)
 

@@ -61,7 +61,9 @@ def margin_figures(population: Population, close_too: bool = False) -> list[Figu
     """Return those per margin and per patient, or none if no margin counts."""
     margins = population.margins
     tallies = {"margin": margins.by_margin(close_too), "patient": margins.by_patient(close_too)}
-    return [_of_tally(tally, noun, close_too) for noun, tally in tallies.items() if tally.judged]
+    if not tallies["margin"].judged:
+        return []
+    return [_of_tally(tally, noun, close_too) for noun, tally in tallies.items()]
 
 
 def spot_figures(population: Population) -> list[Figures]:
@@ -113,9 +115,10 @@ class Headline:
 
 
 def _title(results: Results, population: Population, is_validation: bool) -> str:
-    counted = {margin.patient for margin in population.margins.counted}
-    spots = evaluation.called(population.spots, Fields.ANY_TUMOR)
-    patients = len(counted) or spots["patient_key"].nunique()
+    if population.margins.counted:
+        patients = len(population.margins.by_patient().judged)
+    else:
+        patients = evaluation.called(population.spots, Fields.ANY_TUMOR)["patient_key"].nunique()
     if is_validation and patients:
         return f"Validation on {count(patients, 'patient')} whom the model never met"
     if is_validation:

@@ -16,8 +16,8 @@ FATES = {
 }
 METHOD = (
     "Positive margins stand against close and negative ones. An indeterminate margin or patient "
-    "counts as wrong either way. A patient is positive, or has a tumor signal, if any of their "
-    "counted margins does."
+    "counts as wrong either way. A patient is positive, or has a tumor signal, if any margin does. "
+    "A margin that is left out can count against its patient's result, never for it."
 )
 SHAVES = "A shave and the margin that it replaces both count, each against its own histology."
 
@@ -47,13 +47,25 @@ def beside_the_figures(snapshot: Snapshot, margins: MarginAccuracy) -> list[str]
             else "that nobody probed"
         )
         said.append(f"Not counted: {count(len(unprobed), 'positive margin')} {why}.")
-    if patients := margins.patients_positive_only_unprobed:
-        said.append(f"That leaves {count(patients, 'positive patient')} not counted as positive.")
-    if elsewhere := margins.patients_found_elsewhere:
-        said.append(
-            f"In {count(elsewhere, 'positive patient')} counted as found, the tumor signal was "
-            "only on another margin."
-        )
+    of_patients = (
+        (
+            margins.patients_positive_only_uncounted,
+            "Counted as missed: {} positive only on a margin that is left out.",
+        ),
+        (
+            margins.patients_alarmed_only_uncounted,
+            "Counted as a false alarm, only for a margin that is left out: {}.",
+        ),
+        (
+            margins.patients_found_elsewhere,
+            "In {} counted as found, the tumor signal was only on a margin that is not positive.",
+        ),
+        (
+            margins.patients_found_in_part,
+            "In {} counted as found, another positive margin or shave was not found.",
+        ),
+    )
+    said += [words.format(count(size, "patient")) for size, words in of_patients if size]
     return said + hindsight_notes(snapshot, margins.margins)
 
 

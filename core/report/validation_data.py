@@ -41,8 +41,10 @@ def _flow_data(margins: MarginAccuracy) -> dict[str, int]:
         "indeterminate_positive": by_margin.indeterminate(True),
         "indeterminate_patients": by_patient.indeterminate(True) + by_patient.indeterminate(False),
         "unprobed_positive": len(margins.unprobed_positive),
-        "patients_positive_only_unprobed": margins.patients_positive_only_unprobed,
+        "patients_positive_only_uncounted": margins.patients_positive_only_uncounted,
+        "patients_alarmed_only_uncounted": margins.patients_alarmed_only_uncounted,
         "patients_found_elsewhere": margins.patients_found_elsewhere,
+        "patients_found_in_part": margins.patients_found_in_part,
         "shaves": sum(margin.replaces is not None for margin in margins.counted),
     }
 

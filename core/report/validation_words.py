@@ -58,7 +58,7 @@ def _why_no_figures(validation: Population) -> str:
 
 def _doubts(snapshot: Snapshot, cohorts: Cohorts, run: int) -> Iterator[str]:
     """Say what was done that the validation's figures do not show."""
-    removed = ownerless = 0
+    removed = ownerless = of_training = 0
     given_older = set()
     for measurement in (each for each in snapshot.measurements() if each.measured_seq):
         cohort, patient = cohorts.of_measurement(measurement), measurement.patient
@@ -66,14 +66,21 @@ def _doubts(snapshot: Snapshot, cohorts: Cohorts, run: int) -> Iterator[str]:
             removed += cohort == Cohort.VALIDATION and snapshot.is_scored(measurement)
         elif cohort is None:
             ownerless += 1
-        elif cohort == Cohort.TRAINING and cohorts.of_patient(patient) == Cohort.VALIDATION:
-            is_older = (measurement.measured_seq or 0) < (cohorts.since or 0)
-            given_older |= {patient} if is_older else set()
+        elif cohort == Cohort.TRAINING:
+            if (measurement.measured_seq or 0) > (cohorts.since or 0):
+                of_training += 1
+            elif patient and cohorts.of_patient(patient) == Cohort.VALIDATION:
+                given_older.add(patient)
     if removed:
         size = count(removed, "measurement")
         yield f"Removed before anybody was shown the result, and not counted: {size}."
     if ownerless:
         yield f"Not in the validation, for lack of a patient id: {count(ownerless, 'measurement')}."
+    if of_training:
+        yield (
+            "Not in the validation, because the patient is a training patient or has a spectrum "
+            f"from before it: {count(of_training, 'measurement')}."
+        )
     if given_older:
         who = count(len(given_older), "validation patient")
         yield (

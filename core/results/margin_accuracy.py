@@ -43,10 +43,13 @@ def fate_of(margin: Margin) -> MarginFate:
 
 @dataclass(frozen=True, eq=False)
 class Judged:
-    """One margin, or all of one patient's that count."""
+    """One margin, or one patient."""
 
     margins: Sequence[Margin]
+    """Those that give the call."""
     is_positive: bool
+    is_out_of_reach: bool = False
+    """The patient is positive only on margins that are left out, so no call can have found it."""
 
     @cached_property
     def call(self) -> Call:
@@ -56,14 +59,31 @@ class Judged:
     @property
     def is_right(self) -> bool:
         """An indeterminate one is wrong, whatever the histology."""
-        return self.call == Call.of(self.is_positive)
+        return self.call == Call.of(self.is_positive) and not self.is_out_of_reach
 
     @property
     def score(self) -> float:
         """The highest probability. An indeterminate one ranks at the wrong end."""
-        if self.call == Call.NONE:
+        if self.call == Call.NONE or self.is_out_of_reach:
             return -1 if self.is_positive else 2
         return max(margin.p_tumor or 0 for margin in self.margins)
+
+
+def _counts(margin: Margin, close_too: bool = False) -> bool:
+    has_truth = margin.histology.is_positive(close_too) is not None
+    return has_truth and fate_of(margin) == MarginFate.COUNTED
+
+
+def _judge_patient(margins: Sequence[Margin], close_too: bool) -> Judged | None:
+    """A margin that is left out can count against its patient's result, and never for it."""
+    counted = [margin for margin in margins if _counts(margin, close_too)]
+    positive = [margin for margin in margins if margin.histology.is_positive(close_too)]
+    if not set(counted).isdisjoint(positive):
+        return Judged(counted, True)
+    scored = [margin for margin in margins if margin.is_scored]
+    if positive and any(margin.is_held_out for margin in scored):
+        return Judged(scored, True, is_out_of_reach=True)
+    return Judged(scored, False) if counted else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,8 +91,11 @@ class Tally:
     """Margins, or patients, each with its call and its truth."""
 
     judged: Sequence[Judged]
-    patients: IntArray | None
-    """Whose each is. None where each is a patient, and so independent of the others."""
+
+    @cached_property
+    def patients(self) -> IntArray:
+        """Whose each is. Where each is a patient, this makes the intervals exact."""
+        return np.array([each.margins[0].patient for each in self.judged], int)
 
     @cached_property
     def _positive(self) -> BoolArray:
@@ -98,7 +121,7 @@ class Tally:
 
     def more_positives_for(self, width: float) -> int | None:
         """Return about how many more would narrow the sensitivity's interval to this width."""
-        if self.patients is None or not self._positive.any():
+        if not self._positive.any():
             return None
         found, patients = self._calls[self._positive], self.patients[self._positive]
         return metrics.more_for_width(found, patients, width)
@@ -128,19 +151,19 @@ class MarginAccuracy:
     def by_margin(self, close_too: bool = False) -> Tally:
         """Positive stands against close and negative, unless close counts as positive too."""
         truths = ((margin, margin.histology.is_positive(close_too)) for margin in self.counted)
-        judged = [Judged([margin], truth) for margin, truth in truths if truth is not None]
-        return Tally(judged, np.array([each.margins[0].patient for each in judged], int))
+        return Tally([Judged([margin], truth) for margin, truth in truths if truth is not None])
+
+    @cached_property
+    def _of_patient(self) -> dict[int | None, list[Margin]]:
+        found = defaultdict(list)
+        for margin in self.margins:
+            found[margin.patient].append(margin)
+        return found
 
     def by_patient(self, close_too: bool = False) -> Tally:
-        """A patient is positive, or has a tumor signal, if any of their counted margins does."""
-        own: dict[int | None, list[Judged]] = defaultdict(list)
-        for each in self.by_margin(close_too).judged:
-            own[each.margins[0].patient].append(each)
-        judged = [
-            Judged([each.margins[0] for each in parts], any(each.is_positive for each in parts))
-            for parts in own.values()
-        ]
-        return Tally(judged, None)
+        """Judge those with a margin that counts, and the positive ones with any held-out call."""
+        judged = (_judge_patient(own, close_too) for own in self._of_patient.values())
+        return Tally(list(filter(None, judged)))
 
     @property
     def unprobed_positive(self) -> list[Margin]:
@@ -148,15 +171,38 @@ class MarginAccuracy:
         return [m for m in self.margins if not m.is_probed and m.histology.is_positive()]
 
     @property
-    def patients_positive_only_unprobed(self) -> int:
-        """Count those who are not counted as positive, but have a positive margin unprobed."""
-        counted = {margin.patient for margin in self.counted if margin.histology.is_positive()}
-        return len({margin.patient for margin in self.unprobed_positive} - counted)
+    def patients_positive_only_uncounted(self) -> int:
+        """Count those who are missed because no positive margin of theirs counts."""
+        return sum(each.is_out_of_reach for each in self.by_patient().judged)
+
+    @property
+    def patients_alarmed_only_uncounted(self) -> int:
+        """Count the false alarms that come only from margins that are left out."""
+        alarms = (p for p in self.by_patient().judged if not (p.is_positive or p.is_right))
+        return sum(
+            all(margin.call == Call.NO_TUMOR for margin in each.margins if _counts(margin))
+            for each in alarms
+        )
+
+    @cached_property
+    def _finds(self) -> list[list[bool]]:
+        """For each patient who counts as found, whether each of their positive margins was."""
+        found = (each for each in self.by_patient().judged if each.is_positive and each.is_right)
+        return [
+            [
+                _counts(margin) and margin.call == Call.TUMOR
+                for margin in self._of_patient[each.margins[0].patient]
+                if margin.histology.is_positive()
+            ]
+            for each in found
+        ]
 
     @property
     def patients_found_elsewhere(self) -> int:
         """Count the positive patients whose only tumor signals are on margins that are not."""
-        signals = [margin for margin in self.counted if margin.call == Call.TUMOR]
-        rightly = {margin.patient for margin in signals if margin.histology.is_positive()}
-        found = (each for each in self.by_patient().judged if each.is_positive and each.is_right)
-        return sum(each.margins[0].patient not in rightly for each in found)
+        return sum(not any(finds) for finds in self._finds)
+
+    @property
+    def patients_found_in_part(self) -> int:
+        """Count those of whom one positive margin was found and another, such as its shave, not."""
+        return sum(any(finds) and not all(finds) for finds in self._finds)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.stats import norm
+from scipy.stats import binom, norm
 
 from core import metrics
 
@@ -51,3 +51,28 @@ def test_the_interval_on_kappa_covers_the_truth_93_times_in_100(patients):
         found = metrics.quadratic_kappa(first, np.where(is_guess, guesses, first), patient)
         covered.append(found.low <= 0.8 <= found.high)
     assert np.mean(covered) >= 0.93
+
+
+@pytest.mark.parametrize("patients", [3, 5, 20])
+@pytest.mark.parametrize(("most", "correlation", "truth"), [(2, 0.5, 0.95), (6, 0.8, 0.6)])
+def test_a_share_of_margins_is_covered_93_times_in_100(patients, most, correlation, truth):
+    """A patient has few margins, and they can be more alike than spots."""
+    rng, covered = np.random.default_rng(patients), []
+    for _ in range(STUDIES):
+        patient = np.repeat(np.arange(patients), rng.integers(most // 2, most + 1, patients))
+        of_patient = rng.normal(0, np.sqrt(correlation), patients)[patient]
+        hits = of_patient + rng.normal(0, np.sqrt(1 - correlation), len(patient)) < norm.ppf(truth)
+        found = metrics.share(hits, np.ones_like(hits), patient)
+        covered.append(found.low <= truth <= found.high)
+    assert np.mean(covered) >= 0.93
+
+
+@pytest.mark.parametrize("patients", [3, 5, 20])
+def test_a_share_of_patients_is_covered_95_times_in_100_whatever_the_truth(patients):
+    each, truths = np.arange(patients), np.linspace(0.01, 0.99, 99)
+    covered = np.zeros_like(truths)
+    for hits in range(patients + 1):
+        found = metrics.share(each < hits, np.ones(patients, bool), each)
+        is_inside = (found.low <= truths) & (truths <= found.high)
+        covered += binom.pmf(hits, patients, truths) * is_inside
+    assert covered.min() >= 0.95

@@ -8,7 +8,13 @@ from typing import Any
 from core.report import colors, summary, wording
 from core.report.exhibits import accuracy, margins, readers
 from core.report.exhibits.base import ExhibitInputs, NotApplicable
-from core.report.headline import Headline, headline, leading_population, notes_without_headline
+from core.report.headline import (
+    Headline,
+    headline,
+    leading_population,
+    notes_without_headline,
+    spot_figures,
+)
 from core.report.map_summary import map_lines
 from core.report.margin_words import beside_the_figures
 from core.report.pdf.case_pages import first_line
@@ -81,12 +87,17 @@ def _leading(inputs: ExhibitInputs, leading: Headline, width: float) -> list[Any
     return [*story, *([say(" ".join(notes))] if notes else [])]
 
 
+def _whose_spots(results: Results) -> str:
+    """Say which cohorts have spots that count, in a study that has both."""
+    populations = populations_of(results)
+    validation, training = populations.validation, populations.training
+    if not (validation and validation.patients and spot_figures(training)):
+        return ""
+    return " in both cohorts together" if spot_figures(validation) else " in training patients"
+
+
 def _accuracy(inputs: ExhibitInputs, width: float) -> list[Any]:
-    exhibit, populations = accuracy.accuracy(inputs), populations_of(inputs.results)
-    is_mixed = (
-        populations.validation and populations.validation.patients and populations.training.patients
-    )
-    among = " in both cohorts together" if is_mixed else ""
+    exhibit, among = accuracy.accuracy(inputs), _whose_spots(inputs.results)
     return [
         *heading(f"How often the model was right, per spot{among}"),
         *table_of(exhibit.table, width),

@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -12,7 +13,7 @@ from click.testing import CliRunner
 from pypdf import PdfReader
 from scipy.stats import binomtest
 
-from core.actions import readers, removal
+from core.actions import readers, removal, targets
 from core.actions.histology import declare_shave, state_histology
 from core.actions.patient_details import set_patient_details
 from core.demo.spectra import SHIFT_CM
@@ -83,14 +84,22 @@ def worked_out(rows, positives):
         tumor, unknown = (sum(int(row[n]) for row in parts) for n in ("tumor_calls", "no_calls"))
         return "tumor" if tumor else "indeterminate" if unknown else "not tumor"
 
-    def judged(parts):
-        return any(row["histology"] in positives for row in parts), call(parts)
+    def counts(row):
+        return int(row["targets"]) and row["histology"] in ("positive", "close", "negative")
 
-    known = ("positive", "close", "negative")
-    rows = [row for row in rows if int(row["targets"]) and row["histology"] in known]
-    assert all(row["call"] == call([row]) for row in rows)
+    def of_patient(own):
+        counted = list(filter(counts, own))
+        if any(row["histology"] in positives for row in counted):
+            return True, call(counted)
+        is_positive = any(row["histology"] in positives for row in own)
+        return is_positive, "not tumor" if is_positive else call(own)
+
+    assert all(row["call"] == call([row]) for row in rows if counts(row))
     patients = [list(own) for _, own in groupby(rows, lambda row: row["patient"])]
-    return {"by_margin": [judged([row]) for row in rows], "by_patient": list(map(judged, patients))}
+    return {
+        "by_margin": [(row["histology"] in positives, call([row])) for row in rows if counts(row)],
+        "by_patient": [of_patient(own) for own in patients if any(map(counts, own))],
+    }
 
 
 def assert_same(figures, cases):
@@ -108,7 +117,7 @@ def assert_same(figures, cases):
         if not total:
             assert figures[name] is None
             continue
-        plain = binomtest(right, total).proportion_ci(method="wilson")
+        plain = binomtest(right, total).proportion_ci(method="exact")
         assert figures[name]["value"] == pytest.approx(right / total)
         assert (
             figures[name]["low"] <= plain.low + 1e-6 and figures[name]["high"] >= plain.high - 1e-6
@@ -133,8 +142,8 @@ def test_indeterminate_close_unprobed_and_shaved_margins_count_as_they_should(cl
     by_margin, by_patient = validation["by_margin"], validation["by_patient"]
     assert (by_margin["sensitivity"]["value"], by_margin["specificity"]["value"]) == (3 / 5, 9 / 12)
     assert (by_patient["sensitivity"]["value"], by_patient["specificity"]["value"]) == (
-        3 / 4,
-        2 / 4,
+        3 / 5,
+        1 / 3,
     )
     assert {name: size for name, size in validation["margin_flow"].items() if size} == {
         "not_probed": 1,
@@ -145,10 +154,47 @@ def test_indeterminate_close_unprobed_and_shaved_margins_count_as_they_should(cl
         "indeterminate_positive": 1,
         "indeterminate_patients": 2,
         "unprobed_positive": 1,
-        "patients_positive_only_unprobed": 1,
+        "patients_positive_only_uncounted": 1,
+        "patients_alarmed_only_uncounted": 1,
         "patients_found_elsewhere": 1,
         "shaves": 2,
     }
+
+
+def test_no_margin_that_is_left_out_or_shaved_flatters_its_patient(cli, at):
+    clear, alarm, unprobed = ("f", "negative"), ("t", "negative"), ("", "positive")
+    plan = {
+        "Found in part": {"medial": ("t", "positive"), "Shave A/medial": ("f", "positive")},
+        "Found elsewhere": {"medial": ("n", "positive"), "deep": ("t", "close")},
+        "Missed": {"medial": clear, "deep": unprobed},
+        "Missed too": {"medial": alarm, "deep": unprobed},
+        "Alarm": {"medial": alarm, "Shave A/medial": clear},
+        "Alarm too": {"medial": clear, "lateral": ("t", "")},
+        "Cleared": {"medial": ("f", "close"), "deep": clear},
+        "Cleared too": {"medial": clear, "deep": ("", "close")},
+        "Missed as well": {"medial": unprobed, "deep": ("f", "")},
+        "Not counted": {"deep": ("t", "")},
+    }
+    cli("import", path := at("locked"), spots_table(path.with_name("s.csv"), plan, 3))
+    cli("import", path, histology_table(path.with_name("h.csv"), plan), "--graded-blind")
+    data = summary_of(cli, path)["validation"]
+    close = data["close_as_positive"]
+    for figures, found, cleared in (
+        (data["by_margin"], (1, 3), (6, 9)),
+        (data["by_patient"], (2, 5), (2, 4)),
+        (close["by_margin"], (2, 5), (5, 7)),
+        (close["by_patient"], (2, 7), (0, 2)),
+    ):
+        assert (figures["tumor"], figures["healthy"]) == (found[1], cleared[1])
+        assert figures["sensitivity"]["value"] == found[0] / found[1]
+        assert figures["specificity"]["value"] == cleared[0] / cleared[1]
+    sensitivity = data["by_patient"]["sensitivity"]
+    exact = binomtest(2, 5).proportion_ci(method="exact")
+    assert (sensitivity["low"], sensitivity["high"]) == pytest.approx(tuple(exact))
+    assert data["by_patient"]["auc"]["value"] <= 0.5
+    text = cli("summary", path)
+    assert "3 positive margins that nobody probed" in text and "as missed: 3 patients" in text
+    assert "left out: 1 patient." in text and text.count("In 1 patient counted as found") == 2
 
 
 def test_the_export_has_a_row_per_margin_and_reads_back(cli, at):
@@ -171,7 +217,9 @@ def test_the_export_has_a_row_per_margin_and_reads_back(cli, at):
 
 def test_the_summary_and_page_one_lead_with_the_validation_and_its_flow(cli, at):
     path = at("validated")
-    for text in (cli("summary", path), pages(cli, path)[0]):
+    report = pages(cli, path)
+    assert "right, per spot in training patients" in " ".join(report)
+    for text in (cli("summary", path), report[0]):
         said = ["Validation on 8 patients", "Per margin: sensitivity 60.0% (", "Per patient: sens"]
         said += ["1 positive margin that nobody probed", "more positive margins"]
         places = [text.index(words) for words in said]
@@ -262,10 +310,14 @@ def test_histology_that_is_imported_after_scoring_is_no_reference_by_itself(cli,
     assert (row["histology"], row["final_histology"]) == ("", "positive")
 
 
-def test_a_validation_patient_who_is_removed_unseen_is_reported(cli, at):
+def test_whatever_leaves_the_validation_unseen_is_reported(cli, at):
     with Study(path := at("validated")) as study:
         removal.remove_patient(study, "CD", key_of(study, "V3"))
-    assert "not counted: 4 measurements" in cli("summary", path)
+        alarm = next(t for t in study.snapshot.targets.values() if t.label.startswith("V6"))
+        moved = replace(alarm.details, patient=key_of(study, "T1"))
+        targets.edit_target(study, "CD", alarm.key, moved)
+    text = cli("summary", path)
+    assert "not counted: 4 measurements" in text and "from before it: 1 measurement." in text
 
 
 def test_retraining_after_an_unlock_keeps_the_first_validation_in_the_report(cli, at):
@@ -316,6 +368,7 @@ def test_a_coded_report_has_the_same_figures_and_nothing_that_was_typed(cli, at)
     with Study(path := at("validated")) as study:
         patient = key_of(study, "V1")
         set_patient_details(study, "AB", patient, PatientDetails("By Secret", "left", "Secret's"))
+        set_patient_details(study, "AB", key_of(study, "V2"), PatientDetails("by secret"))
         state_histology(study, "Dr Secret", patient, "Secret node", "secret edge", "positive")
         declare_shave(study, "AB", patient, "Secret shave", "Secret node", "secret edge")
     plain, coded = pages(cli, path), pages(cli, path, "--coded")
@@ -324,6 +377,7 @@ def test_a_coded_report_has_the_same_figures_and_nothing_that_was_typed(cli, at)
         return page[page.index("Validation on") : page.index("Which margins count")]
 
     assert figures(coded[0]) == figures(plain[0]) and "Secret" in " ".join(plain)
+    assert "operation 1 2 (25%)" in " ".join(coded)
     text = " ".join(coded + pages(cli, path, "--coded", "--patient", "V1")).lower()
     assert not any(word in text for word in ("secret", "lump", "shave a ", "v1"))
 
