@@ -6,7 +6,7 @@ The validation comes before the training patients, and margins come before spots
 from dataclasses import dataclass
 
 from core.metrics import Accuracy
-from core.report import margin_words
+from core.report import margin_words, wording
 from core.report.validation_words import state_of_validation, unlocks_in_words
 from core.results import evaluation
 from core.results.evaluation import Fields
@@ -91,7 +91,7 @@ class Headline:
     """With close as positive, and per spot."""
     is_validation: bool
     flow: list[str]
-    """Which margins count, and what counts against the model."""
+    """Which margins and validation spots count, and what counts against the model."""
     cautions: list[str]
     """That the model was unlocked, and what its earlier validation gave."""
     remarks: list[str]
@@ -180,12 +180,15 @@ def headline(results: Results, width: int = DEFAULT_WIDTH) -> Headline | None:
     margins, further = population.margins, []
     if margins.counted:
         further = [*margin_figures(population, close_too=True), *spot_figures(population)]
+    flow = margin_words.flow_in_words(results.snapshot, margins) if margins.margins else []
+    if is_validation and spot_figures(population):
+        flow.append(wording.flow_in_words(results, population.spots))
     return Headline(
         _title(results, population, is_validation),
         figures,
         further,
         is_validation,
-        margin_words.flow_in_words(results.snapshot, margins) if margins.margins else [],
+        flow,
         unlock_cautions(results),
         [
             *margin_words.needed_in_words(margins, width),

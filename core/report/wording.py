@@ -14,6 +14,8 @@ from core.results.evaluation import Fields
 from core.words import count, listing
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
+
     from core.results.results import Results
     from core.review.worklist import Row
     from core.study.records import Target
@@ -97,12 +99,14 @@ def other_standards(results: Results) -> dict[str, str]:
     return titles
 
 
-def flow_in_words(results: Results) -> str:
-    sizes = {fate: len(keys) for fate, keys in evaluation.flow(results.counted).items()}
-    counted = f"Targets counted: {sizes.pop(Fate.COUNTED):,} of {len(results.counted):,}."
+def flow_in_words(results: Results, spots: DataFrame | None = None) -> str:
+    """Say which targets count: of all, or of `spots`, which is a part of `Results.counted`."""
+    spots = results.counted if spots is None else spots
+    sizes = {fate: len(keys) for fate, keys in evaluation.flow(spots).items()}
+    counted = f"Targets counted: {sizes.pop(Fate.COUNTED):,} of {len(spots):,}."
     left_out = [f"{FATES[fate]}, {size:,}" for fate, size in sizes.items() if size]
     sentences = [counted, f"Left out: {'; '.join(left_out)}."] if left_out else [counted]
-    refused = evaluation.no_calls_by_class(results.counted)
+    refused = evaluation.no_calls_by_class(spots)
     if refused["tumor"] or refused["healthy"]:
         by_class = (f"{len(own):,} {NO_CALL_CLASSES[name]}" for name, own in refused.items() if own)
         sentences.append(f"Indeterminate: {listing(by_class)}.")

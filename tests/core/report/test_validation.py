@@ -278,6 +278,14 @@ def test_until_the_validation_counts_the_held_out_margins_lead(cli, at):
     )
 
 
+def test_a_validation_by_spot_says_how_many_of_its_spots_were_indeterminate(cli, at):
+    path, plan = at("locked"), {"V1": {"medial": ("tfn", "")}}
+    cli("import", path, spots_table(path.with_name("s.csv"), plan, 1, graded=True))
+    leading = cli("summary", path).partition("Targets by P(tumor)")[0]
+    assert "Validation on 1 patient " in leading and "Per spot: sensitivity" in leading
+    assert "Targets counted: 2 of 3. Left out: indeterminate, 1." in leading
+
+
 def test_before_any_histology_the_summary_says_what_a_specificity_per_spot_means(cli, trained_path):
     summary = summary_of(cli, trained_path)
     assert summary["by_margin"] is summary["by_patient"] is summary["validation"] is None
