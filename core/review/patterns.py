@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from core.words import count, listing
 _THINNEST_GRID = 0.07
 """Breadth over length. Three corners of a thinner one would not settle an alignment."""
 _LEAST_SPREAD_MM = 0.01
+_NUMBERED = re.compile(r"(.*?)(\d{1,9})\D*")
 _MOST_MISSING = 0.25
 """The share of their numbers that ids may skip, and still be taken to count the spots."""
 
@@ -83,26 +84,42 @@ def _staged(targets: Sequence[Target]) -> tuple[tuple[Target, ...], FloatArray, 
     return staged, points_mm, note
 
 
-def _steps(targets: Sequence[Target]) -> tuple[list[int], str]:
-    """Return how many steps from the first each target was, going by the ids, and a note.
+def _numbers_skipped(before: Target, after: Target) -> int:
+    """Return how many numbers lie between two ids of one series, such as T2 and T5."""
+    first, second = (_NUMBERED.fullmatch(target.label) for target in (before, after))
+    if not (first and second) or first[1].casefold() != second[1].casefold():
+        return 0
+    return max(0, int(second[2]) - int(first[2]) - 1)
 
-    A repeat shares its spot's step. A number that the ids skip, as for a failed spot, keeps one.
+
+def _stepped(targets: Sequence[Target]) -> tuple[tuple[Target, ...], list[int], str]:
+    """Return those whose place the ids tell, each one's steps from the first, and a note.
+
+    A repeat shares its spot's step, whatever its id. A number that the ids skip, as for a failed
+    spot, keeps one.
     """
-    spot_of: dict[int, int] = {}
+    spots = [n for n, target in enumerate(targets) if not target.details.repeat_of]
+    run = targets[spots[0] : spots[-1] + 1] if spots else []
+    skips = {after.key: _numbers_skipped(before, after) for before, after in pairwise(run)}
+    missing = sum(skips.values())
+    leaves_gaps = missing <= max(1, _MOST_MISSING * (len(spots) + missing))
+    step, step_of = 0, {}
+    for target in run:
+        step += skips.get(target.key, 0) if leaves_gaps else 0
+        if not target.details.repeat_of:
+            step_of[target.key] = step
+            step += 1
     for target in sorted(targets, key=lambda target: target.key):
-        spot_of[target.key] = spot_of.get(target.details.repeat_of or 0, target.key)
-    spots = [target for target in targets if spot_of[target.key] == target.key]
-    ids = [re.fullmatch(r"(.*?)(\d{1,9})(\D*)", spot.label) for spot in spots]
-    numbers = [int(found[2]) for found in ids if found]
-    is_one_series = len({(found[1], found[3]) for found in ids if found}) == 1
-    missing = max(numbers) - min(numbers) + 1 - len(spots) if numbers else 0
-    note, steps = "", list(range(len(spots)))
-    skips_a_few = 0 < missing <= max(1, _MOST_MISSING * (len(spots) + missing))
-    if is_one_series and len(set(numbers)) == len(spots) and skips_a_few:
-        steps = [number - min(numbers) for number in numbers]
-        note = f"A gap is left for {count(missing, 'number')} that the ids skip."
-    step_of = {spot.key: step for spot, step in zip(spots, steps, strict=True)}
-    return [step_of[spot_of[target.key]] for target in targets], note
+        if (repeated := target.details.repeat_of) and repeated in step_of:
+            step_of[target.key] = step_of[repeated]
+    notes = []
+    if missing:
+        skipped = f"{count(missing, 'number')} that the ids skip"
+        notes.append(f"{'A' if leaves_gaps else 'No'} gap is left for {skipped}.")
+    if strays := [target.label for target in targets if target.key not in step_of]:
+        notes.append(f"Left out for repeating a spot that is not here: {listing(strays, 3)}.")
+    known = tuple(target for target in targets if target.key in step_of)
+    return known, [step_of[target.key] for target in known], " ".join(notes)
 
 
 def line_of(targets: Sequence[Target]) -> Pattern:
@@ -115,16 +132,16 @@ def line_of(targets: Sequence[Target]) -> Pattern:
                 "row, or place them as a grid."
             )
         return Pattern(Kind.LINE, those, points_mm, True, _ends(points_mm), note)
-    steps, note = _steps(targets)
+    those, steps, note = _stepped(targets)
     if len(set(steps)) < 2:
         raise UserError("A line takes at least two spots.")
     points = np.column_stack([steps, np.zeros(len(steps))])
-    return Pattern(Kind.LINE, tuple(targets), points, False, _ends(points), note)
+    return Pattern(Kind.LINE, those, points, False, _ends(points), note)
 
 
 def usual_row_length(targets: Sequence[Target]) -> int:
     """Return the row length of the squarest grid, with whole rows if there is such a one."""
-    spots = max(_steps(targets)[0], default=0) + 1
+    spots = max(_stepped(targets)[1], default=0) + 1
     squarest = max(2, math.ceil(math.sqrt(spots)))
     return next((n for n in range(squarest, spots // 2 + 1) if spots % n == 0), squarest)
 
@@ -137,10 +154,14 @@ def grid_of(targets: Sequence[Target], row_length: int, back_and_forth: bool = F
     if staged := _staged(targets):
         those, points, note = staged
     else:
-        those, (steps, note) = tuple(targets), _steps(targets)
+        those, steps, note = _stepped(targets)
         rows, columns = np.divmod(np.array(steps, int), row_length)
         is_reversed = back_and_forth & (rows % 2 == 1)
         points = np.column_stack([np.where(is_reversed, row_length - 1 - columns, columns), rows])
+        # The corners of three rows are the same either way, so no click can tell.
+        if second := [target.label for target, row in zip(those, rows, strict=True) if row == 1]:
+            way = "back" if back_and_forth else "the same way"
+            note = f"The second row, from {second[0]}, is taken to run {way}. {note}".strip()
     if len(np.unique(points, axis=0)) < 3 or (corners := _grid_corners(points)) is None:
         raise UserError(
             "These targets make no grid, or too narrow a one. Place each row as a line."

@@ -70,31 +70,52 @@ def specimen_targets(snapshot: Snapshot, target: Target) -> list[Target]:
     return sorted(found, key=lambda sibling: natural(sibling.label))
 
 
-def usual_span(snapshot: Snapshot, target: Target) -> list[Target]:
-    """Return the targets that are probably to be placed together with this one.
+def _margins_run(targets: Sequence[Target], margin: str) -> Sequence[Target]:
+    """Return a margin's targets if enough follow each other to make a line, and otherwise all."""
+    on_it = [n for n, target in enumerate(targets) if margin and target.details.margin == margin]
+    is_a_run = len(on_it) >= _FEWEST_IN_A_LINE and on_it[-1] - on_it[0] == len(on_it) - 1
+    return [targets[n] for n in on_it] if is_a_run else targets
+
+
+def usual_span(
+    snapshot: Snapshot, target: Target, slide: SlideRecord, way: Way
+) -> Sequence[Target]:
+    """Return the targets that are probably to be placed on the slide together with this one.
 
     They run from the specimen's first to its last that is as this one: unplaced, or on its slide.
+    A line or grid keeps to one margin, since the specimen is turned for the next.
     """
-    targets, slide = specimen_targets(snapshot, target), snapshot.slide_of(target.position)
-    alike = [n for n, t in enumerate(targets) if snapshot.slide_of(t.position) in (None, slide)]
+    targets: Sequence[Target] = specimen_targets(snapshot, target)
+    if way == Way.REST:
+        return targets
+    if way != Way.PHOTO:
+        targets = _margins_run(targets, target.details.margin)
+
+    def belongs(sibling: Target) -> bool:
+        on = snapshot.slide_of(sibling.position)
+        # A grid's rows are counted from its first spot, even if that was placed by hand already.
+        is_begun = way == Way.GRID and on == slide and not sibling.moves[-1].fitted
+        return is_begun or on in (None, snapshot.slide_of(target.position))
+
+    alike = [n for n, sibling in enumerate(targets) if belongs(sibling)]
     return targets[alike[0] : alike[-1] + 1]
 
 
 def ways_to_place(snapshot: Snapshot, target: Target, slide: SlideRecord) -> list[Way]:
     """Return up to three ways that suit an unplaced target and its fellows, the best first."""
-    span, ways = usual_span(snapshot, target), []
+    spans, ways = {way: usual_span(snapshot, target, slide, way) for way in Way}, []
     with suppress(UserError):
-        Placer(snapshot, slide, ()).from_placed(specimen_targets(snapshot, target))
+        Placer(snapshot, slide, ()).from_placed(spans[Way.REST])
         ways.append(Way.REST)
-    if target.details.on_photo and len(span) > 1:
+    if target.details.on_photo and len(spans[Way.PHOTO]) > 1:
         ways.append(Way.PHOTO)
-    if len(span) >= _FEWEST_IN_A_LINE:
+    if len(line := spans[Way.LINE]) >= _FEWEST_IN_A_LINE:
         with suppress(UserError):
-            line_of(span)
+            line_of(line)
             ways.append(Way.LINE)
-    if len(span) >= _FEWEST_IN_A_GRID:
+    if len(grid := spans[Way.GRID]) >= _FEWEST_IN_A_GRID:
         with suppress(UserError):
-            grid_of(span, usual_row_length(span))
+            grid_of(grid, usual_row_length(grid))
             ways.append(Way.GRID)
     return ways[:3]
 
@@ -136,6 +157,12 @@ class Placer:
         """No click is better than the spot is wide, however well the clicks agree."""
         return max(error_um, self.snapshot.settings.spot_um)
 
+    def _errors_um(
+        self, error_um: float, landmarks: Sequence[Landmark], points: FloatArray
+    ) -> FloatArray:
+        """Return each point's error, which grows beyond the landmarks from that of a click."""
+        return self._at_least_a_spot(error_um) * error_growth(landmarks, points)
+
     # The three ways
 
     def from_placed(self, targets: Sequence[Target]) -> Placement:
@@ -152,14 +179,16 @@ class Placer:
         fit = register(anchors_mm, anchors_px, self._mpp)
         if not (rest := [target for target in staged if self._may_move(target)]):
             raise UserError("Every target that has a stage position is placed already.")
-        error_um = self._at_least_a_spot(fit.error_um)
+        rest_mm = np.array([target.details.stage_mm for target in rest])
+        landmarks = [Landmark(*pair) for pair in zip(anchors_mm, anchors_px, strict=True)]
+        errors_um = self._errors_um(fit.error_um, landmarks, rest_mm)
         words = (
             f"Fitted to {len(anchors)} placed by hand, turned {fit.rotation_degrees:z.0f}°"
-            f"{' and mirrored' if fit.mirrored else ''}, with an error of about {_about(error_um)}."
+            f"{' and mirrored' if fit.mirrored else ''}, with an error of up to about "
+            f"{_about(errors_um.max())}."
         )
-        points_px = fit.to_slide_px(np.array([target.details.stage_mm for target in rest]))
         caution = stretch_caution(fit.scale, fit.scale, "stage")
-        return self._propose(rest, _Fit(points_px, error_um, words, caution))
+        return self._propose(rest, _Fit(fit.to_slide_px(rest_mm), errors_um, words, caution))
 
     def in_pattern(self, pattern: Pattern, clicks_px: Sequence[Point]) -> Placement:
         """Place a line or a grid, given a click for each of its `corners`."""
@@ -175,19 +204,23 @@ class Placer:
         on_photo = np.array([target.details.on_photo for target in marked]) * photo_size
         step = max(photo_size) / _PHOTO_STEPS
         alignment = align(landmarks, step, self._mpp, map_has_scale=False, subject="photo")
-        errors_um = alignment.error_um * error_growth(landmarks, on_photo)
-        error = _about(self._at_least_a_spot(errors_um.max()))
+        errors_um = self._errors_um(alignment.error_um, landmarks, on_photo)
+        error = _about(errors_um.max())
         points_px = alignment.to_slide_px(on_photo)
         summary = f"Fitted to {len(landmarks)} pairs{', mirrored' if alignment.is_mirrored else ''}"
-        if len(landmarks) > MIN_PAIRS:
-            words = f"{summary}, with an error of about {error}."
-            return self._propose(marked, _Fit(points_px, errors_um, words, alignment.caution))
-        # A specimen is cut and bends, so a stiffer fit that agrees does not vouch for this one.
-        words = (
-            f"{summary}. Three always fit: their shape suggests an error of at least {error}, but "
-            "only a fourth pair can measure it."
+        fit = _Fit(
+            points_px, errors_um, f"{summary}, with an error of about {error}.", alignment.caution
         )
-        return self._propose(marked, _Fit(points_px, np.inf, words, alignment.caution))
+        # A specimen is cut and bends, so a stiffer fit that agrees does not vouch for three pairs.
+        if len(landmarks) == MIN_PAIRS:
+            words = (
+                f"{summary}. Three always fit: their shape suggests an error of at least {error}, "
+                "but only a fourth pair can measure it."
+            )
+            fit = replace(fit, errors_um=np.inf, in_words=words)
+        others = [target.label for target in targets if not target.details.on_photo]
+        note = f"Not on the photo: {listing(others, 3)}." if others else ""
+        return self._propose(marked, fit, note=note)
 
     def _line(self, pattern: Pattern, ends_px: Sequence[Point]) -> _Fit:
         (start_px, end_px), (start, end) = ends_px, pattern.points[list(pattern.corners)]
@@ -219,8 +252,8 @@ class Placer:
         except UserError:
             raise UserError("These three are nearly in a line. Drag each to its corner.") from None
         points_px = alignment.to_slide_px(pattern.points)
-        errors_um = alignment.error_um * error_growth(landmarks, pattern.points)
-        error = _about(self._at_least_a_spot(errors_um.max()))
+        errors_um = self._errors_um(alignment.error_um, landmarks, pattern.points)
+        error = _about(errors_um.max())
         if pattern.is_staged:
             words = f"Against the grid's shape on the stage, the error is estimated at {error}."
             return _Fit(points_px, errors_um, words, alignment.caution)
@@ -251,7 +284,12 @@ class Placer:
             raise UserError("By this fit every target lies off the slide. Check the clicks.")
         miss_um, missed = self._worst_miss([(targets[n], fitted[n]) for n in staying])
         errors_um = np.maximum(fit.errors_um, np.full(len(targets), self._at_least_a_spot(miss_um)))
-        is_rough = (errors_um > self.snapshot.settings.field_um / 2) | bool(fit.caution)
+        half_field_um = self.snapshot.settings.field_um / 2
+        is_rough = (errors_um > half_field_um) | bool(fit.caution)
+        caution = fit.caution
+        if miss_um > half_field_um:
+            caution, missed = f"{missed} {caution or 'Check the clicks.'}", ""
+        margins = sorted({targets[n].details.margin for n in inside} - {""})
         positions = {
             targets[n].key: replace(fitted[n], approximate=bool(is_rough[n])) for n in inside
         }
@@ -263,10 +301,11 @@ class Placer:
             f"{how_many} will be marked approximate." if rough else "",
             f"Not moved: {listing([targets[n].label for n in staying], 3)}." if staying else "",
             f"{count(off_slide, 'target')} would lie off the slide." if off_slide else "",
+            f"They are on several margins: {listing(margins)}." if len(margins) > 1 else "",
             note,
         )
         words = " ".join(filter(None, sentences))
-        return Placement(positions, float(errors_um[inside].max()), words, fit.caution)
+        return Placement(positions, float(errors_um[inside].max()), words, caution)
 
     def _worst_miss(self, staying: Sequence[tuple[Target, Position]]) -> tuple[float, str]:
         """Return by how much the fit misses the targets that stay on this slide, also in words."""

@@ -27,6 +27,12 @@ def _along_px(stroke_px: FloatArray) -> FloatArray:
     return np.concatenate([[0], np.linalg.norm(np.diff(stroke_px, axis=0), axis=1).cumsum()])
 
 
+def _without_doubles(stroke_px: FloatArray) -> FloatArray:
+    """Drop each vertex that lies on the one before it, as the two could not be told apart."""
+    is_new = np.diff(stroke_px, axis=0, prepend=np.nan).any(axis=1)
+    return np.asarray(stroke_px[is_new] if is_new.sum() > 1 else stroke_px)
+
+
 def _spaced(stroke_px: FloatArray, spacing_px: float) -> IntArray:
     """Pick a stroke's corners, the ends of its long edges, and others about `spacing_px` apart."""
     import shapely
@@ -91,7 +97,7 @@ class Handles:
 
     @classmethod
     def of(cls, shape: Shape, spacing_px: float) -> "Handles":
-        strokes_px = shape.strokes_px()
+        strokes_px = [_without_doubles(stroke) for stroke in shape.strokes_px()]
         return cls(shape, strokes_px, [_spaced(stroke, spacing_px) for stroke in strokes_px])
 
     @property
@@ -195,8 +201,11 @@ def redrawn(shape: Shape, points_px: Sequence[Point], reach_px: float) -> Shape:
     is_free = gaps_px[stroke] > reach_px
     if not is_ring and ends_px[0] == ends_px[1] and ends_px[0] in (0, edge.length):
         is_free = gaps_px[stroke] == gaps_px[stroke].max()  # it lies wholly past an end
-    if is_free.any() and abs(ends_px[0] - ends_px[1]) <= reach_px:
-        ends_px[is_free] = np.inf if ends_px[0] > edge.length / 2 else -np.inf
+    if is_free.any():
+        joined_px = ends_px[is_free.argmin()]
+        is_at_an_end = min(joined_px, edge.length - joined_px) <= reach_px
+        if is_at_an_end or abs(ends_px[0] - ends_px[1]) <= reach_px:  # the longer part stays
+            ends_px[is_free] = np.inf if joined_px > edge.length / 2 else -np.inf
     if ends_px[0] > ends_px[1]:
         new_px, ends_px, is_free = new_px[::-1], ends_px[::-1], is_free[::-1]
     old_px, along_px = strokes_px[stroke], _along_px(strokes_px[stroke])

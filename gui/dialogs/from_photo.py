@@ -5,7 +5,7 @@ from PyQt6.QtGui import QImage
 from PyQt6.QtWidgets import QWidget
 
 from core.maps.alignment import Landmark
-from core.review.placement import Placement
+from core.review.placement import Placement, Way
 from core.study.records import SlideRecord, Target
 from gui.dialogs.pairing import SLIDE, PairingDialog
 from gui.panels.laying_out import placer_on, proposed_markers
@@ -33,7 +33,7 @@ class PhotoDialog(PairingDialog):
         self._slide = slide
         self.placement: Placement | None = None
         self.span = TargetSpan(self._show)
-        self.span.offer(session.snapshot, target)
+        self.span.offer(session.snapshot, target, slide, Way.PHOTO)
         self.views = {side: SlideView() for side in (_PHOTO, SLIDE)}
         self._targets = {side: TargetsLayer() for side in self.views}
         self._photo = PictureLayer(QImage.fromData(session.study.photo(target.patient) or b""))

@@ -210,7 +210,7 @@ class ImportPreview(QTabWidget):
             *((grade_in_words(g), g) for g in (*QUINTILES, NOT_ASSESSABLE)),
         ]
         if found.words:
-            form.addRow(label("Each label word means", "strong"))
+            form.addRow(label("Each label word means", "heading"))
         for word, grade in list(found.words.items())[:_MOST_CHOICES]:
             add(
                 word,
@@ -219,7 +219,7 @@ class ImportPreview(QTabWidget):
                 "words",
             )
         if found.columns:
-            form.addRow(label("Each column holds", "strong"))
+            form.addRow(label("Each column holds", "heading"))
         for title, role in list(found.columns.items())[:_MOST_CHOICES]:
             add(
                 title,

@@ -14,7 +14,7 @@ from core.limits import MAX_TARGETS
 from core.report.colors import FIELD
 from core.review import patterns
 from core.review.patterns import Kind, Pattern
-from core.review.placement import Placement, Placer
+from core.review.placement import Placement, Placer, Way
 from core.slides.frames import Point
 from core.study.records import SlideRecord, Target
 from core.study.snapshot import Snapshot
@@ -68,7 +68,7 @@ class LayoutBar(QFrame):
         super().__init__(owner)
         self._session, self._changed, self._confirmed = session, changed, confirmed
         self._slide: SlideRecord | None = None
-        self._kind: Kind | None = None
+        self._way = Way.REST
         self._pattern: Pattern | None = None
         self._clicks_px: list[Point] = []
         self.preview: Placement | None = None
@@ -113,11 +113,11 @@ class LayoutBar(QFrame):
             for marker in proposed_markers(self._session.snapshot, self.preview)
         ]
 
-    def begin(self, kind: Kind | None, target: Target, slide: SlideRecord) -> None:
-        """Start on a line or a grid or, with no kind, on a fit to the targets placed by hand."""
+    def begin(self, way: Way, target: Target, slide: SlideRecord) -> None:
+        """Start on any way but the photo, which has a dialog of its own."""
         self.end()
-        self.span.offer(self._session.snapshot, target, whole=kind is None)
-        self._kind, self._slide = kind, slide
+        self.span.offer(self._session.snapshot, target, slide, way)
+        self._way, self._slide = way, slide
         self._choose_targets()
 
     def end(self) -> None:
@@ -175,10 +175,10 @@ class LayoutBar(QFrame):
             self._changed()  # and the owner calls `refresh`
 
     def _fit(self, targets: list[Target], placer: Placer) -> Placement | None:
-        if self._kind is None:
+        if self._way == Way.REST:
             return placer.from_placed(targets)
         was, self._pattern = self._pattern, None
-        if self._kind == Kind.LINE:
+        if self._way == Way.LINE:
             self._pattern = patterns.line_of(targets)
         else:
             rows = self.row_length.value(), self.back_and_forth.isChecked()
@@ -223,8 +223,8 @@ class LayoutBar(QFrame):
             line.setText(text)
             line.setVisible(bool(text))
         self._diagram.show_pattern(pattern, clicked)
-        self._rows.setVisible(self._kind == Kind.GRID and asks_rows)
-        self._swap.setVisible(self._kind == Kind.LINE and preview is not None)
+        self._rows.setVisible(self._way == Way.GRID and asks_rows)
+        self._swap.setVisible(self._way == Way.LINE and preview is not None)
         self._confirm.setText(
             f"Place {count(len(preview.positions), 'target')}" if preview else "Place"
         )

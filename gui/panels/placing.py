@@ -8,7 +8,6 @@ from PyQt6.QtCore import QObject, QPointF, pyqtSignal
 from PyQt6.QtWidgets import QWidget
 
 from core.actions import targets
-from core.review.patterns import Kind
 from core.review.placement import Placement, Way, ways_to_place
 from core.review.worklist import Row
 from core.study.records import Position, SlideRecord
@@ -29,7 +28,6 @@ _WORDS = {
     Way.PHOTO: ("From the photo…", "Place targets from the specimen photo…"),
 }
 """On the banner, and in the menu."""
-_KINDS = {Way.LINE: Kind.LINE, Way.GRID: Kind.GRID}
 
 
 class Placing(QObject):
@@ -109,7 +107,7 @@ class Placing(QObject):
             return
         self.beginning.emit()
         if way != Way.PHOTO:
-            self.bar.begin(_KINDS.get(way), target.target, slide)
+            self.bar.begin(way, target.target, slide)
             return
         dialog = PhotoDialog(self._pane, self._session, target.target, slide)
         if run_dialog(dialog) and dialog.placement:

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from PyQt6.QtWidgets import QWidget
 
-from core.review.placement import specimen_targets, usual_span
-from core.study.records import Target
+from core.review.placement import Way, specimen_targets, usual_span
+from core.study.records import SlideRecord, Target
 from core.study.snapshot import Snapshot
 from gui.widgets import choice, label, row, select, set_options
 
@@ -20,10 +20,10 @@ class TargetSpan(QWidget):
         self.last = choice("Last target", then=changed)
         self.setLayout(row(label("Targets"), self.first, label("to"), self.last))
 
-    def offer(self, snapshot: Snapshot, target: Target, whole: bool = False) -> None:
-        """Offer the targets of this one's specimen, and choose the likely ones or the `whole`."""
+    def offer(self, snapshot: Snapshot, target: Target, slide: SlideRecord, way: Way) -> None:
+        """Offer the targets of this one's specimen, and choose the likely ones."""
         offered = specimen_targets(snapshot, target)
-        usual = offered if whole else usual_span(snapshot, target)
+        usual = usual_span(snapshot, target, slide, way)
         self._keys = [sibling.key for sibling in offered]
         for box, end in ((self.first, usual[0]), (self.last, usual[-1])):
             set_options(box, [(sibling.label, sibling.key) for sibling in offered])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from PyQt6.QtCore import QPointF, Qt
@@ -15,6 +16,8 @@ from gui.slide_view.camera import Camera
 
 _HANDLE_SPACING = 40
 _HANDLE_SIDE = 9
+_handles_of = lru_cache(maxsize=1)(Handles.of)
+"""They are asked for whenever the pointer moves."""
 
 
 @dataclass
@@ -73,7 +76,7 @@ class EditingLayer(AnnotationsLayer):
             return None
         if self._drag:
             return self._drag.now
-        return Handles.of(shape, _HANDLE_SPACING * camera.downsample)
+        return _handles_of(shape, _HANDLE_SPACING * camera.downsample)
 
     def paint(self, painter: QPainter, camera: Camera) -> None:
         super().paint(painter, camera)

@@ -88,8 +88,14 @@ class SlideView(SlideCanvas):
     def flip(self) -> None:
         self.reframe(replace(self.camera, flipped=not self.camera.flipped))
 
+    def _would_interrupt(self, event: QMouseEvent) -> bool:
+        """Return whether another button is used while the left one holds something of a layer."""
+        return isinstance(self._dragging, SceneLayer) and event.button() != Qt.MouseButton.LeftButton
+
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         assert event
+        if self._would_interrupt(event):
+            return
         self._pressed = self._last = at = event.position()
         self._has_moved, self._dragging, overview = False, _DragTarget.SLIDE, self.overview()
         if event.button() != Qt.MouseButton.LeftButton:
@@ -137,6 +143,8 @@ class SlideView(SlideCanvas):
 
     def mouseReleaseEvent(self, event: QMouseEvent | None) -> None:
         assert event
+        if self._would_interrupt(event):
+            return
         dragging, self._dragging = self._dragging, None
         self.update()
         if dragging and not self._has_moved:

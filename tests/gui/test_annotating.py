@@ -105,6 +105,7 @@ def test_the_distance_to_ink_follows_a_dragged_corner_before_it_is_stored(user, 
     QTest.mousePress(view, LEFT, pos=at(view, 240, 180))
     QTest.mouseMove(view, at(view, 310, 180))
     assert layer.distances[0][2] == "0.1 mm" and drawn(user) == before
+    QTest.mouseClick(view, Qt.MouseButton.RightButton, pos=at(view, 310, 180))  # a slip
     QTest.mouseRelease(view, LEFT, pos=at(view, 310, 180))
     assert tumor_to_ink(user.session.snapshot, 1)[0].in_words == "0.1 mm" and corners(user) == 4
     user.press("Ctrl+Z")

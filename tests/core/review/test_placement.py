@@ -52,6 +52,11 @@ def placer(study):
     return Placer(study.snapshot, study.snapshot.slides[1], targets.graded_in_place(study))
 
 
+def span(study, key, way):
+    snapshot = study.snapshot
+    return [t.key for t in usual_span(snapshot, snapshot.targets[key], snapshot.slides[1], way)]
+
+
 def clicked(study, pattern, truth_mm, slip_px=0):
     clicks_px = true_px([truth_mm[pattern.targets[index].key - 1] for index in pattern.corners])
     clicks_px[-1] += slip_px
@@ -108,18 +113,38 @@ def test_without_telling_stage_positions_a_line_is_even_in_id_order_and_approxim
         ("T001 T027 T047 T119", [0, 1, 2, 3]),
         ("a1 a2 b1 b4", [0, 1, 2, 3]),
         ("a b c 7", [0, 1, 2, 3]),
+        ("A1 A2 B1 B3", [0, 1, 2, 4]),
     ],
 )
 def test_a_skipped_number_keeps_its_place_only_in_ids_that_count_the_spots(study, labels, steps):
     add(study, [None] * 4, labels.split())
     line = line_of(everyone(study))
-    assert line.points[:, 0].tolist() == steps and ("gap" in line.note) == (steps[-1] == 4)
+    assert line.points[:, 0].tolist() == steps and ("A gap" in line.note) == (steps[-1] == 4)
+    assert ("No gap" in line.note) == (labels in ("T001 T027 T047 T119", "a1 a2 b1 b4"))
 
 
-def test_a_repeat_goes_where_its_spot_is(study):
-    add(study, [None] * 3)
-    add(study, [None], ["T2b"], repeat_of=2)
-    assert line_of(everyone(study)).points[:, 0].tolist() == [0, 1, 1, 2]
+@pytest.mark.parametrize(
+    ("spots", "repeat", "steps"),
+    [
+        ("T1 T2 T3", "T2b", [0, 1, 1, 2]),
+        ("T1 T2 T4", "T3", [0, 1, 1, 2]),
+        ("T1 T2 T5", "T3", [0, 1, 1, 3]),
+        ("T1 T2 T3", "T9", [0, 1, 2, 1]),
+    ],
+)
+def test_a_repeat_goes_where_its_spot_is_and_its_number_is_no_gap(study, spots, repeat, steps):
+    add(study, [None] * 3, spots.split())
+    add(study, [None], [repeat], repeat_of=2)
+    assert line_of(everyone(study)).points[:, 0].tolist() == steps
+
+
+def test_a_repeat_of_a_spot_in_another_row_is_left_out(study):
+    add(study, [None] * 6)
+    add(study, [None], ["T7"], repeat_of=2)
+    line = line_of(everyone(study)[3:])
+    assert line.corner_labels == ["T4", "T6"] and len(line.targets) == 3 and "T7" in line.note
+    with pytest.raises(UserError, match="no grid"):
+        grid_of(everyone(study)[-1:], 2)
 
 
 def test_a_target_without_a_stage_position_is_not_guessed_among_those_with_one(study):
@@ -134,7 +159,7 @@ def test_three_corners_place_a_grid_and_a_slip_shows_though_they_fit_exactly(stu
     assert grid.corner_labels == ["T1", "T4", "T9"]
     placement = clicked(study, grid, GRID_MM)
     assert_true(placement, GRID_MM, approximate=False)
-    assert placement.error_um == 85
+    assert placement.error_um == pytest.approx(85 * 3**0.5)  # at the corner that nobody clicked
     slipped = clicked(study, grid, GRID_MM, slip_px=(0, 140))
     assert slipped.error_um > 500 and not slipped.caution
     assert slipped.positions[12].approximate and not slipped.positions[2].approximate
@@ -159,7 +184,9 @@ def test_a_grid_without_stage_positions_is_filled_row_by_row(study, number, back
     truth_mm = [(3 - n % 4 if back_and_forth and n // 4 % 2 else n % 4, n // 4) for n in range(12)]
     placement = clicked(study, grid_of(everyone(study), 4, back_and_forth), truth_mm)
     assert_true(placement, truth_mm, approximate=True)
-    assert len(placement.positions) == number and "at least 85 µm" in placement.in_words
+    assert len(placement.positions) == number and "error is at least" in placement.in_words
+    way = "back" if back_and_forth else "the same way"
+    assert f"from T5, is taken to run {way}" in placement.in_words
 
 
 def photo_landmarks(pairs):
@@ -177,6 +204,7 @@ def test_targets_go_from_the_photo_to_the_slide_and_three_pairs_prove_nothing(st
         specimens.place_on_photo(study, "AB", key, (x / 16, y / 9))
     placement = placer(study).from_photo(everyone(study), PHOTO, photo_landmarks(pairs))
     assert_true(placement, truth_mm, approximate=pairs == 3)
+    assert "Not on the photo: T4" in placement.in_words
     assert len(placement.positions) == 3 and ("at least" in placement.in_words) == (pairs == 3)
     *good, last = photo_landmarks(4)
     slipped = [*good, replace(last, slide_px=(last.slide_px[0] + 600, last.slide_px[1]))]
@@ -199,6 +227,15 @@ def test_three_placed_targets_place_the_rest_of_their_specimen(study):
     assert placer(study).from_placed(everyone(study)).positions[6].approximate
 
 
+def test_three_targets_close_together_do_not_vouch_for_one_far_away(study):
+    truth_mm = [(0, 0), (1, 0), (0, 1), (1, 1), (10, 8)]
+    add(study, truth_mm)
+    for key in (1, 2, 3):
+        move(study, "AB", key, Position(1, *true_px(truth_mm[key - 1])))
+    positions = placer(study).from_placed(everyone(study)).positions
+    assert positions[5].approximate and not positions[4].approximate
+
+
 def test_no_fit_moves_what_another_reader_graded_though_the_placer_cannot_see_the_grade(study):
     add(study, ROW_MM)
     first = clicked(study, line_of(everyone(study)), ROW_MM)
@@ -213,7 +250,7 @@ def test_no_fit_moves_what_another_reader_graded_though_the_placer_cannot_see_th
         line, true_px([ROW_MM[-1], ROW_MM[0]]).tolist()
     )
     assert set(first.positions) - set(backwards.positions) == {2, 3, 4}
-    assert "misses T2 by 9 mm" in backwards.in_words and backwards.positions[1].approximate
+    assert "misses T2 by 9 mm" in backwards.caution and backwards.positions[1].approximate
     with pytest.raises(UserError, match="move T2 away"):
         targets.lay_out(study, "AB", dict.fromkeys((1, 2), Position(1, 5, 5)))
     assert study.snapshot.targets[1].position == first.positions[1]
@@ -250,8 +287,22 @@ def test_a_second_row_is_offered_without_the_first(study):
         move(study, "AB", key, Position(2, 100 * key, 100))
     removal.remove_target(study, "AB", 8)
     known = study.snapshot.targets
-    assert [target.key for target in usual_span(study.snapshot, known[5])] == [4, 5, 6, 7]
+    assert span(study, 5, Way.LINE) == span(study, 5, Way.GRID) == [4, 5, 6, 7]
     assert usual_row_length(list(known.values())[:6]) == 3
+
+
+def test_a_grid_begins_at_its_first_spot_though_that_was_placed_by_hand(study):
+    add(study, [None] * 6)
+    move(study, "AB", 1, Position(1, 100, 100))
+    assert span(study, 2, Way.GRID) == [1, 2, 3, 4, 5, 6]
+
+
+def test_a_grid_keeps_to_one_margin_though_the_next_has_the_same_stage_positions(study):
+    for margin in ("medial", "lateral"):
+        add(study, GRID_MM[:6], [f"{margin}{number}" for number in range(6)], margin=margin)
+    assert span(study, 2, Way.GRID) == [1, 2, 3, 4, 5, 6]
+    both = clicked(study, grid_of(everyone(study), 4), GRID_MM[:6] * 2)
+    assert "several margins: lateral and medial" in both.in_words
 
 
 @pytest.mark.parametrize(

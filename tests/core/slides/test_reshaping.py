@@ -33,6 +33,12 @@ def test_any_corner_is_dragged_or_deleted_alone(corner):
     assert without(SQUARE, corner) == outline(*(at for at in CORNERS if at != corner))
 
 
+def test_a_corner_that_is_stored_twice_is_dragged_and_deleted_as_one():
+    doubled = outline(*CORNERS[:2], *CORNERS[1:])
+    assert dragged(doubled, (100, 0), (20, 0)) == outline((0, 0), (120, 0), *CORNERS[2:])
+    assert without(doubled, (100, 0)) == outline((0, 0), *CORNERS[2:])
+
+
 def test_a_vertex_is_added_on_the_edge_and_nowhere_else():
     handles, vertex = Handles.of(SQUARE, 10).added((40, 2), 3)
     assert mended(handles.moved(vertex, (0, -20)).shape) == outline((0, 0), (40, -20), *CORNERS[1:])
@@ -105,6 +111,8 @@ def test_a_stretch_that_does_not_come_back_to_the_outline_is_refused():
         ([(60, 0), (90, 30)], [(0, 0), (60, 0), (90, 30)]),
         ([(40, 0), (10, 30)], [(10, 30), (40, 0), (50, 0), (100, 0)]),
         ([(102, 0), (150, 30)], [(0, 0), (50, 0), (100, 0), (102, 0), (150, 30)]),
+        ([(100, 0), (100, 80), (20, 80)], [(0, 0), (100, 0), (100, 80), (20, 80)]),
+        ([(0, 0), (0, 80), (90, 80)], [(90, 80), (0, 80), (0, 0), (100, 0)]),
         ([(0, 0), (-50, 30)], [(-50, 30), (0, 0), (50, 0), (100, 0)]),
     ],
 )
