@@ -180,7 +180,8 @@ class Placer:
         if not (rest := [target for target in staged if self._may_move(target)]):
             raise UserError("Every target that has a stage position is placed already.")
         rest_mm = np.array([target.details.stage_mm for target in rest])
-        landmarks = [Landmark(*pair) for pair in zip(anchors_mm, anchors_px, strict=True)]
+        pairs = zip(anchors_mm.tolist(), anchors_px.tolist(), strict=True)
+        landmarks = [Landmark(*pair) for pair in pairs]
         errors_um = self._errors_um(fit.error_um, landmarks, rest_mm)
         words = (
             f"Fitted to {len(anchors)} placed by hand, turned {fit.rotation_degrees:z.0f}°"

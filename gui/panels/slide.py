@@ -369,7 +369,9 @@ class SlidePane(QWidget):
         self.view.setFocus()
 
     def _layout_changed(self) -> None:
-        had_preview = self.placing.bar.preview is not None
+        bar = self.placing.bar
+        had_preview = bar.preview is not None
         self._refresh()
-        if self.placing.bar.preview and not had_preview:
-            self.view.frame_slide()
+        if bar.preview and not (had_preview or self.view.is_dragging):
+            proposed_px = [marker.at_px for marker in bar.markers()]
+            self.view.frame_around([*proposed_px, *bar.pins.pins_px.values()])

@@ -1,6 +1,6 @@
 """Drawing a scene's layers through a camera, with a scale bar and an overview."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from PyQt6.QtCore import QLineF, QPointF, QRectF, QSizeF
@@ -70,6 +70,16 @@ class SlideCanvas(QWidget):
     def frame_slide(self) -> None:
         if self.scene.surface:
             self.look(self.camera.fitting(self.scene.surface.bounds_px), "slide")
+
+    def frame_around(self, points_px: Sequence[QPointF]) -> None:
+        """Frame points with as much again around them, or the slide if that shows them larger."""
+        self.frame_slide()
+        box = QPolygonF(points_px).boundingRect()
+        x, y = box.width() / 2, box.height() / 2
+        wider = box.adjusted(-x, -y, x, y).toAlignedRect()
+        closer = self.camera.fitting((wider.left(), wider.top(), wider.right(), wider.bottom()))
+        if len(points_px) > 1 and 0 < closer.um_per_pixel < self.camera.um_per_pixel:
+            self.look(closer)
 
     def reframe(self, camera: Camera) -> None:
         self.camera = camera

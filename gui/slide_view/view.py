@@ -88,9 +88,13 @@ class SlideView(SlideCanvas):
     def flip(self) -> None:
         self.reframe(replace(self.camera, flipped=not self.camera.flipped))
 
+    @property
+    def is_dragging(self) -> bool:
+        """The left button holds something of a layer, such as a pin."""
+        return isinstance(self._dragging, SceneLayer)
+
     def _would_interrupt(self, event: QMouseEvent) -> bool:
-        """Return whether another button is used while the left one holds something of a layer."""
-        return isinstance(self._dragging, SceneLayer) and event.button() != Qt.MouseButton.LeftButton
+        return self.is_dragging and event.button() != Qt.MouseButton.LeftButton
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         assert event

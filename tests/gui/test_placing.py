@@ -89,6 +89,17 @@ def test_a_click_is_taken_back_and_a_backwards_line_swapped_before_it_is_stored(
         assert position.approximate
 
 
+def test_a_short_line_is_previewed_large_enough_to_check(user, tmp_path):
+    user.open(study_of(tmp_path, ROW_PX))
+    view = user.see_slide()
+    click_button(user.page, "As a line")
+    for at_px in ((200, 200), (280, 260)):
+        click(user, view, at_px)
+    user.settle()
+    left, top, right, bottom = view.camera.area_px
+    assert left < 200 < 280 < right and 100 < top < 200 < 260 < bottom < 360
+
+
 def test_the_preview_follows_a_dragged_end(user, tmp_path):
     user.open(study_of(tmp_path, ROW_PX, staged=True))
     view, bar = user.see_slide(), user.page.slide.placing.bar
