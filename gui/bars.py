@@ -49,7 +49,7 @@ class TopBar(QFrame):
         self.reader.setToolTip("Change, add or rename a reader")
         simulated = label("Simulated data  ·", "caution")
         layout = row(self.tabs, (self.message, 1), job, simulated, self.reader, spacing=8)
-        layout.setContentsMargins(PAD, 0, PAD, 0)
+        layout.setContentsMargins(0, 0, PAD, 0)
         self.setLayout(layout)
         simulated.setVisible(session.view.simulated)
         self._counting = QTimer(self)  # a little later, so that no key press waits for it

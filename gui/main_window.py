@@ -80,13 +80,13 @@ class MainWindow(StudyWindow):
             action(self, "Keys", ["?", "F1"], self._show_keys),
             action(self, "About", "", partial(tell, self, _ABOUT)),
         ]
+        self._set_theme(preferences.text("theme", THEMES[0]))  # or the pages keep the old font
         self.welcome = WelcomePage(
             [(command.text(), command.trigger) for command in self._opening], self.open_study
         )
         self._stack = QStackedWidget()
         self._stack.addWidget(self.welcome)
         self.setCentralWidget(self._stack)
-        self._set_theme(preferences.text("theme", THEMES[0]))
         self._show_welcome()
 
     def _set_theme(self, name: str) -> None:

@@ -93,7 +93,6 @@ def button(text: str, then: Callable[[], object], role: str = "") -> QPushButton
 def menu_button(text: str, menu: QMenu, role: str = "") -> QPushButton:
     made = QPushButton(text)
     made.setProperty("role", role)
-    made.setProperty("opens", True)
     made.setAutoDefault(False)
     made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     made.setMenu(menu)

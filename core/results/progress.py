@@ -105,9 +105,12 @@ class PatientProgress:
             return NextStep(Step.OPEN_CASE, "Open the case")
         if not self.summary.can_sign:
             return None
-        if to_review := sum(row.is_work for row in self.rows):
+        if to_review := sum(row.is_work for row in self.rows if self._can_be_decided(row)):
             return NextStep(Step.REVIEW, f"Review {count(to_review, 'target')}")
         return NextStep(Step.OPEN_CASE, "Sign")
+
+    def _can_be_decided(self, row: Row) -> bool:
+        return obstacle(row.target, self.view.snapshot) != Obstacle.NO_SLIDE
 
 
 def progress_by_patient(view: ReaderView) -> list[PatientProgress]:

@@ -36,6 +36,7 @@ from gui.widgets import (
     STRETCH,
     Banner,
     EmptyState,
+    boxed,
     button,
     choice,
     column,
@@ -89,6 +90,7 @@ class ImportDialog(QDialog):
         self._make_views()
         self.go = button("Import", self._import, "primary")
         self._lay_out()
+        self._show_controls()
         self.finished.connect(self._let_go)
         self.add(paths)
 
@@ -151,25 +153,22 @@ class ImportDialog(QDialog):
         for part in (self.empty, self.progress, self.preview):
             self._stack.addWidget(part)
 
+    def _show_controls(self) -> None:
+        """Keep the options out of sight until there are files for them."""
+        for part in (self._controls, self.replace):
+            part.setVisible(self._stack.currentWidget() is not self.empty)
+
     def _lay_out(self) -> None:
         adding = button("Add files…", self._add_files), button("Add a folder…", self._add_folder)
         tools = button("Read again", self._read_again), button("Clear", self._clear)
+        owners = self.patient_source, self.patient, self.use_labels
+        options = row(*owners, STRETCH, self.points_slide, self.calibration)
+        self._controls = boxed(column(row(*adding, *tools, (self.files, 1)), options))
+        self._stack.currentChanged.connect(self._show_controls)
+        blank = button("Save a blank table…", self._save_blank, "link")
         self.setLayout(
             column(
-                row(
-                    *adding,
-                    *tools,
-                    (self.files, 1),
-                    button("Save a blank table…", self._save_blank),
-                ),
-                row(
-                    self.patient_source,
-                    self.patient,
-                    self.use_labels,
-                    STRETCH,
-                    self.points_slide,
-                    self.calibration,
-                ),
+                self._controls,
                 self.proposal,
                 self.labels,
                 self.remedy,
@@ -179,7 +178,7 @@ class ImportDialog(QDialog):
                 self.blind,
                 self.summary,
                 self.notes,
-                row(self.replace, STRETCH, button("Cancel", self.reject), self.go),
+                row(self.replace, STRETCH, blank, button("Cancel", self.reject), self.go),
                 margin=12,
                 spacing=8,
             )

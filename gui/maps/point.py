@@ -71,7 +71,7 @@ class PointPanel(QWidget):
         self.spreads = Spreads()
         self._scores = Expander("All scores", self.spreads)
         self.canvas = SpectrumCanvas()
-        self.canvas.setMaximumHeight(280)
+        self.canvas.setMaximumHeight(260)
         self.caption = label(role="small", wrap=True)
         self.raw: QAction = action(
             self, "Raw spectrum with its baseline", "S", lambda: self._switch(self.raw), True

@@ -12,6 +12,7 @@ from core.blinding.outlines import can_outline_blind
 from core.maps.regions import Region
 from core.results.map_results import MapResult
 from core.results.map_words import REGION_HEADER, calls_in_words, region_cells
+from core.results.margins import map_call
 from core.study.on_slides import case_patient, slides_for
 from core.words import count
 from gui import unblinding
@@ -73,7 +74,7 @@ class MapsPage(QWidget):
         self.pane = MapPane(session)
         self.point_panel = PointPanel(session, self.make_target)
         self.notice, self.status = Banner(), StatusLine()
-        self.calls = label(role="heading", wrap=True)
+        self.answer, self.calls = label(role="answer", wrap=True), label(wrap=True)
         self.alignment = label(role="faint", wrap=True)
         self.empty = EmptyState()
         self._arrange()
@@ -84,7 +85,7 @@ class MapsPage(QWidget):
 
     def _arrange(self) -> None:
         back = row(button("‹ The case", self._open_case, "link"), (self.list, 1), spacing=PAD)
-        parts = back, self.calls, self.alignment, self.regions, (self.point_panel, 1)
+        parts = back, self.answer, self.calls, self.alignment, self.regions, (self.point_panel, 1)
         right = card(scrolling(column(*parts, margin=PAD - 1)), margin=0)
         right.setFixedWidth(410)
         left = card(self.notice, (self.pane, 1), margin=GAP)
@@ -202,8 +203,16 @@ class MapsPage(QWidget):
         self.point_panel.show_point(result, self.point, has_results)
 
     def _show_answer(self, result: MapResult, has_results: bool, is_measured: bool) -> None:
-        answer = "Finding regions…" if has_results else count(result.record.points, "point")
-        self.calls.setText(_capitalized(calls_in_words(result)) if is_measured else answer)
+        if is_measured:
+            answer, detail = map_call(result, result.scored).words, calls_in_words(result)
+        elif has_results:
+            answer, detail = "Finding regions…", ""
+        else:
+            is_scored = self._session.snapshot.is_scored(result.record)
+            answer = "The results are hidden" if is_scored else "Not scored yet"
+            detail = f"The map has {count(result.record.points, 'point')}."
+        self.answer.setText(answer)
+        self.calls.setText(_capitalized(detail))
 
     def _show_regions(self, regions: Sequence[Region]) -> None:
         self.regions.setVisible(bool(regions))

@@ -23,7 +23,8 @@ from gui.tokens import GAP
 from gui.widgets import ElidedLabel, EmptyState, action, button, card, column, label, row, tooltip
 
 _SEARCH_FROM = 15
-_WIDEST_PX = 280
+_LEAST_PX, _WIDEST_PX = 140, 340
+_MOST_EXTRA_PX = 60
 
 
 @dataclass(frozen=True)
@@ -36,16 +37,22 @@ def _raman(patient: PatientProgress) -> str:
     return patient.summary.where if patient.summary.call else patient.why_no_answer
 
 
+def _spectra(patient: PatientProgress) -> str:
+    targets = f"{len(patient.rows):,}" if patient.rows else ""
+    maps = count(len(patient.maps), "map") if patient.maps else ""
+    return ", ".join(filter(None, [targets, maps]))
+
+
+def _graded(patient: PatientProgress) -> str:
+    return f"{patient.graded:,} of {len(patient.rows):,}" if patient.rows and patient.slides else ""
+
+
 _PATIENT = _Column("Patient", lambda patient: patient.listed.label)
 _COHORT = _Column("Cohort", lambda patient: patient.cohort.words)
 _OPERATION = _Column("Operation", lambda patient: patient.operation)
-_SPECTRA = _Column("Spectra", lambda patient: f"{len(patient.rows):,}")
-_MAPS = _Column("Maps", lambda patient: f"{len(patient.maps) or ''}")
-_SLIDES = _Column("Slides", lambda patient: f"{patient.slides:,}")
-_GRADED = _Column(
-    "Graded by you",
-    lambda patient: f"{patient.graded:,} of {len(patient.rows):,}" if patient.rows else "",
-)
+_SPECTRA = _Column("Spectra", _spectra)
+_SLIDES = _Column("Slides", lambda patient: f"{patient.slides or ''}")
+_GRADED = _Column("You graded", _graded)
 _RAMAN = _Column("Raman", _raman)
 _HISTOLOGY = _Column("Histology", lambda patient: patient.summary.histology)
 _REPORT = _Column("Report", lambda patient: str(patient.summary.stage or ""))
@@ -138,8 +145,9 @@ class PatientsPage(QWidget):
         everybody, text = progress_by_patient(view), self.search.text().strip().casefold()
         self.patients = [each for each in everybody if text in each.listed.label.casefold()]
         self._stack.setCurrentIndex(0 if everybody or view.run else 1)
-        about = f"{len(view.snapshot.patients):,} in the study", lock_state(view.snapshot)
-        self.about.setText(" · ".join(filter(None, about)))
+        locked = lock_state(view.snapshot).lower()
+        about = f"{len(view.snapshot.patients):,} in the study"
+        self.about.setText(f"{about} · model {locked}" if locked else about)
         self.search.setVisible(len(everybody) >= _SEARCH_FROM or bool(text))
         can_change = not session.study.read_only
         self._import.setEnabled(can_change)
@@ -155,8 +163,7 @@ class PatientsPage(QWidget):
             _PATIENT: True,
             _COHORT: Cohorts.of(snapshot, view.run).is_validating,
             _OPERATION: any(each.operation for each in self.patients),
-            _SPECTRA: snapshot.targets,
-            _MAPS: snapshot.maps,
+            _SPECTRA: True,
             _SLIDES: snapshot.slides,
             _GRADED: snapshot.slides and snapshot.targets,
             _RAMAN: True,
@@ -175,11 +182,13 @@ class PatientsPage(QWidget):
         self.table.selectRow(keys.index(wanted) if wanted in keys else 0)
 
     def _share_width(self) -> None:
-        """Spread the spare width over the columns, but keep a line easy to follow."""
-        spare_px = self.width() - 8 * GAP - sum(self._widths_px)
-        extra_px = max(0, min(60, spare_px // max(len(self._widths_px), 1)))
-        for number, width_px in enumerate(self._widths_px[:-1]):
-            self.table.setColumnWidth(number, width_px + extra_px)
+        """Spread spare width over the columns. If it is short, the two wordy ones give way."""
+        widths = dict(zip(self._columns, self._widths_px, strict=False))
+        spare_px = self.width() - 8 * GAP - sum(widths.values())
+        sharing = [each for each in widths if spare_px > 0 or each in (_RAMAN, _HISTOLOGY)]
+        for number, (shown, width_px) in enumerate(list(widths.items())[:-1]):
+            extra_px = min(_MOST_EXTRA_PX, spare_px // len(sharing)) if shown in sharing else 0
+            self.table.setColumnWidth(number, max(width_px + extra_px, min(width_px, _LEAST_PX)))
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         super().resizeEvent(event)

@@ -9,7 +9,7 @@ from PyQt6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 from core import __version__
 from gui import preferences
 from gui.theme import icon
-from gui.widgets import STRETCH, Offer, button, card, column, label, row, section
+from gui.widgets import STRETCH, Offer, button, card, column, label, row, section, set_role
 
 
 class WelcomePage(QWidget):
@@ -24,9 +24,7 @@ class WelcomePage(QWidget):
         self.recent.itemActivated.connect(
             lambda item: open_study(item.data(Qt.ItemDataRole.UserRole))
         )
-        self.buttons = [
-            button(*offer, role="" if index else "primary") for index, offer in enumerate(offers)
-        ]
+        self.buttons = [button(*offer) for offer in offers]
         about = (
             "Grade H&E fields beside their Raman spectra, see where the model and you disagree, "
             "and report each patient's margins. New here? Open the simulated demo."
@@ -53,5 +51,6 @@ class WelcomePage(QWidget):
             QListWidgetItem(f"{path.stem} — {path.parent}", self.recent).setData(
                 Qt.ItemDataRole.UserRole, path
             )
+        set_role(self.buttons[-1], "" if self.recent.count() else "primary")  # the demo
         for part in (self.recent, self._heading):
             part.setVisible(self.recent.count() > 0)

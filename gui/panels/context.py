@@ -24,12 +24,12 @@ class SimilarPanel(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session, self._searching = session, Latest()
-        self.words, self.grid = label(role="faint", wrap=True), FieldGrid(session, 96)
+        self.words, self.grid = label(role="faint", wrap=True), FieldGrid(session, 86)
         self.setLayout(column(self.words, (self.grid, 1)))
 
     def show_target(self, target: Row | None) -> None:
         self.grid.show_fields([])
-        self.grid.setMinimumHeight(340 if self._session.snapshot.slides else 130)
+        self.grid.setMinimumHeight(330 if self._session.snapshot.slides else 130)
         self._searching.drop()
         self.words.setText("Looking…" if target else "")
         if target:

@@ -8,11 +8,11 @@ from core.review.opinion import NetworkScore, Opinion, network_scores
 
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-_GAP_PX = 8
+_GAP_PX = 14
 
 
 class Spreads(QWidget):
-    """The combined score's members beside the papers' networks, a column each."""
+    """The combined score's members, and under them the papers' networks."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -29,38 +29,31 @@ class Spreads(QWidget):
             "Each tick is one training of a network, the dot is their mean, and the tall line is "
             "the threshold." + (f"\nVariance of the ticks (V_RA): {unsteady}." if unsteady else "")
         )
-        lines = max((1 + len(group) for group in self._groups.values()), default=0)
+        lines = sum(1 + len(group) for group in self._groups.values())
         self.setFixedHeight(lines * self._step_px)
         self.update()
 
     @property
     def _step_px(self) -> int:
-        return self.fontMetrics().height() + 1
-
-    def _labels_px(self, group: list[NetworkScore]) -> int:
-        return max(self.fontMetrics().horizontalAdvance(score.title) for score in group) + _GAP_PX
+        return self.fontMetrics().height() + 3
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
-        if not self._groups:
-            return
-        number_px = self.fontMetrics().horizontalAdvance("0.00") + _GAP_PX
-        words_px = sum(self._labels_px(group) + number_px for group in self._groups.values())
-        gaps_px = 2 * _GAP_PX * (len(self._groups) - 1)
-        scale_px = (self.width() - words_px - gaps_px) / len(self._groups)
+        width_of = self.fontMetrics().horizontalAdvance
+        titles = (score.title for group in self._groups.values() for score in group)
+        labels_px = max(map(width_of, titles), default=0) + _GAP_PX
+        number_px = width_of("0.00") + _GAP_PX
+        line = QRectF(0, 0, self.width(), self._step_px)
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            left = 0.0
             for heading, group in self._groups.items():
-                labels_px = self._labels_px(group)
-                line = QRectF(left, 0, labels_px + scale_px + number_px, self._step_px)
                 painter.setPen(self.palette().placeholderText().color())
                 painter.drawText(line, _LEFT, heading)
+                line.translate(0, self._step_px)
                 for score in group:
-                    line.translate(0, self._step_px)
                     self._draw_scale(painter, score, line.adjusted(labels_px, 0, -number_px, 0))
                     painter.drawText(line, _LEFT, score.title)
                     painter.drawText(line, _RIGHT, f"{score.mean:.2f}")
-                left = line.right() + 2 * _GAP_PX
+                    line.translate(0, self._step_px)
 
     def _draw_scale(self, painter: QPainter, score: NetworkScore, box: QRectF) -> None:
         y = box.center().y()

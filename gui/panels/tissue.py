@@ -21,7 +21,6 @@ class TissueButton(QPushButton):
         self._menu = QMenu(self)
         self._menu.aboutToShow.connect(self._list_types)
         self.setMenu(self._menu)
-        self.setProperty("opens", True)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setAccessibleName("Tissue type")
         self.command = action(self, "Tissue type under the spot", "U", self._open)

@@ -127,8 +127,8 @@ class Worklist(LazyTable):
             if index.row() != self.currentIndex().row() or not self.selectedIndexes():
                 # The view's own method would add to the selection while Ctrl is down.
                 selection.setCurrentIndex(index, _SELECT.ClearAndSelect | _SELECT.Rows)
-                self.scrollTo(index.siblingAtRow(0) if self._row_of[key] == 0 else index)
-                self.scrollTo(index)
+                for number in (index.row() - 1, index.row() + 2, index.row()):
+                    self.scrollTo(index.siblingAtRow(number))  # with what is around it
         else:
             self.setCurrentIndex(QModelIndex())
         self._quiet = False

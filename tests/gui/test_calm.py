@@ -75,7 +75,7 @@ def test_patients_opens_no_result_and_leads_from_step_to_step(user, trained_path
             grading.grade(study, "CD", key, study.snapshot.targets[key].grades[0].value)
     user.open(trained_path, "CD", first="patients")
     first, second, *_ = lines_of_patients(user)
-    assert (first["Graded by you"], first["Raman"], first["Next"]) == (
+    assert (first["You graded"], first["Raman"], first["Next"]) == (
         "11 of 12",
         "Hidden until graded",
         "Grade 1 field",
