@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from core.arrays import BoolArray, FloatArray
+from core.arrays import BoolArray, FloatArray, IntArray
 from core.spectra.grid import STEP_CM
 
 MAX_OFFSET_CM = 12
@@ -110,6 +110,9 @@ class Leveled:
     def known_slope(self) -> FloatArray:
         """The slope, and NaN where the axis is too far off to measure it."""
         return np.where(self.off_axis, np.nan, self.slope)
+
+    def only(self, rows: IntArray) -> "Leveled":
+        return Leveled(self.values[rows], self.offset_cm[rows], self.slope[rows], self.size[rows])
 
     def to_own_axis(self, rows: FloatArray) -> FloatArray:
         """Move rows from the training axis back to each spectrum's own."""

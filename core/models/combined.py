@@ -35,9 +35,10 @@ COPY_SLOPE = 0.3
 COPY_BASELINE = 0.2
 """A copy gets a baseline of this share of its length, since drift changes what arPLS leaves."""
 BASELINE_WAVELENGTH_CM = 250
-COPY_HUMP = 0.4
+COPY_HUMPS = 3
+HUMP_HEIGHT = 0.4
 HUMP_HALF_WIDTHS_CM = (40, 100)
-"""And a hump, up to that share of its height. The gate cannot tell one so broad from a baseline."""
+"""And humps or dips, up to that share of its height. The gate takes most of them for baseline."""
 MAX_PATIENT_WEIGHT = 50
 """However many spectra a patient has, they count as no more than this."""
 _ENOUGH_COPIES = 4000
@@ -71,20 +72,21 @@ def _baselines(count: int, points: int, rng: np.random.Generator) -> FloatArray:
     return np.asarray(amounts.astype(np.float32) @ waves.astype(np.float32))
 
 
-def _humps(rows: FloatArray, rng: np.random.Generator) -> FloatArray:
-    """Return a broad band for each row, of random place, width and height."""
+def _hump(rows: FloatArray, rng: np.random.Generator) -> FloatArray:
+    """Return a broad band or dip for each row, of random place, width and height."""
     along_cm = np.arange(rows.shape[1], dtype=np.float32) * STEP_CM
     centers_cm = rng.uniform(0, along_cm[-1], len(rows)).astype(np.float32)
     half_widths_cm = rng.uniform(*HUMP_HALF_WIDTHS_CM, len(rows)).astype(np.float32)
-    heights = rng.uniform(0, COPY_HUMP, len(rows)).astype(np.float32) * rows.max(axis=1)
+    heights = HUMP_HEIGHT * rng.uniform(-1, 1, len(rows)).astype(np.float32) * rows.max(axis=1)
     humps = heights[:, None] * bands(along_cm, centers_cm, half_widths_cm)
     return np.asarray(humps - humps.mean(axis=1, keepdims=True))
 
 
 def _distorted(rows: FloatArray, rng: np.random.Generator) -> FloatArray:
-    """Return a copy of each row with a random hump, slope and baseline."""
+    """Return a copy of each row with random humps, and a random slope and baseline."""
     slopes = rng.uniform(-COPY_SLOPE, COPY_SLOPE, len(rows)).astype(rows.dtype)
-    tilted = (rows + _humps(rows, rng)) * response(slopes, rows.shape[1])
+    humps = sum(_hump(rows, rng) for _ in range(COPY_HUMPS))
+    tilted = (rows + humps) * response(slopes, rows.shape[1])
     return unit(tilted + _baselines(len(rows), rows.shape[1], rng))
 
 

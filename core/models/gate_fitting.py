@@ -8,7 +8,8 @@ from core.arrays import BoolArray, FloatArray, IntArray
 from core.models.alignment import Reference, unit
 from core.models.contaminants import Library
 from core.models.fitting import TrainingFold
-from core.models.gate import Gate, Meter
+from core.models.gate import Gate
+from core.models.meter import Meter, Search
 from core.models.validation import NO_PATIENT
 from core.models.variation import Variation, Waves
 from core.spectra.buffers import row_blocks
@@ -51,22 +52,24 @@ def with_gate(fold: TrainingFold, library: Library) -> tuple[TrainingFold, Gate]
 class _Spectra:
     """A fold's spectra, aligned and leveled."""
 
+    waves: Waves
     coefficients: FloatArray
     mean: FloatArray
     tumor: BoolArray
 
     @classmethod
     def of(cls, values: FloatArray, tumor: BoolArray, reference: Reference) -> "_Spectra":
-        waves, total, parts = Waves(values.shape[1]), np.zeros(values.shape[1]), []
+        waves, total, parts = Waves.current(values.shape[1]), np.zeros(values.shape[1]), []
         for block in row_blocks(*values.shape):
             rows = reference.level(values[block]).values
             total += rows.sum(axis=0)
             parts.append(waves.of(rows))
-        return cls(np.vstack(parts), total / len(values), tumor)
+        return cls(waves, np.vstack(parts), total / len(values), tumor)
 
     def variation(self, chosen: BoolArray) -> Variation:
         rows = np.flatnonzero(chosen)
-        return Variation.fit(self.coefficients[rows[:: 1 + len(rows) // _MOST_SPECTRA]], self.mean)
+        sample = self.coefficients[rows[:: 1 + len(rows) // _MOST_SPECTRA]]
+        return Variation.fit(self.waves, sample, self.mean)
 
     def unless_tissue(self, odd: BoolArray) -> BoolArray:
         """Unmark a class in which too many are marked, as a rare class would be."""
@@ -86,25 +89,26 @@ class _Spectra:
 
 def _fit(fold: TrainingFold, library: Library) -> tuple[Gate, BoolArray]:
     """Return the gate, and which spectra are dirty."""
-    values, kept = fold.values, fold.kept
+    values, kept, search = fold.values, fold.kept, Search.current()
     reference = Reference.fit(values, fold.tumor, kept)
     spectra = _Spectra.of(values, fold.tumor, reference)
     whole = spectra.variation(np.ones(len(values), bool))
     # These teach no inner fold, or a few inked spots in different patients would excuse each other.
-    suspects = spectra.suspects(Meter(whole, kept), library)
+    suspects = spectra.suspects(Meter(whole, kept, search), library)
 
     misfits = np.empty((len(values), len(LEAST_LIMITS)))
     part_of = _parts(fold, spectra.coefficients)
     for part in np.unique(part_of):
         held = part_of == part
         others = ~held & ~suspects
-        meter = Meter(spectra.variation(others) if others.any() else whole, kept)
+        meter = Meter(spectra.variation(others) if others.any() else whole, kept, search)
         misfits[held] = meter.measure(spectra.coefficients[held], library).misfits
 
     dirty = spectra.unless_tissue(_is_dirty(misfits, suspects))
     variation = spectra.variation(~dirty) if dirty.any() else whole
-    signals = Waves(len(kept)).band_signal(spectra.coefficients[~dirty])
-    return Gate(reference, variation, _limits(misfits[~dirty]), _least_bands(signals)), dirty
+    signals = spectra.waves.band_signal(spectra.coefficients[~dirty])
+    limits = _limits(misfits[~dirty])
+    return Gate(reference, variation, search, limits, _least_bands(signals)), dirty
 
 
 def _least_bands(signals: FloatArray) -> float:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from core.models.alignment import Leveled
 from core.models.combined_classifier import OFFSET_CM, SLOPE, axis_problem
 from core.models.contaminants import Library
 from core.models.ensemble import Ensemble, Fitted, HeldOut
-from core.models.gate import Gate
+from core.models.gate import FaintBands
 from core.models.misfit import Misfit
 from core.models.panel import NAMES
 from core.models.validation import Fold
@@ -102,6 +103,12 @@ def score(
             sheet.predict(ensemble.fitted, chunk, sheet.screen(ensemble, chunk))
     for single, rows in by_single.items():
         sheet.predict(held_out.singles[single] if held_out else {}, np.array(rows))
+
+    by_fold: dict[Fold | None, list[int]] = defaultdict(list)
+    for row in sheet.cleared_with_faint_bands():
+        by_fold[folds[row] if folds else None].append(row)
+    for fold, rows in by_fold.items():
+        sheet.recheck(held_out.ensemble(fold) if held_out and fold else final, rows)
     return sheet.finished()
 
 
@@ -117,6 +124,7 @@ class _ScoreSheet:
         self._repeats: dict[str, FloatArray] = {}
         self._measures: dict[str, FloatArray] = {}
         self._misfits: dict[int, Misfit] = {}
+        self._faint_bands: dict[int, FaintBands] = {}
 
     def screen(self, ensemble: Ensemble, rows: IntArray) -> Leveled | None:
         """Enter the no-calls. Return the spectra as the gate leveled them, if there is one."""
@@ -132,14 +140,15 @@ class _ScoreSheet:
         leveled = ensemble.gate.reference.level(values)
         self._enter(self._measures, OFFSET_CM, rows, leveled.offset_cm)
         self._enter(self._measures, SLOPE, rows, leveled.known_slope)
-        self._enter_misfits(ensemble.gate, leveled, rows, alike)
+        found = ensemble.gate.screen(values, leveled, self._batch.grid, rules.contaminants)
+        self._enter_misfits(found.misfits, leveled, rows, alike)
+        self._faint_bands |= {int(rows[at]): bands for at, bands in found.faint_bands.items()}
         return leveled
 
     def _enter_misfits(
-        self, gate: Gate, leveled: Leveled, rows: IntArray, alike: BoolArray
+        self, misfits: dict[int, Misfit], leveled: Leveled, rows: IntArray, alike: BoolArray
     ) -> None:
         """A wrong axis explains any misfit, and a name says more than that it is unlike tissue."""
-        misfits = gate.misfits(leveled, self._batch.grid, self._rules.contaminants)
         off_axis = leveled.off_axis
         for at in sorted({*misfits, *np.flatnonzero(off_axis | ~alike).tolist()}):
             row, misfit = int(rows[at]), misfits.get(at, Misfit())
@@ -167,6 +176,30 @@ class _ScoreSheet:
                     if name in self._rules.headline:
                         self._problems[row] = problem  # says more than that it is unlike tissue
 
+    def cleared_with_faint_bands(self) -> list[int]:
+        """Return the rows that would be called "not tumor", and have faint broad bands."""
+        is_cleared = self._headline() <= self._threshold
+        return [row for row in self._faint_bands if is_cleared[row] and not self._problems[row]]
+
+    def recheck(self, ensemble: Ensemble, rows: list[int]) -> None:
+        """Give no call on those that read as tumor without the bands, which may be foreign."""
+        without, grid = np.array([self._faint_bands[row].without for row in rows]), self._batch.grid
+        means = [
+            classifiers.named(name)
+            .predict(ensemble.fitted[name], without, grid)
+            .repeats.mean(axis=1)
+            for name in self._rules.headline
+        ]
+        for row in compress(rows, np.max(means, axis=0) > self._threshold[rows]):
+            misfit = Misfit(None, self._faint_bands[row].near_cm)
+            self._problems[row], self._misfits[row] = misfit.reason, misfit
+
+    def _headline(self) -> FloatArray:
+        if not self._repeats:
+            return np.full(self._size, np.nan)
+        means = [self._repeats[name].mean(axis=1) for name in self._rules.headline]
+        return np.asarray(np.max(means, axis=0))
+
     def _enter(
         self, table: dict[str, FloatArray], name: str, rows: IntArray, numbers: FloatArray
     ) -> None:
@@ -178,10 +211,7 @@ class _ScoreSheet:
         no_call = np.array([bool(problem) for problem in self._problems], bool)
         for repeats in self._repeats.values():
             repeats[no_call] = np.nan
-        headline = np.full(self._size, np.nan)
-        if self._repeats:
-            means = [self._repeats[name].mean(axis=1) for name in self._rules.headline]
-            headline = np.max(means, axis=0)
+        headline = self._headline()
         return Scores(
             repeats=self._repeats,
             measures=self._measures,

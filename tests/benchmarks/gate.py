@@ -19,11 +19,11 @@ from tests.benchmarks.accuracy import DRIFTS, STUDIES, rates
 from tests.contaminated import HEIGHTS, Tissue, flipped, named, unnamed
 from tests.public_studies import PublicStudy, without_gate
 
-SEEDS = range(60, 65)
+SEEDS = range(70, 75)
 SHARED_GRID = Grid(600, 1790)
 HALF_WIDTHS_CM = {"narrow": (3, 10), "medium": (10, 30), "broad": (30, 60), "very broad": (60, 120)}
 EACH = 8
-_MADE_UP_SEED = 314159
+_MADE_UP_SEED = 271828
 """Like `SEEDS`, not used while the gate was designed. After a change of design, choose new ones."""
 _INK_CM = np.arange(400.0, 2000)
 LAB_INK = Contaminant("Blue ink", Spectrum.of(_INK_CM, 1 + contaminated.BLUE_INK(_INK_CM)))

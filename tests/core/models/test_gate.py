@@ -1,21 +1,27 @@
+import re
+from collections import defaultdict
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 import pytest
 
 from core.demo.spectra import SHIFT_CM, Patient, peaks
+from core.errors import UserError
 from core.models.contaminants import Contaminant, library
 from core.models.fitting import Pool, TrainingFold
 from core.models.gate_fitting import with_gate
+from core.models.meter import Search
 from core.models.misfit import Misfit
 from core.models.settings import Settings
 from core.models.training import train
+from core.models.variation import Waves
 from core.spectra.preprocess import process_all
 from core.spectra.spectrum import Spectrum
 from core.study.model_file import load_model, save_model
 from tests import contaminated
 from tests.contaminated import BLOOD, BLUE_INK, HEIGHTS, PARAFFIN, Tissue, flipped, named, unnamed
-from tests.public_studies import PublicStudy, drifted
+from tests.public_studies import PublicStudy, drifted, without_gate
 from tests.simulated import GRID, RECIPE, cohort, tissue
 
 SPECTRA, PATIENTS, LABELS = tissue()
@@ -41,7 +47,7 @@ def gated(spectra, patients, labels, own=(), **settings):
 
 
 def misfits_of(gate, values):
-    return gate.misfits(gate.reference.level(values), GRID, library(RECIPE, ()))
+    return gate.screen(values, gate.reference.level(values), GRID, library(RECIPE, ())).misfits
 
 
 def test_clean_fat_stroma_tumor_and_their_mixtures_are_called(model):
@@ -92,6 +98,35 @@ def test_the_residual_is_the_foreign_band_on_the_spectrums_own_axis_and_scale(mo
     assert GRID.shift_cm[residual.argmax()] == pytest.approx(1566, abs=2)
     assert residual.max() == pytest.approx((dirty - clean).max(), rel=0.3)
     assert np.abs(model.residual(clean)).max() < residual.max() / 3
+
+
+def with_gate_as(model, **changes):
+    gate = replace(model.ensemble.gate, **changes)
+    return replace(model, ensemble=replace(model.ensemble, gate=gate))
+
+
+def at_threshold(model, threshold):
+    return replace(model, ensemble=replace(model.ensemble, threshold=threshold))
+
+
+@pytest.mark.parametrize("headline", [("Combined",), ("FP",)])
+def test_not_tumor_must_also_hold_without_a_faint_broad_band(model, new, headline):
+    batch = new.under(contaminated.with_bands((1440, 45, 1)), 0.5)
+    # These limits refuse nothing, and count any broad band as faint.
+    lenient = with_gate_as(
+        replace(model, headline=headline),
+        limits=np.full(5, 1e4),
+        search=replace(Search.current(), faint_limit=0),
+    )
+    p = without_gate(lenient).score(batch).headline
+    row = np.argmax(lenient.score(process_all(NEW_SPECTRA, RECIPE)).headline - p)
+    called, turned, cleared = (
+        at_threshold(lenient, threshold).score(batch)
+        for threshold in (p[row] - 1e-6, p[row] + 1e-6, 1)
+    )
+    assert called.headline[row] == cleared.headline[row] == p[row]
+    assert np.isnan(turned.headline[row]) and turned.problems[row].startswith("Unlike this model")
+    assert turned.misfits[row].near_cm == pytest.approx(1440, abs=30)
 
 
 def test_curves_without_bands_get_no_call(model):
@@ -148,6 +183,36 @@ def test_a_saved_model_keeps_its_gate_and_its_fingerprint(model, new, tmp_path):
     loaded, batch = load_model(tmp_path / "model.json"), new.under(BLUE_INK, 0.25)
     assert loaded.score(batch).misfits == model.score(batch).misfits
     assert loaded.fingerprint == model.fingerprint
+
+
+def test_a_saved_gate_scores_by_its_own_settings(model, new, tmp_path, monkeypatch):
+    save_model(model, tmp_path / "model.json")
+    for settings in (Waves, Search):
+        monkeypatch.delattr(settings, "current")
+    loaded, batch = load_model(tmp_path / "model.json"), new.under(BLOOD, 0.25)
+    assert named(loaded.score(batch), "Blood").all()
+    other = with_gate_as(loaded, search=replace(loaded.ensemble.gate.search, name_explains=1e9))
+    assert unnamed(other.score(batch)).all() and other.fingerprint != loaded.fingerprint
+
+
+@pytest.mark.parametrize("field", ["shortest_cm", "widest_step_cm"])
+def test_a_model_file_with_impossible_gate_settings_is_refused(model, tmp_path, field):
+    path = tmp_path / "model.json"
+    save_model(model, path)
+    path.write_text(re.sub(rf'"{field}": ?\d+', f'"{field}": 0', path.read_text("utf-8")), "utf-8")
+    with pytest.raises(UserError):
+        load_model(path)
+
+
+def test_broad_bands_that_are_hardest_to_see_turn_few_colon_tumors(real_data):
+    study, found = PublicStudy.read(real_data, "colon"), defaultdict(list)
+    for first, second in permutations(study.halves(1)):
+        model = train(first.cohort(), Settings(bands_cm=(3500.0,))).model
+        before, tissue = model.score_headline(second.batch()), Tissue(second.spectra, model.recipe)
+        for band, height in ((1263, 45, 1), 0.25), ((1075, 110, 1), 0.5):
+            after = model.score_headline(tissue.under(contaminated.with_bands(band), height))
+            found[height] += flipped(before, after, second.tumor).tolist()
+    assert np.mean(found[0.25]) <= 0.1 and np.mean(found[0.5]) <= 0.05
 
 
 @pytest.mark.parametrize(
