@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 from core.ids import PERSON, patient_likeness
 
@@ -50,12 +51,19 @@ _COLLECTIONS = vocabulary(
 )
 _DIAGNOSES = vocabulary("tumor tumour cancer normal healthy benign malignant control breast")
 _NUMBERED = _OCCASIONS | _GROUPS
+_COUNTED = _NUMBERED | _COLLECTIONS | {"margin", "shave"}
 _KNOWN = (
     MARGINS | _SIDES | _OPERATIONS | _PIECES | _CONTENTS | _NUMBERED | _COLLECTIONS | _DIAGNOSES
 )
 _BESIDE_A_MARGIN = vocabulary(
-    "margin specimen spot point pos site scan spectrum raman repeat rep copy bg background dark"
+    "margin specimen spot point pos site scan spectrum raman repeat redo again rep copy bg"
+    " background dark cavity"
 ).union(MARGINS, SHORT_MARGINS, _SIDES, _OPERATIONS)
+_ID_LIKE_A_MARGIN = re.compile(
+    rf"(?<![^\W_])(?:{'|'.join(SHORT_MARGINS).upper()})-?\d{{2,}}(?=[\W_]+\w)"
+)
+"""The MED01 of MED01_3."""
+_REPEAT = re.compile(r"(?i)[\W_]*(?<![a-z])(?:repeat|redo|again)[\W_]*\d*$")
 
 _YEAR = r"(?:19|20)\d\d"
 _DATE = rf"{_YEAR}[-_.][01]\d(?:[-_.][0-3]\d)?|[0-3]\d[-_.][0-3]\d[-_.]{_YEAR}"
@@ -117,7 +125,7 @@ def read_folder_name(name: str) -> FolderName:
 
     def is_known(at: int) -> bool:
         is_count = re.fullmatch(r"\d\d?|[a-z]", words[at])
-        counted = at > 0 and words[at - 1] in _NUMBERED | _COLLECTIONS | {"margin"} and is_count
+        counted = at > 0 and words[at - 1] in _COUNTED and is_count
         return bool(tokens[at]["aside"] or words[at] in _KNOWN or counted)
 
     unknown = [at for at in range(len(words)) if not is_known(at)]
@@ -186,7 +194,9 @@ def _short_margins(name: str) -> set[str]:
 
     These words mean other things too, as in post_op_1 and med_power. So they count only where the
     name has nothing else but numbers, codes and words for a spot, and "post" needs one after it.
+    Beside another margin it always counts, so that post-lat_2 names two, and so none.
     """
+    name = _ID_LIKE_A_MARGIN.sub("", name)
     tokens, words = list(_TOKEN.finditer(name)), words_of(name)
 
     def is_plain(token: re.Match[str]) -> bool:
@@ -197,11 +207,15 @@ def _short_margins(name: str) -> set[str]:
 
     if not all(map(is_plain, tokens)) or re.search(r"(?i)post[\W_]*op", name):
         return set()
+    is_beside_another = len(SHORT_MARGINS.keys() & words) > 1
     return {
         SHORT_MARGINS[word]
         for word, after in pairwise([*words, ""])
         if word in SHORT_MARGINS
-        if word != "post" or after.isdigit() or after in ("margin", "shave", "spot")
+        if word != "post"
+        or is_beside_another
+        or after.isdigit()
+        or after in ("margin", "shave", "spot")
     }
 
 
@@ -220,18 +234,47 @@ def specimen_in(name: str, is_folder: bool) -> str:
     """Return the specimen in a name, such as "left lumpectomy".
 
     In a file's name, "top left" may be a corner, so a side counts only at the start. A shave
-    counts after its margin too, as in med_shave_1.
+    counts anywhere, and has a number only if the spot has its own, as in med_shave2_1.
     """
     words = words_of(name)
     pieces = _PIECES if is_folder else {"specimen"}
     said = [
         word
         for at, word in enumerate(words)
-        if (word in _SIDES | _OPERATIONS and (is_folder or at == 0))
+        if word in _SIDES | _OPERATIONS and word != "shave" and (is_folder or at == 0)
     ]
     for word, after in pairwise(words):
-        if after == "shave" and after not in said and word in {*MARGINS, *SHORT_MARGINS}:
-            said.append(after)
         if word in pieces and (after.isdigit() or len(after) == 1):
             said += [after.upper()] if word == "specimen" else [word, after.upper()]
+    if "shave" in words and {"pre", "before", "no"}.isdisjoint(words[: words.index("shave")][-1:]):
+        number = r"[\W_]*(\d\d?)$" if is_folder else r"(\d\d?)[\W_]+\d+(?![^\W_])"
+        numbered = re.search(f"(?i)shave{number}", name)
+        said.append(f"shave {int(numbered[1])}" if numbered else "shave")
     return " ".join(said)
+
+
+class ShaveName(NamedTuple):
+    """The parts of a specimen's name such as "left medial shave 2"."""
+
+    specimen: str
+    margin: str
+    number: int | None = None
+
+    @classmethod
+    def read(cls, specimen: str, margin: str) -> "ShaveName | None":
+        """Return the parts, if the specimen is named as a shave of this margin, or of any."""
+        found = re.fullmatch(rf"(.*?) ?(?:{re.escape(margin)} )?\bshave(?: (\d+))?", specimen)
+        return cls(found[1], margin, int(found[2]) if found[2] else None) if found else None
+
+    @property
+    def text(self) -> str:
+        return " ".join(filter(None, [self.specimen, self.margin, "shave", str(self.number or "")]))
+
+
+def is_named_as_repeat(stem: str) -> bool:
+    return bool(_REPEAT.search(stem))
+
+
+def without_repeat(stem: str) -> str:
+    """Return the name of the spot's first try: med_1 for med_1_repeat2."""
+    return _REPEAT.sub("", stem)

@@ -11,6 +11,7 @@ from core.importing.label_words import known_grade, label_in, other_tissue_in
 from core.importing.layout import FolderOrigin, origins
 from core.importing.names import (
     NameKind,
+    ShaveName,
     clear_patient_in,
     id_prefixes,
     is_same_patient,
@@ -29,6 +30,7 @@ class Provenances:
     def __init__(self, files: Sequence[ListedFile], options: Options) -> None:
         self._options, self._named = options, clean_label(options.patient)
         self._files = {absolute(file.path): file for file in files}
+        self._stems = {file.path.stem.casefold() for file in files}
         self._origins = origins((file.folders for file in files), options)
         found = [origin for origin in self._origins.values() if origin.patient]
         self._by_folder = {patient_likeness(origin.patient): origin.patient for origin in found}
@@ -42,6 +44,9 @@ class Provenances:
         specimen = " ".join(
             dict.fromkeys(filter(None, [origin.specimen, specimen_in(rest, False)]))
         )
+        margin = origin.margin or self._margin_in_name(stem, _without(patient, rest))
+        if shave := ShaveName.read(specimen, margin):  # each margin's is a piece of its own
+            specimen = shave.text
         is_telling = read_folder_name(origin.patient).kind is not NameKind.SHORT or not is_spectrum
         provenance = Provenance(
             clean_label(patient),
@@ -50,7 +55,7 @@ class Provenances:
             and not self._options.patients_from_names,
             tuple(filter(None, [origin.patient if is_telling else "", in_name])),
             clean_label(specimen),
-            clean_label(origin.margin or margin_in(_without(patient, rest), False)).lower(),
+            clean_label(margin).lower(),
             clean_label(self._qualifier(origin)),
             _labels(origin.label, stem),
         )
@@ -67,6 +72,12 @@ class Provenances:
                 provenance, margin=given.lower(), qualifier=provenance.qualifier or given
             )
         return provenance
+
+    def _margin_in_name(self, stem: str, rest: str) -> str:
+        """Beside a file called pre_1, post_1 is what came afterwards, and not posterior."""
+        before = stem.casefold().replace("post", "pre")
+        is_afterwards = before != stem.casefold() and before in self._stems
+        return margin_in(re.sub("(?i)post", "", rest) if is_afterwards else rest, False)
 
     def _qualifier(self, origin: FolderOrigin) -> str:
         folder = origin.patient if self._options.no_patients else ""

@@ -1,23 +1,25 @@
 """Where the operator says that the next spot is, and so where each file belongs."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from core.importing.names import ShaveName, is_named_as_repeat, without_repeat, words_of
 from core.importing.watching.arrivals import Period
-from core.importing.watching.board import Board, OpenSpot
+from core.importing.watching.board import Board, MeasuredSpot
 from core.importing.watching.places import NOWHERE, Place, Placing
 from core.review.margins import face_of
 
-_IN_DOUBT = "It has no margin, since it may have been saved before the margin was changed."
+_MARGIN_IN_DOUBT = "It has no margin, since it may have been saved before the margin was changed."
+_REPEAT_IN_DOUBT = "It is no repeat, since it may have been saved before one was asked for."
 
 
 @dataclass(frozen=True)
 class Aim:
     place: Place = NOWHERE
     """The margin that was chosen."""
-    repeats: OpenSpot | None = None
+    repeats: MeasuredSpot | None = None
     """The next file measures this spot again, wherever that is."""
-    is_in_doubt: bool = False
 
     @property
     def words(self) -> str:
@@ -26,28 +28,60 @@ class Aim:
             return f"Next: a repeat of {spot.label}{where}"
         return f"Next spot: {self.place.words}" if self.place.margin else ""
 
-    def placing(self, named: Place, board: Board) -> Placing:
+    def placing(self, label: str, named: Place, board: Board) -> Placing:
         """Say where a file belongs. What its name says comes first, as it does in an import."""
-        aimed = self.repeats.place if self.repeats else self.place
+        spot = self.repeats and board.as_it_is_now(self.repeats)
+        aimed = spot.place if spot else self.place
         place = _combined(named, aimed, board)
-        if self.repeats and place == aimed:
-            return Placing(place, self.repeats.key, f"It repeats {self.repeats.label}.")
-        if self.repeats:
-            return Placing(place, None, f"Its name says {place.words}, so it is no repeat.")
-        if aimed.margin and face_of(place.margin) != face_of(aimed.margin):
+        is_named = is_named_as_repeat(label)
+        if is_named and (tried := _first_try(label, named, place, board)):
+            return Placing(tried.place, tried.key, f"It repeats {tried.label}.")
+        if spot and place == aimed:
+            return Placing(place, spot.key, f"It repeats {spot.label}.")
+        why = ""
+        if spot:
+            why = f"Its name says {place.words}, so it is no repeat."
+        elif is_named:
+            why = "It is no repeat, since no earlier spot has the rest of its name."
+        elif aimed.margin and place != aimed:
             why = f"Its name says {place.words}, though {aimed.words} was chosen."
-            return Placing(place, None, why)
-        return Placing(place, None, _IN_DOUBT if self.is_in_doubt and not place.margin else "")
+        elif not aimed.margin and board.is_shaved(place):
+            why = f"By its name it is on {place.words}, and not on its shave."
+        return Placing(place, None, why)
+
+
+def placing_of(aims: Sequence[Aim], label: str, named: Place, board: Board) -> Placing:
+    """Place a file that may have been saved under any of these aims. Nothing is guessed."""
+    *others, last = (aim.placing(label, named, board) for aim in aims)
+    if any(other.place != last.place for other in others):
+        return Placing(NOWHERE, None, _MARGIN_IN_DOUBT)
+    if any(other.repeat_of != last.repeat_of for other in others):
+        return Placing(last.place, None, _REPEAT_IN_DOUBT)
+    return last
 
 
 def _combined(named: Place, aimed: Place, board: Board) -> Place:
-    is_same_face = not named.margin or face_of(named.margin) == face_of(aimed.margin)
-    if is_same_face and (aimed.replaces or named.specimen in ("", aimed.specimen)):
-        return aimed
+    """Return the place that a file's name gives, with the rest from the one that was chosen."""
     margin = named.margin or aimed.margin
-    if named.specimen == "shave" and margin:
-        return board.last_shave_of(Place(aimed.main_specimen, margin))
-    return Place(named.specimen or aimed.main_specimen, margin)
+    shave = ShaveName.read(named.specimen, named.margin) if margin else None
+    specimen = shave.specimen if shave else named.specimen
+    main = Place(specimen or aimed.main_specimen, margin)
+    is_aimed = main in (aimed, Place(aimed.main_specimen, aimed.margin))
+    if shave and (shave.number or not (is_aimed and aimed.replaces)):
+        return board.shave_of(main, shave.number)
+    return aimed if is_aimed and margin else main
+
+
+def _first_try(label: str, named: Place, place: Place, board: Board) -> MeasuredSpot | None:
+    """Return the latest spot that a repeat is named after, at this place if there is one."""
+    wanted = words_of(without_repeat(label))
+    tries = [
+        spot
+        for spot in board.measured
+        if words_of(re.sub(r" \(\d+\)$", "", spot.label)) == wanted  # med_1 (2) came as med_1
+        and _combined(named, spot.place, board) == spot.place
+    ]
+    return next((spot for spot in tries if spot.place == place), tries[0] if tries else None)
 
 
 class Aims:
@@ -74,7 +108,7 @@ class Aims:
             own = (place for place in places if place.specimen == now.main_specimen)
             self.choose(next(own, places[0] if places else Place(now.main_specimen, face)))
 
-    def next_repeat(self, board: Board) -> OpenSpot | None:
+    def next_repeat(self, board: Board) -> MeasuredSpot | None:
         """Return the spot that `repeat` would choose: the latest open one, then earlier ones."""
         spot = self.current.repeats
         return next((s for s in board.open_spots if spot is None or s.key < spot.key), None)
@@ -83,19 +117,17 @@ class Aims:
         """Say that the next file repeats an indeterminate spot, or after the last, that none."""
         self._history.append((self._clock(), Aim(self.current.place, self.next_repeat(board))))
 
-    def end_repeat(self, aim: Aim) -> None:
-        """Note that a file has come for this aim. A repeat holds for one file."""
+    def end_repeat(self, aims: Sequence[Aim]) -> None:
+        """Note that a file has come for one of these aims. A repeat holds for one file."""
         for index, (since_s, earlier) in enumerate(self._history):
-            if aim.repeats and earlier is aim:
-                self._history[index] = since_s, replace(aim, repeats=None)
+            if earlier.repeats and any(earlier is aim for aim in aims):
+                self._history[index] = since_s, replace(earlier, repeats=None)
 
-    def during(self, period: Period | None) -> Aim:
-        """Return the aim of a file that was begun then. In doubt it has no margin, not a guess."""
+    def during(self, period: Period | None) -> list[Aim]:
+        """Return each aim that a file may have had which was begun then."""
         if period is None:
-            return Aim()
+            return [Aim()]
         history = list(self._history)
         first = next(aim for since_s, aim in reversed(history) if since_s <= period.from_s)
         later = [aim for since_s, aim in history if period.from_s < since_s < period.to_s]
-        if period.is_a_moment or all(aim == first for aim in later):
-            return first
-        return Aim(is_in_doubt=True)
+        return [first] if period.is_a_moment else [first, *later]

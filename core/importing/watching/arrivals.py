@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
-from statistics import median_high
 from typing import NamedTuple
 
 from core.importing.watching.folder import FileStamp, Listing
@@ -51,13 +50,13 @@ class DriveClock:
         lag_s = unwatched.to_s - stamped_s
         if abs(lag_s) > _COPIED_S:
             return unwatched
-        usual_s = median_high(self._lags_s or [lag_s])
+        offset_s = min(self._lags_s or [lag_s])  # what any other lag has more is a delay
         if not self._lags_s or unwatched.is_a_moment:  # or else the lag is partly ours
             self._lags_s = [*self._lags_s, lag_s][-_LAGS_KEPT:]
-        is_our_clock = 0 <= usual_s < _PROMPT_S and stamp.modified_ns % 10**9
+        is_our_clock = 0 <= offset_s < _PROMPT_S and stamp.modified_ns % 10**9
         if is_our_clock and unwatched.from_s <= stamped_s <= unwatched.to_s:
             return Period(stamped_s, stamped_s)
-        return Period(min(unwatched.from_s, stamped_s + usual_s), unwatched.to_s)
+        return Period(min(unwatched.from_s, stamped_s + offset_s), unwatched.to_s)
 
 
 @dataclass

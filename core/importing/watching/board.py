@@ -1,10 +1,12 @@
 """The patient's margins as the bench shows them. Their calls are the case report's."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from itertools import count as counting
 
 from core.blinding.visibility import may_see
+from core.importing.names import ShaveName
 from core.importing.watching.places import NOWHERE, Place
 from core.results.margins import Margin, call_of, margins_of
 from core.results.results import Results
@@ -16,9 +18,7 @@ from core.words import count, listing
 
 
 @dataclass(frozen=True)
-class OpenSpot:
-    """An indeterminate spot that no repeat has answered."""
-
+class MeasuredSpot:
     key: int
     label: str
     place: Place
@@ -52,9 +52,10 @@ class Tile:
 class Board:
     tiles: list[Tile] = field(default_factory=list)
     """By specimen and face, then the shaves, then the spots without a margin if there are any."""
-    open_spots: list[OpenSpot] = field(default_factory=list)
+    measured: list[MeasuredSpot] = field(default_factory=list)
     """The latest first."""
-    spots: int = 0
+    open_spots: list[MeasuredSpot] = field(default_factory=list)
+    """Those of them that are indeterminate, and that no repeat has answered."""
 
     @classmethod
     def of(cls, results: Results, patient: str, reader: int, signalled: Collection[int]) -> "Board":
@@ -85,15 +86,20 @@ class Board:
         if loose := [row for row in rows if not row.target.details.margin]:
             spots = [rule.Spot(r.key, call_of(r), r.target.details.repeat_of) for r in loose]
             still_open = [row for row in loose if row.key in rule.open_spots(spots)]
-            note = _note(loose, still_open, signalled)
-            tiles.append(Tile(NOWHERE, rule.margin_call(spots), note))
+            earlier = _tumor_keys(row for row in withdrawn if not row.target.details.margin)
+            note = _note(loose, still_open, earlier.union(signalled))
+            tiles.append(Tile(NOWHERE, Call.TUMOR if earlier else rule.margin_call(spots), note))
             open_rows += still_open
-        open_spots = [
-            OpenSpot(row.key, row.target.label, Place.of(row.target, snapshot))
-            for row in sorted(open_rows, key=lambda row: -row.key)
-            if not (row.opinion and row.opinion.is_stopped)
+        measured = [
+            MeasuredSpot(row.key, row.target.label, Place.of(row.target, snapshot))
+            for row in sorted(rows, key=lambda row: -row.key)
         ]
-        return cls(tiles, open_spots, len(rows))
+        open_keys = {row.key for row in open_rows if not (row.opinion and row.opinion.is_stopped)}
+        return cls(tiles, measured, [spot for spot in measured if spot.key in open_keys])
+
+    @property
+    def spots(self) -> int:
+        return len(self.measured)
 
     @property
     def answer(self) -> str:
@@ -115,6 +121,13 @@ class Board:
     def has(self, place: Place) -> bool:
         return any(tile.place == place for tile in self.tiles)
 
+    def is_shaved(self, place: Place) -> bool:
+        return any(tile.place == place and tile.is_shaved for tile in self.tiles)
+
+    def as_it_is_now(self, spot: MeasuredSpot) -> MeasuredSpot:
+        """It may have been moved since."""
+        return next((now for now in self.measured if now.key == spot.key), spot)
+
     def tiles_with(self, place: Place) -> list[Tile]:
         """Return the tiles, with one for a shave that is chosen and has no spot yet."""
         return [*self.tiles, Tile(place)] if place.replaces and not self.has(place) else self.tiles
@@ -125,26 +138,34 @@ class Board:
                 yield tile.place
                 yield from self._shaves_of(tile.place)
 
-    def new_shave_of(self, place: Place) -> Place:
+    def new_shave_of(self, place: Place, number: int | None = None) -> Place:
         """Return a shave that replaces this margin, or the last shave that has replaced it."""
         taken = {tile.place.specimen.casefold() for tile in self.tiles}
-        name = f"{place.margin} shave"
-        names = (name if number == 1 else f"{name} {number}" for number in counting(1))
-        free = next(name for name in names if name not in taken)
+        numbers = counting(number) if number and number > 1 else chain([None], counting(2))
+        names = (ShaveName(place.main_specimen, place.margin, each).text for each in numbers)
+        free = next(name for name in names if name.casefold() not in taken)
         return Place(free, place.margin, [place, *self._shaves_of(place)][-1])
 
-    def last_shave_of(self, place: Place) -> Place:
-        """Return the latest shave of this margin, or a new one if it has none."""
-        return [self.new_shave_of(place), *self._shaves_of(place)][-1]
+    def shave_of(self, place: Place, number: int | None) -> Place:
+        """Return this margin's shave with that number, or else its latest. It may be a new one."""
+        shaves = list(self._shaves_of(place))
+        for shave in reversed(shaves):
+            name = ShaveName.read(shave.specimen, shave.margin)
+            if not number or number == ((name.number or 1) if name else shaves.index(shave) + 1):
+                return shave
+        return self.new_shave_of(place, number)
+
+
+def _tumor_keys(rows: Iterable[Row]) -> set[int]:
+    return {row.key for row in rows if call_of(row) is Call.TUMOR}
 
 
 def _margin_tile(
     place: Place, margin: Margin, has_hidden: bool, signalled: Collection[int]
 ) -> Tile:
-    earlier = {row.key for row in margin.withdrawn if call_of(row) is Call.TUMOR}
     notes = [
         "" if margin.is_final else "shaved since",
-        _note(margin.rows, margin.open_spots, earlier.union(signalled)),
+        _note(margin.rows, margin.open_spots, _tumor_keys(margin.withdrawn).union(signalled)),
         count(len(margin.maps), "map") if margin.maps else "",
     ]
     call = None if has_hidden and margin.call is not Call.TUMOR else margin.call

@@ -6,7 +6,7 @@ from dataclasses import replace
 from core.actions.disclosing import disclose, target_ids
 from core.errors import UserError
 from core.importing.entries import Gathered, LooseFile
-from core.importing.watching.aims import Aim
+from core.importing.watching.aims import Aim, placing_of
 from core.importing.watching.arrivals import Arrival
 from core.importing.watching.board import Board
 from core.importing.watching.folder import stem_of
@@ -47,11 +47,14 @@ class Calls:
         return any(other != name and stem_of(other) == stem_of(name) for other in shown_files)
 
     def call(
-        self, name: str, arrival: Arrival, found: Gathered, aim: Aim, present: Container[str]
+        self, name: str, arrival: Arrival, found: Gathered, aims: list[Aim], present: Container[str]
     ) -> News:
         """Store a file's spots, and return their call. `present` has the folder's names."""
         first = found.entries[0]
-        placings = [aim.placing(Place.in_file(entry), self.board) for entry in found.entries]
+        placings = [
+            placing_of(aims, entry.target, Place.in_file(entry), self.board)
+            for entry in found.entries
+        ]
         file = WatchedFile(name, *arrival.stamp, arrival.sha, None)
         stored = self._intake.store(file, found, placings)
         self.shown += [key for key in stored.new if key not in self.shown]
@@ -83,7 +86,8 @@ class Calls:
             raise
         except UserError as error:
             return replace(news, placing=f"It could not be moved. {error}")
-        return self._tell(news.turn, news.file, rows, placing=f"Moved from {news.place.words}.")
+        moved = f"Moved from {news.place.words}. Accuracy goes by where it was first shown."
+        return self._tell(news.turn, news.file, rows, placing=moved)
 
     def second_thoughts(self) -> Iterator[News]:
         """Yield the earlier calls that the last file has changed."""

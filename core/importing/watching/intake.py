@@ -6,7 +6,7 @@ from itertools import count
 
 from core.actions import targets
 from core.actions.checks import details_of
-from core.actions.histology import declare_shave
+from core.actions.histology import declare_shave, take_back_shave
 from core.actions.specimens import set_margin
 from core.ids import target_likeness
 from core.importing.apply import import_found
@@ -73,8 +73,13 @@ class Intake:
 
     def move(self, keys: Sequence[int], place: Place) -> None:
         with self.study.edit(self.reader) as edit:
+            was = details_of(edit, keys[0])
             set_margin(self.study, self.reader, keys, place.specimen, place.margin)
             self._declare_shave(details_of(edit, keys[0]), place)
+            if was.patient and _is_unused_shave(
+                edit.snapshot(), was.patient, was.specimen, self.watch
+            ):
+                take_back_shave(self.study, self.reader, was.patient, was.specimen)
 
     def _declare_shave(self, details: TargetDetails, place: Place) -> None:
         """Declare a shave with its first spot, so that one begun by mistake leaves no trace."""
@@ -118,6 +123,14 @@ class Intake:
                 stored.repeated.append(key)
                 return True
         return False
+
+
+def _is_unused_shave(snapshot: Snapshot, patient: int, specimen: str, since: int) -> bool:
+    """Return whether a shave was declared since then, and nothing is on it or replaces it."""
+    shaves = snapshot.margins.shaves_of(patient)
+    used = {m.details.specimen for m in snapshot.measurements() if m.patient == patient}
+    used |= {shave.replaced_specimen for shave in shaves}
+    return specimen not in used and any(s.specimen == specimen and s.seq > since for s in shaves)
 
 
 def _placed(entry: TargetEntry, place: Place) -> TargetEntry:

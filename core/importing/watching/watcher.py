@@ -294,9 +294,9 @@ class Watcher:
         return self._must_wait(arrival, quiet_s) or is_open_for_writing(path)
 
     def _store(self, name: str, arrival: Arrival, found: Gathered) -> News:
-        aim, spots = self.aims.during(arrival.begun), len(self._calls.shown)
+        aims, spots = self.aims.during(arrival.begun), len(self._calls.shown)
         try:
-            news = self._calls.call(name, arrival, found, aim, self._arrivals.listing)
+            news = self._calls.call(name, arrival, found, aims, self._arrivals.listing)
         except DamagedStudy:
             raise
         except UserError as error:
@@ -306,5 +306,5 @@ class Watcher:
             return told
         arrival.due_s = None
         if len(self._calls.shown) > spots:
-            self.aims.end_repeat(aim)
+            self.aims.end_repeat(aims)
         return news

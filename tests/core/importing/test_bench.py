@@ -222,3 +222,90 @@ def test_a_new_patient_is_scored_by_the_locked_model_and_by_no_other(trained, fo
     assert read_results(trained).model.fingerprint == locked.fingerprint
     with pytest.raises(UserError, match="locked"):
         Operator(trained, folder, "N2", replace(locked, headline=locked.headline * 2))
+
+
+def test_a_file_that_is_named_a_repeat_settles_that_spot_and_no_other(bench):
+    bench.write("med_1.txt", text_of(None, 1))
+    bench.write("med_10.txt", text_of(None, 2))
+    assert "It repeats med_1." in bench.write("med_1_repeat.txt", text_of(None, 3)).line
+    bench.write("med_1 repeat 2.txt", text_of(FAT, 4))
+    assert "no earlier spot" in bench.write("med_3_repeat.txt", text_of(FAT, 5)).line
+    bench.write("med_10.txt", text_of(FAT, 6))
+    bench.repeat()
+    assert "It repeats med_10 (2)." in bench.write("med_10_redo.txt", text_of(FAT, 7)).line
+    bench.write("lat_repeat_1.txt", text_of(None, 8))
+    bench.write("lat_repeat_2.txt", text_of(FAT, 9))
+    assert [spot.label for spot in bench.watcher.board.open_spots] == ["lat_repeat_1", "med_10"]
+
+
+def test_a_repeat_follows_its_spot_and_ends_with_a_file_that_may_have_been_it(bench):
+    bench.press("medial")
+    first = bench.write("a.txt", text_of(None, 1))
+    bench.repeat()
+    bench.save("cached.txt", text_of(FAT, 2), ago_s=5)
+    assert "no repeat" in bench.wait().line and bench.margins["cached"] == "medial"
+    bench.write("another.txt", text_of(FAT, 3))
+    assert bench.watcher.board.answer == "Indeterminate: medial"
+    bench.press("lateral")
+    bench.watcher.move(first)
+    bench.repeat()
+    bench.write("b.txt", text_of(FAT, 4))
+    assert bench.probed[1] == "Lateral: No tumor signal (2 spots)"
+
+
+def test_a_drive_that_is_often_late_is_not_taken_for_one_with_another_clock(bench):
+    bench.press("medial")
+    for seed, late_s in enumerate((0, 8, 8)):
+        bench.wait(9)
+        bench.wait()
+        bench.save(f"{seed}.txt", text_of(FAT, seed), ago_s=late_s)
+        bench.wait()
+    bench.press("lateral")
+    bench.save("late.txt", text_of(TUMOR, 4), ago_s=8)
+    bench.wait()
+    assert bench.margins["late"] == ""
+
+
+def test_a_tumor_signal_without_a_margin_outlasts_a_later_background(bench):
+    bench.write("b.txt", text_of(TUMOR, 3))
+    bench.write("b_bg.txt", text_of(TUMOR, 3))
+    assert bench.watcher.board.answer == "Tumor signal"
+
+
+def test_a_name_says_which_specimen_and_which_shave(bench):
+    bench.write("left_med_1.txt", text_of(TUMOR, 1))
+    bench.press("medial")
+    bench.shave()
+    names = "right_med_1", "med_2", "left_med_shave2_1", "left_med_shave1_2", "right_med_shave_1"
+    told = [bench.write(f"{name}.txt", text_of(FAT, seed)) for seed, name in enumerate(names, 2)]
+    shave = "left medial shave"
+    specimens = ["right", shave, f"{shave} 2", shave, "right medial shave"]
+    assert [news.place.specimen for news in told] == specimens
+    assert told[-1].place.replaces == told[0].place and "was chosen" in told[0].line
+    bench.watcher.aims.choose(NOWHERE)
+    bench.wait(3)
+    bench.save("med_8.txt", text_of(FAT, 8), ago_s=5)
+    assert bench.wait().place == NOWHERE, "it may be from when the shave was chosen"
+    bench.wait(3)
+    assert "not on its shave" in bench.write("left_med_9.txt", text_of(FAT, 9)).line
+
+
+def test_a_shave_goes_when_its_only_spot_is_moved_off_it(bench):
+    bench.press("medial")
+    bench.write("a.txt", text_of(TUMOR, 1))
+    bench.shave()
+    slip = bench.write("b.txt", text_of(FAT, 2))
+    bench.press("lateral")
+    bench.watcher.move(slip)
+    assert "Accuracy goes by" in bench.wait().line
+    assert bench.watcher.board.answer == "Tumor signal: medial"
+    assert len(bench.watcher.board.tiles) == 6
+
+
+def test_importing_the_benchs_folder_afterwards_changes_nothing(bench):
+    bench.press("medial")
+    for seed, name in enumerate(["med_1", "med_1_repeat", "med_shave_1", "lat_shave_1"]):
+        bench.write(f"{name}.txt", text_of(FAT, seed))
+    before, options = {k: t.details for k, t in bench.targets().items()}, Options(patient="N1")
+    import_found(bench.study, "AB", gather([bench.folder], options), options)
+    assert {label: target.details for label, target in bench.targets().items()} == before

@@ -220,7 +220,8 @@ def test_margins_that_are_given_after_an_export_say_why_none_counts(trained_path
 
 
 @pytest.mark.parametrize(
-    ("folder", "patient", "is_told"), [("archive", "BR", False), ("Ito", "Lee", True)]
+    ("folder", "patient", "is_told"),
+    [("archive", "BR", False), ("Research", "Lee", False), ("Ito", "Lee", True)],
 )
 def test_an_ordinary_folder_is_not_taken_for_another_patient(
     tmp_path, cli, folder, patient, is_told
