@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from PyQt6.QtCore import Qt, pyqtSignal
-from PyQt6.QtGui import QAction
+from PyQt6.QtCore import Qt, QUrl, pyqtSignal
+from PyQt6.QtGui import QAction, QDesktopServices
 from PyQt6.QtWidgets import QStackedWidget, QWidget
 
 from core.actions.slides import missing_slides, relink_from_folder
@@ -14,7 +14,6 @@ from core.packets.reading import what_is_left
 from core.results.progress import fields_to_grade
 from core.words import count
 from gui.bars import PLACES, StatusBar, TopBar
-from gui.dialogs.packets import show_folder
 from gui.jobs import drop_requests, wait_for
 from gui.messages import ask, ask_folder, tell
 from gui.pages.packet import PacketGradePage, PacketPatientsPage
@@ -27,6 +26,10 @@ _ABOUT = (
     "result, and nobody else's opinion.\n\nGrade each field under Grade. Under Patients, outline "
     "on the slides and state the margins. Everything is saved as you go."
 )
+
+
+def show_folder(folder: Path) -> None:
+    QDesktopServices.openUrl(QUrl.fromLocalFile(str(folder)))
 
 
 class PacketView(QWidget):
@@ -65,7 +68,8 @@ class PacketView(QWidget):
             page.wants.connect(self._do)
         parts = self.top, ProblemBanner(session.study), self.banner, (self._stack, 1), self.bottom
         self.setLayout(column(*parts, spacing=0))
-        session.changed.connect(self._show_missing)
+        session.tiles.opened.connect(self._show_missing)
+        self.pages["patients"].slide.picked.connect(self._grade_field)
 
     def start(self) -> None:
         session = self.session
@@ -101,6 +105,11 @@ class PacketView(QWidget):
             self.page_changed.emit()
         self.top.mark(name)
 
+    def _grade_field(self, key: int) -> None:
+        self.go("grade")
+        if isinstance(self.page, PacketGradePage):
+            self.page.show_patient_from(key)
+
     def _do(self, name: str) -> None:
         if name in self.pages:
             self.go(name)
@@ -122,6 +131,7 @@ class PacketView(QWidget):
         found = wait_for(self, "Looking for the slides", look)
         session.refresh()
         session.tiles.try_again()
+        self._show_missing()
         return found
 
     def _find_slides(self) -> None:
@@ -144,7 +154,7 @@ class PacketView(QWidget):
             else "You have finished. If you correct anything later, send it again."
         )
         words = (
-            f"Send back one file, by e-mail or any other way:\n\n{path.name}\n\nIt is in "
+            f"Send back this one file:\n\n{path.name}\n\nIt is in "
             f"{path.parent}. The slides need not go back.\n\n{state}"
         )
         ask(self, words, "Close and show the file", safe=0)

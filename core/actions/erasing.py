@@ -66,7 +66,7 @@ def question(study: Study, patient: int) -> str:
         "What stays: the fact that one patient was erased. A model that learned from them is out "
         "of date until you train again. Other patients' signed reports are not changed.",
         "What this cannot reach, and you must see to yourself: slide and spectrum files, exports, "
-        "PDFs, saved models, and your own backups and copies of the study.",
+        "PDFs, packets, saved models, and your own backups and copies of the study.",
     ]
     if strays := _from_their_folder(study.snapshot, theirs, label):
         paragraphs.append(

@@ -6,6 +6,7 @@ from core.blinding.disclosures import first_disclosure, with_those_given_away
 from core.blinding.grades import grades_of, has_to_grade
 from core.blinding.histology import has_to_state
 from core.blinding.sites import site_of
+from core.study.on_slides import slides_for
 from core.study.records import Measurement, MeasurementId, Target, measurements_in_words
 from core.study.snapshot import Snapshot
 from core.words import listing
@@ -17,6 +18,7 @@ Waiting = Mapping[MeasurementId, frozenset[int]]
 def awaited_readers(snapshot: Snapshot, measurement: Measurement) -> frozenset[int]:
     """Return the planned readers who can still grade it, or state its margin, blind.
 
+    Where margins are stated, a target on one needs a grade only if its patient has a slide.
     Once anybody has seen its results there is nothing to wait for: the reference is fixed.
     """
     planned = snapshot.plan.readers
@@ -25,11 +27,11 @@ def awaited_readers(snapshot: Snapshot, measurement: Measurement) -> frozenset[i
     if first_disclosure(measurement):
         return frozenset()
     awaited: set[int] = set()
-    by_margin = snapshot.margins.is_in_use
-    if isinstance(measurement, Target) and (snapshot.slides or not by_margin):
+    by_margin = snapshot.margins.is_in_use and measurement.details.margin and measurement.patient
+    if isinstance(measurement, Target) and (not by_margin or slides_for(snapshot, measurement)):
         grades = grades_of(measurement, snapshot)
         awaited.update(reader for reader in planned if has_to_grade(reader, measurement, grades))
-    if by_margin and measurement.details.margin and measurement.patient:
+    if by_margin:
         site = site_of(measurement.details)
         awaited.update(reader for reader in planned if has_to_state(snapshot, reader, site))
     return frozenset(awaited)

@@ -35,17 +35,8 @@ def packet(
         written = write_packet(
             study, COMMAND_LINE_READER, folder, reader, chosen, not no_slides, wait, progress
         )
-        is_planned = (
-            study.snapshot.reader_named(written.contents.reader) in study.snapshot.plan.readers
-        )
-    name = written.contents.reader
-    waiting = (
-        f"Results wait for {name}."
-        if is_planned
-        else f"Results do not wait for {name}. To have them wait, run readers with --add."
-    )
     first = f"Wrote {written.path}, with {written.contents.in_words}."
-    click.echo("\n".join([first, *written.notes, waiting]))
+    click.echo("\n".join([first, *written.notes]))
 
 
 def merge_packets(path: Path, files: Sequence[Path]) -> None:

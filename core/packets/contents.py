@@ -79,7 +79,8 @@ def contents_for(study: Study, name: str, patients: Collection[int] | None = Non
     reader = snapshot.reader_named(name) or NO_READER
     chosen: set[int | None] = {*snapshot.patients, None} if patients is None else set(patients)
     owners = {key: patients_on(snapshot, slide) for key, slide in snapshot.slides.items()}
-    allowed = {key for key, own in owners.items() if own and own <= {*chosen, None}}
+    closed = {snapshot.slides[k].fingerprint for k, own in owners.items() if own - {*chosen, None}}
+    allowed = {k for k, s in snapshot.slides.items() if owners[k] and s.fingerprint not in closed}
     fields, left_out = _fields(snapshot, reader, chosen, allowed)
     specimens = list(_specimens(results, reader, chosen))
     if patients is None:

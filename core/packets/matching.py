@@ -1,5 +1,7 @@
 """Finding a packet's reader, patients, slides and fields in its study as that is now."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -17,9 +19,14 @@ class Unmatched(Exception):
 
 
 _ERASED = "the patient was erased"
-_MISSING = "not in the study, which has gone back to a backup. Import what is missing, then merge"
-_RESTORE = "Restore it, then merge"
-_AGAIN = " this packet again"
+_LOST = (
+    "the study has gone back to a backup, and no longer has that. Unless it was erased, import it "
+    "and merge this packet again"
+)
+
+
+def _removed(what: str) -> Unmatched:
+    return Unmatched(f"the {what} was removed. Undo that under Study > Restore, and merge again")
 
 
 class Matching:
@@ -62,9 +69,9 @@ class Matching:
     def slide(self, key: int) -> SlideRecord:
         slide = self._find_slide(key)
         if slide is None:
-            raise Unmatched(_ERASED if self._addressee else _MISSING + _AGAIN)
+            raise Unmatched(_ERASED if self._addressee else _LOST)
         if slide.key not in self._now.slides:
-            raise Unmatched(f"the slide was removed. {_RESTORE}{_AGAIN}")
+            raise _removed("slide")
         return slide
 
     @cached_property
@@ -91,12 +98,28 @@ class Matching:
         named = [known for known in everyone if everyone[known] == label]
         found = self._owners(key) or set(named[-1:])
         if len(found) != 1:
-            raise Unmatched(_MISSING + _AGAIN)
+            raise Unmatched(_LOST)
         return found.pop()
+
+    def erased_ids(self) -> Iterator[str]:
+        """Yield the ids in the packet of patients who were erased, or may have been."""
+        for key, label in self._then.patients.items() if self._now.erased_patients else ():
+            try:
+                self.patient(key)
+            except Unmatched:
+                yield label
 
     def _place(self, was: Target) -> Position:
         assert was.position
         return replace(was.position, slide=self.slide(was.position.slide).key)
+
+    @cached_property
+    def _targets_by_patient(self) -> dict[int | None, list[Target]]:
+        """The removed ones come first."""
+        found = defaultdict(list)
+        for target in (self._now.removed.targets | self._now.targets).values():
+            found[target.patient].append(target)
+        return found
 
     def _find_target(self, was: Target) -> Target | None:
         now = self._now
@@ -104,7 +127,7 @@ class Matching:
         if self._addressee and not (by_key and by_key.is_removed):
             return by_key
         patient = self.patient(was.patient) if was.patient else None
-        own = [t for t in (now.removed.targets | now.targets).values() if t.patient == patient]
+        own = self._targets_by_patient[patient]
         if named := [target for target in own if target.label == was.label]:
             return named[-1]
         if self._addressee:
@@ -118,9 +141,9 @@ class Matching:
         was = self._then.targets[key]
         target = None if self.is_erased(was.patient) else self._find_target(was)
         if target is None:
-            raise Unmatched(_ERASED if self._addressee else _MISSING + _AGAIN)
+            raise Unmatched(_ERASED if self._addressee else _LOST)
         if target.is_removed:
-            raise Unmatched(f"the target was removed. {_RESTORE}{_AGAIN}")
+            raise _removed("target")
         place = self._place(was)
         mpp, spot_um = was.moves[-1].mpp, self._then.settings.spot_um
         if target.position is None or place.distance_um(target.position, mpp) > spot_um:
@@ -142,7 +165,7 @@ class Matching:
         assert site.patient
         patient = self.patient(site.patient)
         if patient not in self._now.patients:
-            raise Unmatched(f"the patient was removed. Restore them, then merge{_AGAIN}")
+            raise _removed("patient")
         slides = self._slides_by_patient.get(site.patient, ())
         if any(slide.patient not in (None, patient) for slide in slides):
             raise Unmatched("a slide that the reader saw as this patient's is now another's")

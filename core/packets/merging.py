@@ -112,7 +112,7 @@ class _Merger:
 
     @cached_property
     def _erased_ids(self) -> Mentions:
-        erased = (name for key, name in self._then.patients.items() if self._match.is_erased(key))
+        erased = self._match.erased_ids()
         return Mentions(dict.fromkeys(erased, ERASED), self._now.patients.values())
 
     # Targets

@@ -18,7 +18,8 @@ from core.words import count, listing
 
 def _asked(snapshot: Snapshot) -> list[tuple[int, str, str]]:
     specimens = snapshot.packet.specimens if snapshot.packet else ()
-    return [(s.patient, s.name, margin) for s in specimens for margin in s.margins]
+    present = (specimen for specimen in specimens if specimen.patient in snapshot.patients)
+    return [(s.patient, s.name, margin) for s in present for margin in s.margins]
 
 
 def margins_to_state(view: ReaderView, patient: int | None = None) -> int:

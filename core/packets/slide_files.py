@@ -12,7 +12,7 @@ from core.slides import dicom, formats
 from core.slides.identity import open_slide
 from core.study.records import SlideRecord
 
-_FOLDER = Path("slides")
+FOLDER = Path("slides")
 _CHUNK_BYTES = 2**23
 _LISTING_THEIR_FILES = (".vms", ".vmu")
 
@@ -37,7 +37,7 @@ class SlideCopy:
 def without_files(slide: SlideRecord) -> SlideCopy:
     suffix = slide.path.suffix.lower()
     name = f"slide-{slide.key}{suffix if suffix in formats.SUFFIXES else ''}"
-    return SlideCopy(replace(slide, path=_FOLDER / name), {})
+    return SlideCopy(replace(slide, path=FOLDER / name), {})
 
 
 def with_files(slide: SlideRecord) -> SlideCopy:

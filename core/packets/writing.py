@@ -4,12 +4,14 @@ import re
 import shutil
 import uuid
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from core.actions.planned_readers import change_planned
+from core.blinding.waiting import waiting_among
 from core.errors import UserError
+from core.files import replacing
 from core.packets import slide_files
 from core.packets.contents import WHAT_IS_NOT_SCRUBBED, Contents, contents_for
 from core.packets.slide_files import SlideCopy
@@ -17,8 +19,9 @@ from core.progress import Progress, silent, stage
 from core.study.packet_file import packet_bytes
 from core.study.packet_records import Packet
 from core.study.records import now_utc
+from core.study.snapshot import Snapshot
 from core.study.store import Study
-from core.words import listing
+from core.words import listing, natural
 
 _FIRST_READER = 1
 _READ_ME = """\
@@ -58,13 +61,13 @@ def write_packet(
     study.require_writable()
     contents = contents_for(study, reader, patients)
     name = f"{packet_name(contents.reader)}.study"
-    with _drafting(folder) as draft:
+    with _filling(folder):
         plan_copy = slide_files.with_files if with_slides else slide_files.without_files
         progress(0, "Checking the slides")
         copies = list(map(plan_copy, contents.slides))
-        _copy_slides(draft, [copy for copy in copies if copy.sources], progress)
+        _copy_slides(folder, [copy for copy in copies if copy.sources], progress)
         read_me = _READ_ME.format(reader=contents.reader, file=name)
-        (draft / "Read me.txt").write_text(read_me, "utf-8", newline="\r\n")
+        (folder / "Read me.txt").write_text(read_me, "utf-8", newline="\r\n")
         with study.edit(sender) as edit:
             packet = Packet(
                 uuid.uuid4().hex,
@@ -76,33 +79,37 @@ def write_packet(
             )
             slides = [copy.slide for copy in copies]
             held = contents.settings, contents.patients, slides, contents.fields
-            (draft / name).write_bytes(packet_bytes(packet, contents.reader, *held))
+            with replacing(folder / name) as draft:
+                draft.write_bytes(packet_bytes(packet, contents.reader, *held))
             detail = f"for {contents.reader}: {contents.in_words}"
             edit.add_packet(packet.id, edit.reader_named(contents.reader), detail)
             if wait:
                 change_planned(study, sender, add=[contents.reader])
-    return Written(folder / name, contents, [*contents.notes, *_on_slides(copies, with_slides)])
+    notes = *contents.notes, *_on_slides(copies, with_slides), _on_waiting(study.snapshot, contents)
+    return Written(folder / name, contents, list(notes))
 
 
 @contextmanager
-def _drafting(folder: Path) -> Iterator[Path]:
-    """Yield a folder whose content goes to `folder` if the block succeeds, the .study last."""
-    is_new, draft = not folder.exists(), folder / "unfinished"
+def _filling(folder: Path) -> Iterator[None]:
+    """Make the folder, and leave nothing in it if the block fails."""
+    is_new = not folder.exists()
     try:
         if not is_new and any(folder.iterdir()):
             raise UserError(
                 f"{folder} is not empty, and all that is in it would go to the reader. Choose a "
                 "new folder."
             )
-        draft.mkdir(parents=True)
+        folder.mkdir(parents=True, exist_ok=True)
         try:
-            yield draft
-            for path in sorted(draft.iterdir(), key=lambda path: path.suffix == ".study"):
-                path.rename(folder / path.name)
+            yield
         except BaseException:
-            shutil.rmtree(folder if is_new else draft, ignore_errors=True)
+            shutil.rmtree(folder / slide_files.FOLDER, ignore_errors=True)
+            with suppress(OSError):
+                for file in list(folder.iterdir()):
+                    file.unlink()
+                if is_new:
+                    folder.rmdir()
             raise
-        draft.rmdir()
     except OSError as error:
         raise UserError(
             f"Could not write the packet to {folder}: {error.strerror or error}. Check that the "
@@ -110,13 +117,13 @@ def _drafting(folder: Path) -> Iterator[Path]:
         ) from error
 
 
-def _copy_slides(draft: Path, copies: list[SlideCopy], progress: Progress) -> None:
+def _copy_slides(folder: Path, copies: list[SlideCopy], progress: Progress) -> None:
     sizes = [copy.size for copy in copies]
-    slide_files.check_room(draft.parent, sum(sizes))
+    slide_files.check_room(folder, sum(sizes))
     start = 0.0
     for copy, size in zip(copies, sizes, strict=True):
         end = start + size / sum(sizes)
-        slide_files.copy_into(draft, copy, stage(progress, start, end))
+        slide_files.copy_into(folder, copy, stage(progress, start, end))
         start = end
 
 
@@ -127,3 +134,19 @@ def _on_slides(copies: list[SlideCopy], with_slides: bool) -> Iterator[str]:
         yield WHAT_IS_NOT_SCRUBBED
         if named := [copy.slide.name for copy in copies if copy.keeps_names]:
             yield f"Some files of {listing(named)} keep their names, which that format needs."
+
+
+def _on_waiting(snapshot: Snapshot, contents: Contents) -> str:
+    name, reader = contents.reader, snapshot.reader_named(contents.reader)
+    if reader not in snapshot.plan.readers:
+        return (
+            f"Results do not wait for {name}, who is not a planned reader. Where anybody sees a "
+            "result first, the packet's grade changes no reference."
+        )
+    others = snapshot.patients.keys() - contents.patients.keys()
+    waiting = waiting_among(snapshot, (m for m in snapshot.measurements() if m.patient in others))
+    also = {snapshot.ids_of(snapshot.measurement(w))[0] for w in waiting if reader in waiting[w]}
+    if also:
+        patients = listing(sorted(also, key=natural))
+        return f"Results wait for {name}, even for patients who are not in this packet: {patients}."
+    return f"Results wait for {name}."

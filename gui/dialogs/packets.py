@@ -1,12 +1,10 @@
 """Making a packet, merging one, and naming the planned readers."""
 
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from PyQt6.QtCore import Qt, QUrl
-from PyQt6.QtGui import QDesktopServices
+from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import (
     QCheckBox,
     QComboBox,
@@ -18,7 +16,7 @@ from PyQt6.QtWidgets import (
 
 from core.actions.planned_readers import plan_readers
 from core.actions.readers import people
-from core.errors import Cancelled, UserError
+from core.errors import UserError
 from core.files import free_name
 from core.packets.contents import WHAT_IS_NOT_SCRUBBED, contents_for
 from core.packets.merging import merge, preview
@@ -38,6 +36,7 @@ class TickList(QListWidget):
         super().__init__()
         self.setAccessibleName(name)
         self.setMaximumHeight(150)
+        self.setSpacing(2)
         self._items = {key: QListWidgetItem(text, self) for key, text in items.items()}
         self.tick(ticked)
 
@@ -48,10 +47,6 @@ class TickList(QListWidget):
     @property
     def ticked(self) -> set[int]:
         return {key for key, i in self._items.items() if i.checkState() == Qt.CheckState.Checked}
-
-
-def show_folder(folder: Path) -> None:
-    QDesktopServices.openUrl(QUrl.fromLocalFile(str(folder)))
 
 
 class PacketDialog(FormDialog):
@@ -72,10 +67,13 @@ class PacketDialog(FormDialog):
             for text, keys in (("All", everybody), ("None", ()))
         )
         self.slides = QCheckBox("Copy the slides into the packet")
-        self.wait = QCheckBox("Let the results wait for this reader")
+        self.wait = QCheckBox("Let the whole study's results wait for this reader")
         self.wait.setToolTip("Once anybody has seen a result, later grades change no reference")
         for box in (self.slides, self.wait):
             box.setChecked(True)
+        self._is_waiting_decided = False
+        self.wait.clicked.connect(self._note_decision)
+        self.patients.itemChanged.connect(self._propose_waiting)
         unscrubbed = label(WHAT_IS_NOT_SCRUBBED, "faint", wrap=True)
         self.slides.toggled.connect(unscrubbed.setEnabled)
         fields: dict[str, QWidget] = {"Reader": self.reader}
@@ -98,6 +96,14 @@ class PacketDialog(FormDialog):
         """None with all ticked, which leaves out those on whom the reader has nothing to do."""
         ticked = self.patients.ticked
         return None if len(ticked) == self.patients.count() else ticked
+
+    def _note_decision(self) -> None:
+        self._is_waiting_decided = True
+
+    def _propose_waiting(self) -> None:
+        """One who reads only some patients would hold up the others' results for good."""
+        if not self._is_waiting_decided:
+            self.wait.setChecked(self.chosen is None)
 
     def _check(self) -> None:
         if self.chosen == set():
@@ -124,9 +130,7 @@ def make_packet(parent: QWidget, session: Session) -> None:
     )
     last = f'When "{written.path.name}" comes back, drop it on this window, or import it.'
     notes = (note for note in written.notes if note != WHAT_IS_NOT_SCRUBBED)
-    with suppress(Cancelled):
-        if ask(parent, "\n\n".join([first, *notes, last]), "OK", "Show the folder", safe=0):
-            show_folder(folder)
+    tell(parent, "\n\n".join([first, *notes, last]))
 
 
 def merge_packets(parent: QWidget, session: Session, paths: Sequence[Path]) -> str:
@@ -154,7 +158,7 @@ def edit_planned_readers(parent: QWidget, session: Session) -> None:
 
     def title(key: int, name: str) -> str:
         own = measurements_in_words(which for which in waiting if key in waiting[which])
-        return f"{name} (waited for on {own})" if own else name
+        return f"{name} (still to read: {own})" if own else name
 
     titles = {key: title(key, name) for key, name in people(snapshot).items()}
     listed, another = TickList("Planned readers", titles, snapshot.plan.readers), QLineEdit()

@@ -22,9 +22,15 @@ from gui.tokens import GAP, PAD
 from gui.widgets import STRETCH, Offer, action, card, column, label, row, scrolling
 
 _PATIENTS_PX, _MARGINS_PX = 220, 470
+_HOW_TO_STATE = "Click a margin's histology to state it. Distances to the ink are optional."
+_NO_SLIDE = "The packet has no scan of this patient, so this is for a reader who has the glass."
 
 
 class PacketGradePage(GradePage):
+    def present(self, row: Row | None) -> None:
+        super().present(row)
+        self.no_spectrum.hide()
+
     def _what_next(self) -> tuple[str, Offer]:
         view = self.session.view
         if self.list.next_where(self.key, self._is_put_off):
@@ -71,8 +77,8 @@ class PacketPatientsPage(QWidget):
         self.table = MarginTable(session)
         self.title, self.problem = label(role="answer", wrap=True), label(role="bad", wrap=True)
         self.table.refused.connect(self.problem.setText)
-        hint = "Click a margin's histology to state it. Distances to the ink are optional."
-        stating = self.title, label(hint, "faint", wrap=True), self.table, self.problem, STRETCH
+        self._hint = label(role="faint", wrap=True)
+        stating = self.title, self._hint, self.table, self.problem, STRETCH
         self._margins = card(scrolling(column(*stating, margin=PAD)), margin=0)
         self._margins.setMinimumWidth(_MARGINS_PX)
         listed = card((self.list, 1), margin=GAP)
@@ -128,6 +134,7 @@ class PacketPatientsPage(QWidget):
         self.slide.show_slides(slides, [r for r in view.rows.values() if r.slide in slides])
         self.slide.setVisible(bool(slides))
         self.title.setText(f"The margins of {view.snapshot.patient_label(patient)}")
+        self._hint.setText(_HOW_TO_STATE if slides else f"{_NO_SLIDE} {_HOW_TO_STATE}")
         self.table.show_lines(lines, is_blind=True, can_change=not self._session.study.read_only)
         self._margins.setVisible(bool(lines))
         self.status.say("The pencil on the slide outlines tumor and ink" if slides else "")

@@ -47,8 +47,10 @@ def test_a_packet_is_read_elsewhere_and_merged_for_a_consensus(
         dialog.accept()
         assert dialog.problem.text() == "Tick at least one patient."
         dialog.patients.tick({1})
+        assert not dialog.wait.isChecked()
+        dialog.wait.click()
         user.expect_file(outbox)
-        user.expect_message("12 fields to grade, 6 margins to state and 1 slide, of 1 patient")
+        user.expect_message("even for patients who are not in this packet: P2, P3 and P4")
         dialog.accept()
 
     go_to_computer("sender")

@@ -9,7 +9,7 @@ import pytest
 from core.actions import annotations, grading, patients, readers, removal, targets
 from core.actions.erasing import erase_patient
 from core.actions.histology import state_histology
-from core.actions.recovery import open_study
+from core.actions.recovery import go_back_to_backup, open_study
 from core.actions.settings import change_settings
 from core.actions.specimens import set_margin
 from core.blinding.grades import grades_of
@@ -28,6 +28,7 @@ from core.study.store import Study
 from tests.acts import move, unblind
 from tests.packets import READER, SENDER, merged, square
 from tests.simulated import build_study, write_slide
+from tests.simulated_maps import add_aligned_map, disc
 
 
 @pytest.fixture
@@ -326,7 +327,7 @@ def test_a_packet_merges_into_a_backup_from_before_it_was_written(home, send):
         assert add_case(restored, "P6", seed=6) == (patient, target)
         outcome = lee.merge_into(restored)
         assert outcome.summary(is_done=True) == "Merged from JL: 1 grade."
-        assert "medial margin of P5 and T1 of P5: not in the study" in outcome.problems[0]
+        assert "medial margin of P5 and T1 of P5: the study has gone back" in outcome.problems[0]
         assert not restored.snapshot.targets[target].grades
 
         patient, target = add_case(restored, "P5", seed=5)
@@ -334,6 +335,25 @@ def test_a_packet_merges_into_a_backup_from_before_it_was_written(home, send):
         assert [blind_grade(restored, key, "JL") for key in (1, target)] == [25, 75]
         assert margin(restored, "medial", "", patient).is_positive()
         assert changes_nothing(restored, lee.sent())
+
+
+def test_a_packet_that_was_damaged_at_its_readers_goes_on_from_its_backup(home, send):
+    lee = send(home)
+    lee.grade(1, 25), lee.study.close()
+    (path := lee.study.path).write_bytes(path.read_bytes()[:9000])
+    go_back_to_backup(path)
+    with open_study(path) as packet:
+        grading.grade(packet, READER, 2, 75)
+    merged(home, path)
+    assert (blind_grade(home, 1), blind_grade(home, 2)) == (25, 75)
+
+
+def test_outlines_in_a_packet_give_a_map_its_reference(home, send):
+    key = add_aligned_map(home, SENDER, 2, outlined=False)
+    lee = send(home)
+    lee.draw(2, disc()), lee.merge_into(home)
+    (outline,) = read_results(home).maps[key].reference.outlines
+    assert (home.snapshot.readers[outline.reader], outline.drawing) == (READER, disc())
 
 
 def test_the_commands(trained_path, cli, tmp_path):

@@ -11,12 +11,15 @@ from core.actions.histology import state_histology
 from core.actions.planned_readers import change_planned, plan_readers
 from core.blinding.disclosures import first_disclosure
 from core.errors import UserError
+from core.importing.watching.news import Verdict
 from core.results.reader_view import ReaderView
 from core.results.reading import read_results
 from core.scoring.scoring import score_new_maps
 from core.study.store import Study
 from tests.acts import decide, see_maps, unblind
+from tests.core.importing.test_watching import TUMOR, Bench, text_of
 from tests.packets import READER, SENDER
+from tests.probing import Probing
 from tests.simulated_maps import add_aligned_map
 
 
@@ -58,6 +61,25 @@ def test_a_margin_waits_for_their_histology_and_a_map_for_the_targets_that_it_gi
     score_new_maps(home, SENDER)
     with pytest.raises(UserError, match="1 map and 12 targets wait for Dr Lee"):
         see_maps(home, SENDER, [key])
+
+
+def test_a_patient_without_a_slide_waits_only_for_the_margins(home):
+    plan_readers(home, SENDER, [READER])
+    case = Probing(home)
+    key = case.probe("medial", "fat", seen=False)
+    case.state("medial", "negative")
+    assert awaited(home)["P5"] == [READER]
+    case.state("medial", "negative", by=READER)
+    unblind(home, SENDER, [key])
+
+
+def test_the_bench_shows_its_calls_as_a_logged_decision(trained, tmp_path):
+    plan_readers(trained, SENDER, [READER])
+    (folder := tmp_path / "instrument").mkdir()
+    bench = Bench(trained, folder)
+    verdicts = [bench.write(f"{seed}.txt", text_of(TUMOR, seed)).verdict for seed in (1, 2)]
+    assert verdicts == [Verdict.TUMOR] * 2
+    assert "2 targets did not wait for Dr Lee" in remarks(trained)
 
 
 def test_each_decision_not_to_wait_is_logged_and_reported(home):

@@ -72,7 +72,7 @@ def test_no_byte_holds_a_result_or_anybody_elses_work_or_patient(home, tmp_path)
         assert held.targets[1].details == TargetDetails("T1", 1, "Lump", "medial")
         assert {t.patient for t in held.targets.values()} == {1} and len(held.targets) == 12
         assert open_slide(held.slides[1]).width == 2048
-    assert "photo of the slide's label" in written.notes[-1]
+    assert "photo of the slide's label" in " ".join(written.notes)
 
 
 def test_what_cannot_be_graded_blind_is_left_out_and_counted(home):
@@ -80,7 +80,7 @@ def test_what_cannot_be_graded_blind_is_left_out_and_counted(home):
     unblind(home, READER, [5, *range(37, 49)])
     unplace(home, SENDER, 6)
     contents = contents_for(home, "dr lee")
-    assert contents.in_words == "33 fields to grade, 6 margins to state and 3 slides, of 3 patients"
+    assert contents.in_words == "33 fields to grade, 2 margins to state and 3 slides, of 3 patients"
     assert contents.notes == [
         "Left out: 14 targets that Dr Lee has graded or been shown already.",
         "Left out: 1 target with no position on a slide, or no scale.",
