@@ -13,6 +13,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
+    initialize,
     invariant,
     precondition,
     rule,
@@ -99,28 +100,31 @@ class Readers(RuleBasedStateMachine):
         if given:
             self.act(grading.undo_grade, key, given[-1 - which % len(given)].stamp.seq)
 
-    @rule(key=keys, value=grades, takes_back=st.booleans(), is_new=st.booleans())
-    def grade_in_a_packet(self, key, value, takes_back, is_new):
-        """Its clock is as early as can be believed, so every grade claims to be blind."""
-        with suppress(UserError):
-            if is_new or self.name not in self.packets:
-                new = Elsewhere(self.study, self.name)
-                if self.name in self.packets:
-                    self.packets[self.name].study.close()
-                self.packets[self.name] = new
-            packet = self.packets[self.name].study
-            field, early = packet.snapshot.targets.get(key), packet.snapshot.packet.written_utc
-            with packet.edit(self.name) as edit, edit.acting_as(edit.reader, early):
-                if takes_back and field and (given := not_undone(field.grades)):
-                    grading.undo_grade(packet, self.name, key, given[-1].stamp.seq)
-                else:
-                    grading.grade(packet, self.name, key, value)
-            self.sent.append((self.name, read_packet(self.packets[self.name].sent())))
+    @initialize(sends=st.booleans())
+    def send_packets(self, sends):
+        """They go out while there is a model, and no reference."""
+        if sends:
+            for key in KEYS:
+                self.undo_grade(key, 0)
+            self.load_a_model()
+            self.packets = {name: Elsewhere(self.study, name, {1}) for name in NAMES}
 
-    @precondition(lambda self: self.sent)
-    @rule(which=st.integers(0, 3))
-    def merge_a_packet(self, which):
-        name, returned = self.sent[-1 - which % len(self.sent)]
+    @precondition(lambda self: self.packets)
+    @rule(key=keys, value=st.none() | grades, looks_first=st.booleans(), older=st.integers(0, 2))
+    def grade_in_a_packet(self, key, value, looks_first, older):
+        """Its clock is set back, so every grade claims to be blind. None takes one back."""
+        if looks_first:
+            self.review(key)
+        packet = self.packets[self.name].study
+        given = not_undone(packet.snapshot.targets[key].grades)
+        early = packet.snapshot.packet.written_utc
+        with packet.edit(self.name) as edit, edit.acting_as(edit.reader, early):
+            if value is not None:
+                grading.grade(packet, self.name, key, value)
+            elif given:
+                grading.undo_grade(packet, self.name, key, given[-1].stamp.seq)
+        self.sent.append((self.name, read_packet(packet.path)))
+        name, returned = self.sent[-1 - older % len(self.sent)]
         fixed = {key for key in KEYS if self.state(key).is_fixed and not self.state(key).is_late}
         self.act(merge, returned, in_view=self.saw_model[name] | fixed)
         assert not merge(self.study, self.name, returned).merged
