@@ -7,6 +7,7 @@ from functools import cached_property
 
 from core.blinding.grades import has_to_grade
 from core.blinding.outlines import can_outline_blind
+from core.blinding.waiting import awaited_names
 from core.results.cases.summary import Summary
 from core.results.cohorts import Cohorts
 from core.results.reader_view import ListedCase, ReaderView
@@ -69,8 +70,15 @@ class PatientProgress:
         if self.listed.case:
             return "Not scored yet"
         hidden = self.listed.hidden
+        if self._awaited:
+            return f"Waits for {awaited_names(self.view.snapshot, self._awaited)}"
         is_grading = hidden.margins or (hidden.to_grade and self.view.snapshot.slides)
         return "Hidden until graded" if is_grading else "Not opened yet"
+
+    @property
+    def _awaited(self) -> frozenset[int]:
+        """Return the other planned readers whom the results wait for."""
+        return self.listed.hidden.awaited - {self.view.reader}
 
     @cached_property
     def next_step(self) -> NextStep | None:
@@ -102,7 +110,7 @@ class PatientProgress:
 
     def _step_with_results(self) -> NextStep | None:
         if self.listed.case is None:
-            return NextStep(Step.OPEN_CASE, "Open the case")
+            return None if self._awaited else NextStep(Step.OPEN_CASE, "Open the case")
         if not self.summary.can_sign:
             return None
         if to_review := sum(row.is_work for row in self.rows if self._can_be_decided(row)):

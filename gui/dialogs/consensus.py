@@ -1,12 +1,12 @@
 """Who takes part in a consensus session."""
 
-from PyQt6.QtCore import Qt
-from PyQt6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QWidget
+from PyQt6.QtWidgets import QLineEdit, QWidget
 
 from core.actions import grading, readers
 from core.errors import UserError
 from core.words import count
 from gui.dialogs.form import FormDialog
+from gui.dialogs.tick_list import TickList
 from gui.session import Session
 
 
@@ -19,24 +19,21 @@ def begin_consensus(parent: QWidget, session: Session) -> tuple[list[int], list[
     keys = session.view.consensus_agenda()
     if not keys:
         raise UserError("There is no field on which blind grades differ and that is still open.")
-    listed, guest = QListWidget(), QLineEdit()
-    listed.setAccessibleName("Taking part")
-    listed.setMaximumHeight(110)
-    guest.setPlaceholderText("Optional: one more name")
-    items = {}
+    titles, taking_part = {}, {session.reader}
     for reader, name in readers.people(session.snapshot).items():
-        lost = session.view.blind_grades_lost(keys, reader)
-        cost = f" (has not graded {lost:,} of these, and gives that up)" if lost else ""
-        items[reader] = item = QListWidgetItem(name + cost, listed)
-        takes_part = reader == session.reader or not lost
-        item.setCheckState(Qt.CheckState.Checked if takes_part else Qt.CheckState.Unchecked)
-        if reader == session.reader:
-            item.setFlags(Qt.ItemFlag.NoItemFlags)
+        if lost := session.view.blind_grades_lost(keys, reader):
+            titles[reader] = f"{name} (has not graded {lost:,} of these, and gives that up)"
+        else:
+            titles[reader] = name
+            taking_part.add(reader)
+    listed, guest = TickList("Taking part", titles, taking_part), QLineEdit()
+    listed.hold(session.reader)
+    guest.setPlaceholderText("Optional: one more name")
     others: set[int] = set()
 
     def apply() -> None:
         others.clear()
-        others.update(key for key, i in items.items() if i.checkState() == Qt.CheckState.Checked)
+        others.update(listed.ticked)
         if guest.text().strip():
             others.add(readers.sign_in(session.study, guest.text()))
         others.discard(session.reader)

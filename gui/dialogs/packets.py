@@ -1,16 +1,13 @@
 """Making a packet, merging one, and naming the planned readers."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import (
     QCheckBox,
     QComboBox,
     QLineEdit,
-    QListWidget,
-    QListWidgetItem,
     QWidget,
 )
 
@@ -25,28 +22,11 @@ from core.packets.writing import packet_name, write_packet
 from core.study.records import measurements_in_words
 from core.words import natural
 from gui.dialogs.form import FormDialog
+from gui.dialogs.tick_list import TickList
 from gui.jobs import wait_for
 from gui.messages import ask, ask_folder, tell
 from gui.session import Session
 from gui.widgets import STRETCH, boxed, button, column, label, row
-
-
-class TickList(QListWidget):
-    def __init__(self, name: str, items: Mapping[int, str], ticked: Collection[int]) -> None:
-        super().__init__()
-        self.setAccessibleName(name)
-        self.setMaximumHeight(150)
-        self.setSpacing(2)
-        self._items = {key: QListWidgetItem(text, self) for key, text in items.items()}
-        self.tick(ticked)
-
-    def tick(self, keys: Collection[int]) -> None:
-        for key, item in self._items.items():
-            item.setCheckState(Qt.CheckState.Checked if key in keys else Qt.CheckState.Unchecked)
-
-    @property
-    def ticked(self) -> set[int]:
-        return {key for key, i in self._items.items() if i.checkState() == Qt.CheckState.Checked}
 
 
 class PacketDialog(FormDialog):

@@ -7,6 +7,7 @@ from PyQt6.QtCore import pyqtSignal
 from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QWidget
 
+from core.blinding.waiting import awaited_names
 from core.results.cases import answer
 from core.results.cases.lines import Line
 from core.results.hidden import Hidden
@@ -111,6 +112,8 @@ class CasePage(QWidget):
         if unseen := [which.key for which in hidden.maps if which.key in self._session.view.maps]:
             words = "You can still align and outline this patient's map blind."
             return words, [("Go to the map", partial(self.wants_map.emit, unseen[0]))]
+        if others := hidden.awaited - {self._session.reader}:
+            return f"The results wait for {awaited_names(self._session.snapshot, others)}.", []
         return "", []
 
     def _show_results(self) -> None:

@@ -9,6 +9,7 @@ from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QAbstractItemView
 
 from core.actions import grading
+from core.blinding.waiting import awaited_names
 from core.errors import UserError
 from core.models import gate
 from core.report.wording import target_name
@@ -198,7 +199,7 @@ class ReviewPage(TargetPage):
         hidden = len(session.view.rows) - len(rows)
         self._show_status(rows, hidden)
         if hidden:
-            words = "You stay blind for a target until you have graded it."
+            words = self._why_hidden()
             if session.study.read_only:
                 words = (
                     "This window is read-only, so it shows only the targets that you have seen "
@@ -218,6 +219,15 @@ class ReviewPage(TargetPage):
             )
         return not rows
 
+    def _why_hidden(self) -> str:
+        snapshot, words = (
+            self.session.snapshot,
+            "You stay blind for a target until you have graded it.",
+        )
+        if others := set(snapshot.plan.readers) - {self.session.reader}:
+            return f"{words} Its results also wait for {awaited_names(snapshot, others)}."
+        return words
+
     def _show_status(self, rows: list[Row], hidden: int) -> None:
         view, ask_for = self.session.view, self.asking_for
         results, notices = view.results, []
@@ -231,7 +241,7 @@ class ReviewPage(TargetPage):
             fields = count(waiting, "field waits", "fields wait")
             notices.append(Notice(f"{fields} for a consensus", ask_for("consensus")))
         if hidden and rows:
-            why = "You stay blind for a target until you have graded it. Click to show them all."
+            why = f"{self._why_hidden()} Click to show them all."
             notices.append(
                 Notice(f"{count(hidden, 'target')} hidden", ask_for("unblind"), tooltip=why)
             )

@@ -133,7 +133,12 @@ def test_review_waits_for_a_planned_reader_until_somebody_decides_otherwise(user
     user.expect_message("The results of 47 targets wait for CD.", "Only what is ready")
     user.press("Ctrl+2")
     assert [row.key for row in user.session.view.disclosed_rows] == [1]
+    user.press("Ctrl+4")
+    assert {(each.why_no_answer, each.next_step) for each in user.page.patients} == {
+        ("Waits for CD", None)
+    }
     user.open_case("P2")
+    assert user.page.panel.caution.words.text() == "The results wait for CD."
     user.expect_message("The results of 12 targets wait for CD.", "Show without waiting")
     click_button(user.page.panel, "Show the results…")
     assert "12 targets did not wait for CD" in " ".join(user.results.remarks)
