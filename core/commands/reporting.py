@@ -111,8 +111,6 @@ def report(
     """Write a PDF report on the study, or on one patient's case."""
     from core.actions.recovery import open_study
     from core.report.by_command import (
-        check_waiting,
-        complete_results,
         record_disclosure,
         reported,
         results_to_write,
@@ -128,14 +126,10 @@ def report(
     if signed and (patient is None or full or coded):
         raise UserError("--signed needs --patient, and goes with neither --full nor --coded.")
     with open_study(path) as study, progress_bar() as progress:
-        is_whole_study = patient is None
-        results = (
-            results_to_write(study, without_waiting) if is_whole_study else complete_results(study)
-        )
+        results = results_to_write(study, without_waiting, patient)
         scope = None if patient is None else patient_named(results, patient)
         case = Case.of(results, scope.key) if scope else None
         shown = reported(case, signed) if case else results.measurements()
-        check_waiting(study, shown, without_waiting)
         if case and signed:
             write_as_signed(study, case, out, replace, signed_version)
         else:

@@ -1,7 +1,7 @@
 """Results by command. Naming a measurement's result is a disclosure, to nobody in particular."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -9,12 +9,13 @@ from core.actions.disclosing import disclose
 from core.actions.recovery import open_study
 from core.blinding.waiting import waiting_among, waiting_in_words
 from core.errors import UserError
-from core.results.cases.case import Case
+from core.report.pdf.options import patient_named
+from core.results.cases.case import Case, measurements_by_case
 from core.results.reading import read_results
 from core.results.results import Results
 from core.results.unscored import has_unscored
 from core.scoring.scoring import score_new_maps, score_new_targets
-from core.study.records import COMMAND_LINE_READER, Measurement
+from core.study.records import COMMAND_LINE_READER, Measurement, MeasurementId
 from core.study.store import Study
 
 
@@ -28,34 +29,35 @@ def complete_results(study: Study) -> Results:
     return read_results(study)
 
 
-def released(results: Results) -> Results:
-    """Return the results without those that wait for planned readers."""
-    waiting = waiting_among(results.snapshot, results.measurements())
+def released(results: Results, but_for: Container[MeasurementId] = ()) -> Results:
+    """Return the results without those that wait for planned readers, `but_for` these."""
+    others = (each for each in results.measurements() if each.id not in but_for)
+    waiting = waiting_among(results.snapshot, others)
     if not waiting:
         return results
     kept = {each.id for each in results.measurements()} - waiting.keys()
     return results.only(kept, f"{waiting_in_words(results.snapshot, waiting)} They are left out.")
 
 
-def results_to_write(study: Study, without_waiting: bool) -> Results:
-    """Return what a file on the whole study may hold. Refuse if that is nothing."""
+def results_to_write(study: Study, without_waiting: bool, patient: str | None = None) -> Results:
+    """Return what a file on the study, or on one patient, may hold.
+
+    Refuse if all of the study waits, or any of the case, unless it was decided otherwise.
+    """
     results = complete_results(study)
-    ready = released(results)
-    if without_waiting or not ready.measurements():
-        check_waiting(study, results.measurements(), without_waiting)
-        return results
-    return ready
-
-
-def check_waiting(study: Study, wanted: Iterable[Measurement], without_waiting: bool) -> None:
-    """Refuse results that wait, unless it was decided otherwise and that can be recorded."""
-    if waiting := waiting_among(study.snapshot, wanted):
-        if not without_waiting:
-            raise UserError(
-                f"{waiting_in_words(study.snapshot, waiting)} To have them all the same, add "
-                "--without-waiting. That is logged, and the study's report says so."
-            )
-        study.require_writable()
+    wanted = results.measurements()
+    if patient is not None:
+        wanted = measurements_by_case(results).get(patient_named(results, patient).key, [])
+    waiting = waiting_among(results.snapshot, wanted)
+    if waiting and without_waiting:
+        study.require_writable()  # or the decision would go unrecorded
+        return released(results, but_for=waiting)
+    if waiting and (patient is not None or len(waiting) == len(wanted)):
+        raise UserError(
+            f"{waiting_in_words(results.snapshot, waiting)} To have them all the same, add "
+            "--without-waiting. That is logged, and the study's report says so."
+        )
+    return released(results)
 
 
 @contextmanager
