@@ -81,6 +81,7 @@ class PatientSites:
     ) -> None:
         self._snapshot, self.patient, self.stays = snapshot, patient, stays
         self._without_margin = without_margin
+        self._disclosed_at: dict[Site, list[int]] = {}
 
     def closed_at(self, specimen: str) -> float:
         """Return from when a specimen had both a result that was seen and a stated histology.
@@ -141,6 +142,11 @@ class PatientSites:
 
     def disclosed_at(self, site: Site) -> list[int]:
         """Return when a margin's results were shown or, while it was unprobed, the patient's."""
+        if site not in self._disclosed_at:
+            self._disclosed_at[site] = self._find_disclosures(site)
+        return self._disclosed_at[site]
+
+    def _find_disclosures(self, site: Site) -> list[int]:
         arrivals = (stay.arrived_at for stay in self._in_time if stay.site == site)
         probed_at = min(arrivals, default=math.inf)
         statements = self._snapshot.margins.statements.get(site)
@@ -148,8 +154,9 @@ class PatientSites:
         return sorted(
             seq
             for stay in self.stays
+            if was_stated_unprobed or stay.site == site
             for seq in stay.disclosed_at
-            if stay.site == site or (was_stated_unprobed and seq < probed_at)
+            if stay.site == site or seq < probed_at
         )
 
     def has_seen(self, reader: int, site: Site) -> bool:

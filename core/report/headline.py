@@ -83,6 +83,10 @@ def leading_population(results: Results) -> Population:
     return validation if validation and best_figures(validation) else populations.everybody
 
 
+def in_a_sentence(title: str, figures: list[Figures]) -> str:
+    return " ".join([f"{title}.", *(f"{each.unit}: {each.shares}." for each in figures)])
+
+
 @dataclass(frozen=True)
 class Headline:
     title: str
@@ -106,15 +110,14 @@ class Headline:
 
     @property
     def sentence(self) -> str:
-        shares = " ".join(f"{each.unit}: {each.shares}." for each in self.figures)
-        return f"{self.title}. {shares}"
+        return in_a_sentence(self.title, self.figures)
 
     @property
     def notes(self) -> list[str]:
         return [*self.cautions, *self.flow, *self.remarks]
 
 
-def _title(results: Results, population: Population, is_validation: bool) -> str:
+def title_of(results: Results, population: Population, is_validation: bool) -> str:
     if population.margins.counted:
         patients = len(population.margins.by_patient().judged)
     else:
@@ -184,7 +187,7 @@ def headline(results: Results, width: int = DEFAULT_WIDTH) -> Headline | None:
     if is_validation and spot_figures(population):
         flow.append(wording.flow_in_words(results, population.spots))
     return Headline(
-        _title(results, population, is_validation),
+        title_of(results, population, is_validation),
         figures,
         further,
         is_validation,

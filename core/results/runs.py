@@ -79,7 +79,7 @@ class Run:
         return self._stored
 
     def for_reader(self, reader: int) -> "Run":
-        return Run(self._stored, self._find_stop, reader)
+        return Run(self._stored, lambda: self.stop, reader)
 
     def ensemble(self, fold: Fold | None) -> Ensemble:
         return self._stored.held_out.ensemble(fold) if fold else self._stored.model.ensemble

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from core.review.margins import face_of
 from core.slides.frames import Point, length_um
 from core.slides.shapes import TUMOR_CATEGORIES, Category, Form, Shape, nearest_px
 from core.slides.source import Scale
@@ -89,7 +90,7 @@ def shortest(distances: Iterable[InkDistance]) -> list[InkDistance]:
     """Return the shortest distance for each margin and kind of tumor, sorted by both."""
     nearest_last = sorted(distances, key=_nearness, reverse=True)
     found = {
-        (distance.margin, TUMOR_CATEGORIES.index(distance.category)): distance
+        (face_of(distance.margin), TUMOR_CATEGORIES.index(distance.category)): distance
         for distance in nearest_last
     }
     return [found[key] for key in sorted(found)]

@@ -7,16 +7,16 @@ from PyQt6.QtCore import QTimer, pyqtSignal
 from PyQt6.QtWidgets import QMenu, QPlainTextEdit, QWidget
 
 from core.actions import signing, specimens
-from core.results.cases import answer, trust
+from core.results.cases import answer
 from core.results.cases.case import Case
 from core.results.cases.lines import Line
 from core.results.cases.signature import Stage, Status
 from core.words import count
 from gui.dialogs import case_details
 from gui.dialogs.margins import MarginsDialog
-from gui.expander import Expander
 from gui.messages import run_dialog
 from gui.panels.case_margins import MarginTable
+from gui.panels.case_model import CaseModel
 from gui.panels.case_targets import CaseTargets
 from gui.session import Session
 from gui.tokens import GAP
@@ -58,8 +58,7 @@ class CasePanel(QWidget):
         self._make_margins()
         self.targets = CaseTargets()
         self._make_comment()
-        self.trust = label(role="faint", wrap=True)
-        self.model = Expander("", self.trust)
+        self.model = CaseModel()
         self.present_answer = label(role="faint", wrap=True)
         self._amend_anew = button("Amend with it…", partial(self._sign, True), "link")
         self._present = boxed(row((self.present_answer, 1), self._amend_anew, spacing=GAP))
@@ -135,9 +134,7 @@ class CasePanel(QWidget):
         if self.comment.toPlainText().strip() != case.comment and not self._has_new_comment:
             self.comment.setPlainText(case.comment)
         self._stored_comment = case.comment
-        self.model.set_title(f"{trust.model_in_short(case)}. How accurate it has been")
-        self.model.setVisible(case.model is not None)
-        self.trust.setText(f"{trust.model_in_words(case.own_results)} {trust.SPOTS_ONLY}")
+        self.model.show_case(case)
         self._show_status(case)
 
     def show_blind(self, case: Case, why: str, *offers: Offer) -> None:
@@ -146,13 +143,15 @@ class CasePanel(QWidget):
         hint = answer.on_stating_blind(case, self._session.reader)
         self._say("The results are hidden", hint if can_state else "", [])
         self.caution.say(why, *offers)
-        for part in (self.model, self._present):
-            part.hide()
-        self.trust.clear()
+        self.model.show_case(None)
+        self._present.hide()
         self.status.setText("")
 
     def _show_margins(self, case: Case, is_blind: bool) -> None:
         if self.case is None or (self.case.patient, self._is_blind) != (case.patient, is_blind):
+            if self.case and self._has_new_comment:  # a new result has closed the case meanwhile
+                typed = self.case.patient, self.comment.toPlainText()
+                QTimer.singleShot(0, partial(self._session.do, signing.set_comment, *typed))
             self._stored_comment, self._lists_every_face = "", False
             self.comment.clear()
             self._say_problem("")

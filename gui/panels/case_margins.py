@@ -15,7 +15,7 @@ from core.results.cases.case import why_no_call
 from core.results.cases.lines import HEADER, Line, by_specimen, finding_cells
 from core.review.findings import parse_distance
 from core.review.proposals import with_distances, with_histology
-from core.study.margin_records import Distance, Histology, MarginFinding
+from core.study.margin_records import Distance, Histology, MarginFinding, Site
 from core.words import capitalized
 from gui import theme
 from gui.chips import CALL_ROLE, CallDelegate
@@ -75,14 +75,17 @@ class MarginTable(LazyTable):
 
     def show_lines(self, lines: Sequence[Line], is_blind: bool, can_change: bool) -> None:
         rows: list[Line | str] = []
-        for heading, own in by_specimen(lines).items():
+        for heading, own in by_specimen(lines):
             rows += [heading, *own] if heading else own
+        typing = self._typing()
         was, self.rows = (_layout(self.rows), self._is_blind), rows
         self._is_blind, self._can_change = is_blind, can_change
         editable = (INVASIVE, DCIS) if can_change else ()
         self.cells.editors = {column: partial(self._keep, column) for column in editable}
-        if was != (_layout(rows), is_blind):  # or what is being typed would be lost
+        if was != (_layout(rows), is_blind):  # laying out closes the menu and the editor
             self._lay_out()
+            if typing:
+                self._go_on_typing(*typing)
         if rows:
             self._fit()
 
@@ -225,11 +228,27 @@ class MarginTable(LazyTable):
             self._typed.append(partial(self._store_distance, line, column, text))
             QTimer.singleShot(0, self._store_typed)
 
+    def _editor(self) -> QLineEdit | None:
+        editor = self.indexWidget(self.currentIndex())
+        return editor if isinstance(editor, QLineEdit) else None
+
+    def _typing(self) -> tuple[Site, int, str] | None:
+        """Return the margin, the column and the text of an entry that is under way."""
+        index, editor = self.currentIndex(), self._editor()
+        line = self.line_at(index)
+        return (line.margin.site, index.column(), editor.text()) if editor and line else None
+
+    def _go_on_typing(self, site: Site, column: int, text: str) -> None:
+        if site in (layout := _layout(self.rows)):
+            self.setCurrentIndex(index := self.cells.index(layout.index(site), column))
+            self.edit(index)
+            if editor := self._editor():
+                editor.setText(text)
+
     def finish_typing(self) -> None:
-        for editor in self.findChildren(QLineEdit):
-            if editor.isVisible():
-                self.commitData(editor)
-                self.closeEditor(editor, CallDelegate.EndEditHint.NoHint)
+        if editor := self._editor():
+            self.commitData(editor)
+            self.closeEditor(editor, CallDelegate.EndEditHint.NoHint)
         self._store_typed()
 
     def _store_typed(self) -> None:

@@ -180,6 +180,9 @@ def test_a_blind_reader_states_the_margins_in_place_and_then_shows_the_results(u
     (medial,) = [line for line in blind.case.lines if line.title == "medial"]
     assert medial.finding.words == "close"
     assert medial.margin.histology.reference.words == "positive, invasive on ink"
+    blind.model.set_open(True)
+    user.settle()
+    assert "Per margin: sensitivity 100.0%" in blind.model.words.text()
 
 
 def test_a_distance_that_is_being_typed_stays_with_its_patient(user, blind):
@@ -190,6 +193,23 @@ def test_a_distance_that_is_being_typed_stays_with_its_patient(user, blind):
     pause(20)
     (site,) = user.session.snapshot.margins.statements
     assert (site.patient, site.face, stated(user)) == (5, "medial", {})
+
+
+def test_what_is_being_typed_survives_a_spot_that_changes_the_page(user, blind):
+    user.expect_message("2 targets still to grade", "Show the results")
+    click_button(blind, "Show the results…")
+    blind.comment.setPlainText("Half a thought")
+    click(blind.table, "lateral", DCIS)
+    QTest.keyClicks(blind.table.findChild(QLineEdit), "on i")
+    Probing(user.session.study, "P6").probe("deep", "fat")
+    targets.edit_target(user.session.study, "AB", 51, TargetDetails("S50", 5, margin="deep"))
+    user.session.refresh()
+    pause(20)
+    (editor,) = [editor for editor in blind.table.findChildren(QLineEdit) if editor.isVisible()]
+    QTest.keyClicks(editor, "nk\r")
+    pause(20)
+    assert stated(user) == {"lateral": "positive, DCIS on ink"}
+    assert user.session.study.snapshot.comments == {5: "Half a thought"}
 
 
 def test_a_shave_and_the_patients_details_are_entered_on_the_case(user, blind):

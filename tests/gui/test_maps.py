@@ -1,4 +1,4 @@
-"""The Maps page, as a pathologist meets a patient who has a map and no target."""
+"""The page of maps, as a pathologist meets a patient who has a map and no target."""
 
 import shutil
 import threading

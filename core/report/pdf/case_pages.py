@@ -1,8 +1,10 @@
 """The synoptic report of one patient's case, for the surgeon and for whoever signs it."""
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
+from core.report.case_accuracy import accuracy_by_margin
 from core.report.pdf import pictures
 from core.report.pdf.gallery import galleries, legend, lines_key
 from core.report.pdf.map_panel import map_key, map_panel
@@ -97,7 +99,7 @@ def _margins(case: Case, width: float) -> list[Any]:
     header = [*HEADER, "By the outlines"] if has_outlines else HEADER
     rows: list[list[Any]] = []
     grave = set()
-    for title, lines in specimens.items():
+    for title, lines in specimens:
         if title:
             rows.append([_across(title), *[""] * (len(header) - 1)])
         for line in lines:
@@ -130,16 +132,20 @@ def _targets(case: Case, width: float) -> list[Any]:
         listed = sorted(notable[:_MOST_LISTED], key=lambda row: row.id_order)
         said.append(say(_not_listed(case, listed), "caption"))
     titles = {row.key: line.title for line in case.lines for row in line.margin.rows}
-    header = ["Target", *(["Margin"] if titles else []), "Raman", "P", "Histology there"]
-    rows = [
-        [row.target.label, *([titles.get(row.key, "")] if titles else []), *_target(case, row)]
-        for row in listed
-    ]
+    columns = {"Target": True, "Margin": titles, "Raman": True, "P": True}
+    columns["Histology there"] = _has_spot_histology(case)
+    header = list(compress(columns, columns.values()))
+    cells = ([row.target.label, titles.get(row.key, ""), *_target(case, row)] for row in listed)
+    rows = [list(compress(own, columns.values())) for own in cells]
     if len(rows) > _LONGEST_SINGLE_LIST:
         half, blank = (len(rows) + 1) // 2, [""] * len(header)
         pairs = zip(rows[:half], [*rows[half:], blank], strict=False)
         header, rows = [*header, _GUTTER, *header], [[*left, "", *right] for left, right in pairs]
     return [*heading("Targets"), *tables(header, rows, width), *said] if case.rows else []
+
+
+def _has_spot_histology(case: Case) -> bool:
+    return bool(answer.to_be_graded(case)) or any(row.target.details.tissue for row in case.rows)
 
 
 def _not_listed(case: Case, listed: list[Row]) -> str:
@@ -162,7 +168,7 @@ def _terms(case: Case) -> str:
         "P: the model's probability of tumor, from the spectrum alone.": True,
         "Invasive, DCIS: the least distance to the ink.": case.lines,
         f"Histology there: the share of a {field_mm:g} mm field around the spot that the "
-        "pathologist found to be tumor.": case.rows,
+        "pathologist found to be tumor.": _has_spot_histology(case),
         "Region: touching points of a map with a tumor signal, if they cover a least area.": (
             case.maps
         ),
@@ -224,7 +230,7 @@ def case_pages(
     story += [say("\n".join(filter(None, notes)))] if any(notes) else []
     if case.comment:
         story += [*heading("Comment"), say(case.comment)]
-    model = trust.model_in_words(case.own_results), trust.SPOTS_ONLY, signing.present_answer
+    model = trust.of_case(case, accuracy_by_margin(case)), signing.present_answer
     story += [
         *_targets(case, width),
         *heading("How far the result can be trusted"),

@@ -299,10 +299,22 @@ def no_calls(case: Case) -> list[str]:
     ]
 
 
+def to_be_graded(case: Case) -> list[Row]:
+    """Return the targets but those on no slide whose margin has its histology, which is enough."""
+    stated_rows = {row for line in case.lines if line.finding for row in line.margin.rows}
+    return [
+        row
+        for row in case.rows
+        if row not in stated_rows or row.position or row.grades.own or row.grades.adjudication
+    ]
+
+
 def still_open(case: Case) -> str:
     """Say what is unfinished, which a signer should know."""
     waiting = sum(row.is_work and call_of(row) != Call.NONE for row in case.rows)
-    ungraded = sum(row.grades.best_known is None and not row.grades.excluded for row in case.rows)
+    ungraded = sum(
+        row.grades.best_known is None and not row.grades.excluded for row in to_be_graded(case)
+    )
     said = [f"{count(ungraded, 'target')} without a settled grade"] if ungraded else []
     said += [f"{count(waiting, 'flagged target')} not yet reviewed"] if waiting else []
     if case.snapshot.margins.is_in_use and (

@@ -186,7 +186,7 @@ class Case:
         margins = margins_of(
             self.snapshot, self.patient, self.rows, self.maps, self.withdrawn, every_face
         )
-        return lines_of(margins, self.ink)
+        return lines_of(margins, self.ink, [*self.loose_rows, *self.loose_maps])
 
     @cached_property
     def loose_rows(self) -> list[Row]:

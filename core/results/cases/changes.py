@@ -54,9 +54,10 @@ def _whole(case: Case) -> Part:
 def _margins(case: Case) -> Iterator[Part]:
     for line in case.lines:
         margin = line.margin
+        differ = ", readers differ" if margin.histology.readers_differ else ""
         said = {
             "Raman": line.raman.lower(),
-            "histology": line.finding.words if line.finding else "",
+            "histology": line.finding.words + differ if line.finding else "",
             "shave": margin.replaced_by.specimen if margin.replaced_by else "",
         }
         name = line.title if margin.replaces else f"{line.title} margin"

@@ -1,17 +1,20 @@
 """A case's table: a line for each margin, in the same words on screen and on paper."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from core.results.map_results import MapResult
 from core.results.margins import Margin
 from core.review.calls import Call
 from core.review.ink import InkDistance, shortest
 from core.review.margins import face_of
 from core.review.opinion import bin_of
 from core.review.proposals import proposed_finding
+from core.review.worklist import Row
 from core.study.margin_records import Histology, MarginFinding
+from core.study.records import MeasurementDetails
 from core.words import capitalized, count, probability
 
 HEADER = ("Margin", "Raman", "Spots with signal", "Highest P", "Histology", "Invasive", "DCIS")
@@ -25,6 +28,8 @@ class Line:
     """Names it within the case: "medial", "medial (left)" or "medial shave"."""
     all_ink: list[InkDistance]
     """The distances from the outlines to its ink, on every slide."""
+    possible_ink: list[InkDistance]
+    """Those to ink that may be this margin's, or another specimen's."""
 
     @cached_property
     def ink(self) -> list[InkDistance]:
@@ -51,8 +56,13 @@ class Line:
 
     @cached_property
     def proposal(self) -> MarginFinding | None:
-        """Return what the outlines say, for the pathologist to accept."""
-        return proposed_finding(self.ink)
+        """Return what the outlines say, for the pathologist to accept.
+
+        They say nothing while ink that may be this margin's would change it.
+        """
+        own = proposed_finding(self.ink)
+        at_worst = proposed_finding(shortest([*self.ink, *self.possible_ink]))
+        return own if own == at_worst else None
 
     @property
     def unheeded_ink(self) -> list[InkDistance]:
@@ -125,7 +135,7 @@ def finding_cells(finding: MarginFinding | None) -> list[str]:
     return [capitalized(words) for words in (finding.histology.value, *distances)]
 
 
-def by_specimen(lines: Sequence[Line]) -> dict[str, list[Line]]:
+def by_specimen(lines: Sequence[Line]) -> list[tuple[str, list[Line]]]:
     """Group the lines under their specimens' headings, each with its tumor signals first.
 
     A case's only specimen has no heading, unless it has a name.
@@ -133,10 +143,10 @@ def by_specimen(lines: Sequence[Line]) -> dict[str, list[Line]]:
     groups: dict[str, list[Line]] = {}
     for line in lines:
         groups.setdefault(line.margin.specimen, []).append(line)
-    return {
-        _heading(own, len(groups)): sorted(own, key=lambda line: _GRAVEST_FIRST.index(line.call))
+    return [
+        (_heading(own, len(groups)), sorted(own, key=lambda line: _GRAVEST_FIRST.index(line.call)))
         for own in groups.values()
-    }
+    ]
 
 
 def _heading(lines: Sequence[Line], specimens: int) -> str:
@@ -150,10 +160,20 @@ def _heading(lines: Sequence[Line], specimens: int) -> str:
     return f"{name}: {role} {shave.replaced_margin} margin{of_specimen}"
 
 
-def lines_of(margins: Sequence[Margin], ink: Iterable[InkDistance]) -> list[Line]:
-    on_margin: dict[Margin | None, list[InkDistance]] = {}
+def lines_of(
+    margins: Sequence[Margin], ink: Iterable[InkDistance], loose: Iterable[Row | MapResult] = ()
+) -> list[Line]:
+    """`loose` are the patient's targets and maps that have no margin."""
+    parts = list(loose)
+    for margin in margins:
+        parts += [*margin.rows, *margin.maps]
+    specimens_on = _specimens_by_slide(parts)
+    own_ink: dict[Margin, list[InkDistance]] = defaultdict(list)
+    possible_ink: dict[Margin, list[InkDistance]] = defaultdict(list)
     for distance in ink:
-        on_margin.setdefault(_margin_of(distance, margins), []).append(distance)
+        fitting = _margins_it_may_be(distance, margins, specimens_on)
+        for margin in fitting:
+            (own_ink if len(fitting) == 1 else possible_ink)[margin].append(distance)
     specimens = {margin.specimen for margin in margins if not margin.replaces}
     faces = Counter(margin.specimen for margin in margins)
 
@@ -164,17 +184,29 @@ def lines_of(margins: Sequence[Margin], ink: Iterable[InkDistance]) -> list[Line
         is_needed = specimen and (margin.replaces or len(specimens) > 1)
         return f"{margin.name} ({specimen})" if is_needed else margin.name
 
-    return [Line(margin, title(margin), on_margin.get(margin, [])) for margin in margins]
+    return [
+        Line(margin, title(margin), own_ink[margin], possible_ink[margin]) for margin in margins
+    ]
 
 
-def _margin_of(distance: InkDistance, margins: Sequence[Margin]) -> Margin | None:
+def _specimens_by_slide(parts: Iterable[Row | MapResult]) -> dict[int, set[str]]:
+    """What has neither a specimen nor a margin tells nothing of its slide."""
+    found = defaultdict(set)
+    details: MeasurementDetails
+    for part in parts:
+        if isinstance(part, Row):
+            details, slide = part.target.details, part.slide
+        else:
+            details, slide = part.record.details, part.on_slide.slide if part.on_slide else None
+        if slide and (details.specimen or details.margin):
+            found[slide.key].add(details.specimen.casefold())
+    return found
+
+
+def _margins_it_may_be(
+    distance: InkDistance, margins: Sequence[Margin], specimens_on: Mapping[int, set[str]]
+) -> list[Margin]:
     """Ink names no specimen. Where there are several, what was measured on its slide tells."""
-    fitting = [margin for margin in margins if margin.site.face == face_of(distance.margin)]
-    if on_its_slide := {margin.specimen for margin in margins if _lies_on(margin, distance.slide)}:
-        fitting = [margin for margin in fitting if margin.specimen in on_its_slide]
-    return fitting[0] if len(fitting) == 1 else None
-
-
-def _lies_on(margin: Margin, slide: int) -> bool:
-    has_map = any(m.on_slide and m.on_slide.slide.key == slide for m in margin.maps)
-    return has_map or any(row.slide and row.slide.key == slide for row in margin.rows)
+    face, specimens = face_of(distance.margin), specimens_on.get(distance.slide)
+    fitting = (margin for margin in margins if margin.site.face == face)
+    return [margin for margin in fitting if not specimens or margin.site.specimen in specimens]

@@ -42,7 +42,7 @@ def _stated_facts(case: Case) -> list[object]:
 def digest(case: Case) -> str:
     """Hash the facts that the case's report shows.
 
-    Its words are left out, so that a newer program does not supersede a signature.
+    Its words are left out, so that a newer program does not outdate a signature.
     """
     facts: list[object] = [
         case.snapshot.patient_label(case.patient),
@@ -60,14 +60,13 @@ def digest(case: Case) -> str:
 
 
 def _was_withdrawn_since(case: Case, signature: Signature) -> bool:
-    """Return whether something was seen and then removed after the signature.
+    """Return whether something was seen and then withdrawn after the signature.
 
-    A target that was added, seen and removed again leaves the digest as it was.
+    A target or a spectrum that came and went again leaves the digest as it was.
     """
-    removed = (part for part in case.measurements if part.is_removed)
-    return any(
-        first.seq > signature.stamp.seq for part in removed if (first := first_disclosure(part))
-    )
+    spectra = (row.target.spectrum for row in case.withdrawn)
+    disclosures = (first_disclosure(part) for part in case.measurements if part.is_removed)
+    return any(event and event.seq > signature.stamp.seq for event in (*spectra, *disclosures))
 
 
 class Stage(StrEnum):

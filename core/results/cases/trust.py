@@ -32,8 +32,15 @@ def _accuracy_in_words(accuracy: Accuracy, tumor: str) -> str:
     )
 
 
-def model_in_words(results: Results) -> str:
-    """Say which model scored the case, and how accurate it was in its own study."""
+def of_case(case: Case, by_margin: str) -> str:
+    return f"{model_in_words(case.own_results, by_margin)} {SPOTS_ONLY}"
+
+
+def model_in_words(results: Results, by_margin: str = "") -> str:
+    """Say which model scored these, and how accurate it was in its own study.
+
+    `by_margin`, its figures on this study's margins, comes before those per spot.
+    """
     model = results.model
     if model is None:
         return "No model has scored this study."
@@ -43,10 +50,12 @@ def model_in_words(results: Results) -> str:
         return f"Scored by {model.title_and_use}. Its accuracy elsewhere does not apply here."
     pure = _accuracy_in_words(model.accuracy, "that were all tumor")
     mixed = _accuracy_in_words(model.any_tumor, "with any tumor") if model.any_tumor else ""
+    lead = f"Scored by {model.title_and_use}. {by_margin}".strip()
     if not (pure or mixed):
-        return f"Scored by {model.title_and_use}. Its accuracy was never measured against grades."
+        return f"{lead} Its accuracy was never measured against grades."
     words = (
-        f"Scored by {model.title_and_use}. In its own study, {model.settings.validation_in_words}, "
+        f"{lead} {'Per spot, in' if by_margin else 'In'} its own study, "
+        f"{model.settings.validation_in_words}, "
         f"{mixed or pure} (sensitivity and specificity, with 95% intervals)."
     )
     if not mixed:

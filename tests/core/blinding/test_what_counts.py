@@ -135,7 +135,7 @@ def test_a_withdrawn_tumor_call_stays_in_its_case(cli, trained_path, exported):
     assert "Removed after the result was seen: T2," in page
 
 
-def test_a_target_seen_and_removed_after_signing_supersedes_the_report(trained):
+def test_a_target_seen_and_removed_after_signing_outdates_the_report(trained):
     unblind(trained, "AB", range(1, 13))
     signing.sign(trained, 1, Case.of(read_results(trained), 1), b"pdf", now_utc())
     key = targets.add_target(trained, "AB", TargetDetails("extra", 1))

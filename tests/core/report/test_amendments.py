@@ -6,9 +6,12 @@ from dataclasses import replace
 
 import pytest
 
-from core.actions import removal, signing
+from core.actions import removal, signing, targets
+from core.actions.histology import declare_shave
+from core.actions.locking import lock_model, unlock_model
 from core.errors import UserError
 from core.models.settings import Settings
+from core.report.case_accuracy import accuracy_by_margin
 from core.report.pdf.document import report_bytes
 from core.report.pdf.options import PatientScope, ReportOptions
 from core.report.pdf.signed import as_signed
@@ -18,12 +21,12 @@ from core.results.cases.changes import changes_since
 from core.results.cases.signature import Stage, Status
 from core.results.reader_view import ReaderView
 from core.results.reading import read_results
-from core.scoring.scoring import score_study
+from core.scoring.scoring import score_new_targets, score_study
 from core.scoring.training import train_study
 from tests.acts import decide, unblind
 from tests.core.report.test_case_report import everything_in, sign
 from tests.core.report.test_reports import pages_of
-from tests.probing import OPERATOR, Probing
+from tests.probing import OPERATOR, Probing, spectrum_of
 
 
 @pytest.fixture
@@ -54,9 +57,16 @@ def load_a_model_that_gives_no_calls(study):
 
 
 def test_retraining_changes_nothing_of_a_signed_case(signed):
-    study, before, text = signed.study, case_of(signed), printed(signed)
+    study, before = signed.study, case_of(signed)
+    lock_model(study, "AB")
+    later = Probing(study, "P6")
+    later.probe("medial", "tumor")
+    later.state("medial", "positive")
+    text = printed(signed)
+    assert Status.of(case_of(signed)).stage == Stage.SIGNED and "Validation on 1 patient" in text
     decide(study, "AB", 6, 100)
-    train_study(study, "AB", Settings(headline="papers"))
+    unlock_model(study, "AB", "Another threshold")
+    train_study(study, "AB", Settings(headline="papers", threshold=0.3))
     on_screen = ReaderView(study, signed.reader(OPERATOR)).case_of(signed.patient).case
     for case in (case_of(signed), on_screen):
         assert case.present.model.title != case.model.title == before.model.title
@@ -125,6 +135,45 @@ def test_an_amended_report_says_why_and_what_changed_and_every_version_prints(
     (first,) = pages_of(out)
     assert "SUPERSEDED by the amended report" in first and "Deeper levels" not in first
     assert "has 2 signed versions" in by_command("--signed-version", "3", status=1)
+
+
+def test_a_tumor_signal_that_came_and_went_after_signing_outdates_the_report(signed):
+    study = signed.study
+    original = study.raw(study.snapshot.targets[50].spectrum)[0]
+    for spectrum in (spectrum_of("tumor"), original):
+        targets.set_spectrum(study, OPERATOR, 50, spectrum)
+        score_new_targets(study, OPERATOR)
+    case = case_of(signed)
+    assert answer.raman(case) == "Tumor signal on the medial and lateral margins"
+    assert Status.of(case).stage == Stage.CHANGED
+
+
+def test_an_amendment_names_a_second_reader_who_differs_and_a_shave(signed):
+    study = signed.study
+    signed.state("medial", "negative")
+    declare_shave(study, OPERATOR, signed.patient, "more", "", "lateral")
+    case = case_of(signed)
+    assert Status.of(case).changes(case) == [
+        "Medial margin: histology was close, invasive 1 mm, now close, invasive 1 mm, readers "
+        "differ.",
+        "Lateral margin: shave is now more.",
+        "More: added (not probed).",
+    ]
+
+
+def test_a_case_leads_with_accuracy_by_margin_of_patients_who_were_seen(signed):
+    study, later = signed.study, Probing(signed.study, "P6")
+    lock_model(study, "AB")
+    key = later.probe("medial", "fat", seen=False)
+    later.state("medial", "positive")
+    assert "Per margin" not in printed(signed)
+    unblind(study, "Another", [key])
+    text = printed(signed)
+    assert text.index("Per margin: sensitivity 0.0%") < text.index("Per spot, in its own study")
+    later.probe("medial", "tumor", "second specimen", seen=False)
+    assert "Per margin: sensitivity 0.0%" in accuracy_by_margin(case_of(signed))
+    blind_to_it = ReaderView(study, signed.reader(OPERATOR)).case_of(signed.patient).case
+    assert accuracy_by_margin(blind_to_it) == ""
 
 
 def test_a_report_signed_before_facts_were_kept_is_amended_with_what_the_study_tells(signed):

@@ -85,7 +85,7 @@ def test_a_map_without_a_patient_counts_for_the_slide_that_it_lies_on(mapped):
     assert [len(case.maps) for case in cases_of(read_results(mapped))] == [1, 0, 0, 0]
 
 
-def test_signing_needs_the_map_seen_and_another_alignment_supersedes_it(mapped):
+def test_signing_needs_the_map_seen_and_another_alignment_outdates_it(mapped):
     reader = mapped.snapshot.reader_named("AB")
     with pytest.raises(UserError, match="has seen all"):
         signing.sign(mapped, reader, case_of(mapped), b"pdf", now_utc())

@@ -82,7 +82,7 @@ def cells(case):
 def test_the_first_line_names_the_margins_with_tumor(new_patient):
     case = new_patient(deep="tumor", medial="tumor")
     assert answer.headline(case) == "007: Tumor signal on the deep and medial margins."
-    (lines,) = by_specimen(case.lines).values()
+    ((_, lines),) = by_specimen(case.lines)
     assert lines[0].cells[:3] == ["Deep", "Tumor signal", "1 of 1"]
     assert (summary(case).call, summary(case).where) == (Call.TUMOR, "deep, medial")
     assert not answer.not_probed(case)
@@ -142,11 +142,12 @@ def test_a_shave_is_given_beside_the_margin_that_it_replaces(trained):
         "The final medial margin is the medial shave: no tumor signal, histology negative."
         in answer.sentences(case)
     )
-    main, shave = by_specimen(case.lines).items()
+    main, shave = by_specimen(case.lines)
     assert main[1][0].cells[0] == "Medial, shaved" and main[1][0].cells[4:6] == [
         "Positive",
         "On ink",
     ]
+    assert answer.still_open(case) == "Still open: 5 margins without histology."
     assert shave[0] == "medial shave: the final medial margin"
 
 
@@ -267,6 +268,36 @@ def test_each_specimen_has_its_own_distance_to_the_same_margins_ink(healthy):
     case = first_case(healthy)
     assert "invasive on ink (deep (left) and deep (right))" in answer.finding(case)
     assert summary(case).histology == "Tumor outlined on ink"
+
+
+def test_ink_is_never_given_to_another_specimen_than_its_slides(healthy):
+    patients.assign_slide(healthy, "AB", 2, 1)
+    move(healthy, "AB", 3, Position(2, 900, 900))
+    specimens.set_margin(healthy, "AB", [1], "left", "deep")
+    specimens.set_margin(healthy, "AB", [3], "right", "")
+    draw(healthy, Form.OUTLINE, Category.INVASIVE, [(9, 9), (300, 9), (300, 300)], slide=2)
+    draw(healthy, Form.LINE, Category.INK, [(200, 0), (200, 900)], "deep", 2)
+    case = first_case(healthy)
+    assert not any(line.ink for line in case.lines) and case.histology_shows_tumor
+    assert [line.title for line in case.listed(True) if line.proposal] == ["posterior (right)"]
+
+
+def test_ink_of_no_known_specimen_holds_back_a_calmer_proposal(healthy):
+    patients.assign_slide(healthy, "AB", 2, 1)
+    specimens.set_margin(healthy, "AB", [1, 3], None, "deep")
+    declare_shave(healthy, "AB", 1, "more", "", "deep")
+    for slide, x in ((1, 1000), (2, 200)):
+        draw(healthy, Form.OUTLINE, Category.INVASIVE, [(9, 9), (300, 9), (300, 300)], slide=slide)
+        draw(healthy, Form.LINE, Category.INK, [(x, 0), (x, 900)], "deep", slide)
+    case = first_case(healthy)
+    assert not any(line.proposal for line in case.lines)
+    assert "By the outlines: invasive on ink (deep)." in answer.sentences(case)
+
+
+def test_a_specimen_that_is_named_like_a_heading_hides_no_other(healthy):
+    specimens.set_margin(healthy, "AB", [1], None, "skin")
+    specimens.set_margin(healthy, "AB", [3], "Main specimen", "skin")
+    assert len(by_specimen(first_case(healthy).lines)) == 2
 
 
 def test_a_specimen_is_one_however_it_is_capitalized(healthy):

@@ -252,7 +252,7 @@ def test_a_coded_report_keeps_the_tissues_name_out_of_a_stop(study, model):
     assert "Jo's" not in " ".join(said)
 
 
-def test_a_stop_supersedes_a_signature(trained):
+def test_a_stop_outdates_a_signature(trained):
     keys = add(trained, SPECTRA[20:24])
     score_new_targets(trained, "AB")
     patient = trained.snapshot.targets[keys[0]].patient

@@ -1,11 +1,12 @@
 """What a drawing's precision means for the distance from tumor to ink."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
 import shapely
 
-from core.review.ink import distances_on
+from core.review.ink import distances_on, shortest
 from core.review.proposals import proposed_finding
 from core.slides.shapes import Category, Drawing, Form, Shape
 from core.words import millimeters
@@ -75,3 +76,9 @@ def test_lcis_on_the_ink_has_no_distance():
 )
 def test_no_distance_is_printed_finer_than_its_error(distance_um, error_um, words):
     assert millimeters(distance_um, error_um) == words
+
+
+def test_two_names_for_one_face_give_its_shortest_distance():
+    (on_ink,), (far,) = drawn(0), drawn(3000)
+    nearest = shortest([on_ink, replace(far, margin="posterior")])
+    assert proposed_finding(nearest).words == "positive, invasive on ink"
