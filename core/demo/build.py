@@ -2,8 +2,10 @@
 
 import shutil
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +21,7 @@ from core.demo.cases import add_mapped_case
 from core.demo.cohort import READER, SECOND_READER, Subject, add_subject
 from core.demo.margins import Lumpectomy, accept_outlines, add_probed, state_margins
 from core.demo.outlines import Outlines
+from core.demo.scanning import write_slide
 from core.demo.section import TissueSection
 from core.demo.spectra import Patient
 from core.demo.spots import spots_in_rows
@@ -33,6 +36,7 @@ from core.results.cases.case import Case
 from core.results.reading import read_results
 from core.scoring.scoring import score_new_maps, score_new_targets
 from core.scoring.training import train_study
+from core.spectra.preprocess import load_baseline_fit
 from core.study import backups
 from core.study.database import replacing_study
 from core.study.margin_records import PatientDetails
@@ -76,7 +80,7 @@ def _draw_slide(index: int, folder: Path, textures: Textures) -> _SimulatedSlide
         spots = spots_in_rows(section, outlines, rng, _ON_SLIDES[index])
         subject = Subject.draw(_SEED, index, spots)
     path = folder / f"simulated-{index + 1}.tif"
-    section.write(path, textures, outlines.ink_px, subject.blots_px if subject else ())
+    write_slide(path, section, textures, outlines.ink_px, subject.blots_px if subject else ())
     return _SimulatedSlide(path, section, outlines, subject)
 
 
@@ -137,9 +141,21 @@ def _open_and_sign(study: Study, reader: int, opened: list[int], signed: list[in
         sign(study, reader, case, report.pdf, report.utc)
 
 
-def _fill(study: Study, slides: Path, progress: Progress) -> None:
+def _textures_and_libraries(progress: Progress) -> Textures:
+    """Draw the textures, which takes one core, while another loads what training needs."""
     progress(0, "Drawing simulated tissue")
-    textures = Textures.draw(_SEED)
+    import_module("scipy.spatial")  # both need it, and two threads must not import in a circle
+    with ThreadPoolExecutor(1) as pool:
+        drawing = pool.submit(Textures.draw, _SEED)
+        load_baseline_fit()
+        for name in ("scipy.signal", "sklearn.linear_model", "sklearn.neural_network"):
+            progress(0.5, "Drawing simulated tissue")
+            import_module(name)
+        return drawing.result()
+
+
+def _fill(study: Study, slides: Path, progress: Progress) -> None:
+    textures = _textures_and_libraries(stage(progress, 0, 0.15))
     tasks = [partial(_draw_slide, n, slides, textures) for n in range(len(_ON_SLIDES) + 1)]
     drawn = in_parallel(tasks, stage(progress, 0.15, 0.55), "Drawing simulated slides")
     reader = readers.sign_in(study, READER)
