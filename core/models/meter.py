@@ -8,7 +8,7 @@ import numpy as np
 from core.arrays import BoolArray, FloatArray
 from core.models.alignment import bridged, lengths, shifted, unit
 from core.models.contaminants import Library, bands
-from core.models.variation import LEAST_SD, Variation
+from core.models.variation import LEAST_SD, Variation, Waves
 from core.spectra.grid import STEP_CM
 
 _SD_PER_MEDIAN = 1.48
@@ -82,6 +82,11 @@ class Search:
 
 
 @lru_cache(maxsize=12)  # every fold asks for the same
+def _band_coefficients(search: Search, waves: Waves, widths_cm: tuple[int, ...]) -> FloatArray:
+    return waves.of(_single_bands(search, waves.points, widths_cm))
+
+
+@lru_cache(maxsize=12)
 def _single_bands(search: Search, points: int, widths_cm: tuple[int, ...]) -> FloatArray:
     """Return a band of each half width, at each place."""
     along_cm = np.arange(points, dtype=float) * STEP_CM
@@ -137,7 +142,8 @@ class Meter:
         """The directions of narrow bands, of broad bands and of dips."""
         search = self.search
         kinds = search.narrow_half_widths_cm, search.broad_half_widths_cm, search.dip_half_widths_cm
-        return [unit(self.whitened(_single_bands(search, len(self.kept), kind))) for kind in kinds]
+        waves, whitened = self.variation.waves, self.variation.whitened
+        return [unit(whitened(_band_coefficients(search, waves, kind))) for kind in kinds]
 
     @cached_property
     def _broad_bands(self) -> FloatArray:

@@ -162,7 +162,8 @@ class Variation:
     def whitened(self, changes: FloatArray) -> FloatArray:
         """Scale changes of the coefficients by how far clean tissue changes that way."""
         scaled = changes / self.noise_sd
-        return np.asarray(scaled - (scaled @ self.axes.T * (1 - 1 / self.spread)) @ self.axes)
+        scaled -= (scaled @ self.axes.T * (1 - 1 / self.spread)) @ self.axes
+        return np.asarray(scaled)
 
     def main_scores(self, coefficients: FloatArray) -> FloatArray:
         """Return how far each spectrum lies along each axis that is more than noise, in SDs."""
