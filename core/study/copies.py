@@ -18,6 +18,7 @@ from core.study.edit import stored_path
 from core.study.lock import WriterLock
 
 _PAGES_A_STEP = 128
+_LONGEST_TURN_S = 0.01
 
 
 class Copier:
@@ -25,6 +26,7 @@ class Copier:
 
     def __init__(self, study: Path, db: sqlite3.Connection, guard: threading.RLock) -> None:
         self._study, self._db, self._guard = study, db, guard
+        self._turn_ends = 0.0
         self.found_damage = False
 
     def copy_as_is(self, path: Path) -> None:
@@ -68,9 +70,11 @@ class Copier:
             raise
 
     def _let_others_in(self, *_progress: int) -> None:
-        self._guard.release()
-        time.sleep(0.001)
-        self._guard.acquire()
+        if time.perf_counter() > self._turn_ends:
+            self._guard.release()
+            time.sleep(0.001)
+            self._guard.acquire()
+            self._turn_ends = time.perf_counter() + _LONGEST_TURN_S
 
 
 def _notes_folder() -> Path:
