@@ -149,7 +149,7 @@ def _text_columns(
         for number, line in islice(enumerate(lines_of(sheet.text), 1), header, None):
             if line.strip(f" \t\r\n{sheet.delimiter}"):
                 cells = line.split(sheet.delimiter, width)[:width]
-                if any('"' in cell for cell in cells):
+                if '"' in "".join(cells):
                     cells = next(csv.reader([line], delimiter=sheet.delimiter))[:width]
                 yield number, cells
 

@@ -67,7 +67,7 @@ def plain_matrix(
 def _wide_rows(
     lines: Iterator[str], delimiter: str, columns: Sequence[int], precision: str
 ) -> FloatArray:
-    """Parse long rows four times as fast as NumPy, by reading their last cells as a JSON list."""
+    """Parse long rows faster than NumPy, by reading their last cells as a JSON list."""
     import msgspec
 
     first = next(lines)
@@ -78,8 +78,9 @@ def _wide_rows(
         start = early.pop()
     if start > first.count(delimiter) or max(early, default=-1) >= start:
         raise ValueError("the rows do not end in the columns that are wanted")
-    decode = msgspec.json.Decoder(list[float]).decode
-    pack = struct.Struct(f"{len(columns)}{precision}").pack
+    decode = msgspec.json.Decoder(tuple[float, ...]).decode
+    pack_early = struct.Struct(f"{len(early)}{precision}").pack
+    pack_rest = struct.Struct(f"{len(columns) - len(early)}{precision}").pack
     packed = bytearray()
     for line in chain([first], lines):
         *cells, rest = line.split(delimiter, start)
@@ -88,8 +89,10 @@ def _wide_rows(
         try:
             values = decode(f"[{rest.replace(delimiter, ',')}]")
         except msgspec.DecodeError:  # JSON has no .5, +5 or NaN
-            values = [float(cell) for cell in rest.split(delimiter)]
-        packed += pack(*(float(cells[at]) for at in early), *values)
+            values = tuple(map(float, rest.split(delimiter)))
+        if early:
+            packed += pack_early(*(float(cells[at]) for at in early))
+        packed += pack_rest(*values)
     return np.frombuffer(packed, precision).reshape(-1, len(columns))
 
 
