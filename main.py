@@ -1,6 +1,9 @@
 """The entry point. It has the commands that start the window, and core.commands the others."""
 
+import atexit
+import gc
 import io
+import os
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +16,8 @@ from core.commands import erasing, importing, instrument, modeling, packets, rep
 from core.commands.shared import PATH, progress_bar, study_argument
 from core.errors import UserError
 from core.wildcards import expanded
+
+_USUAL_GC = gc.get_threshold()
 
 
 class Commands(click.Group):
@@ -38,6 +43,7 @@ def start_window(path: Path | None = None, demo: bool = False) -> None:
     check_display()
     from gui.app import run
 
+    gc.set_threshold(*_USUAL_GC)  # a window lives long, and its garbage holds pictures
     run(path, demo)
 
 
@@ -93,7 +99,17 @@ def demo(path: Path | None, no_window: bool) -> None:
     click.echo(f"The simulated study is at {path}")
 
 
+def tune_process() -> None:
+    """Spare the process work that does nothing for it. Call before NumPy is loaded."""
+    # Searching the libraries for garbage, as they load and on leaving, takes a third of their time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    # Our own threads fill the cores, and OpenBLAS's would spin beside them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
 def main() -> None:
+    tune_process()
     if getattr(sys, "frozen", False):  # the built program is also its own reading process
         import multiprocessing
 

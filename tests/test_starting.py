@@ -23,6 +23,7 @@ def test_with_no_console_an_error_is_shown_in_a_box(qapp, monkeypatch):
     monkeypatch.setattr(sys, "argv", ["Raman Review.exe", "missing.study"])
     monkeypatch.setattr(sys, "stdout", None)
     monkeypatch.setattr(sys, "stderr", None)
+    monkeypatch.setattr(main, "tune_process", lambda: None)  # it would outlast the test
     with pytest.raises(SystemExit, match="1"):
         main.main()
     assert shown == ["missing.study does not exist. Check the name and the folder."]
