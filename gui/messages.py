@@ -12,6 +12,8 @@ from PyQt6.QtCore import QSize, Qt, pyqtSignal
 from PyQt6.QtWidgets import (
     QApplication,
     QDialog,
+    QListView,
+    QTreeView,
     QFileDialog,
     QInputDialog,
     QMainWindow,
@@ -40,6 +42,9 @@ def run_dialog(dialog: QDialog) -> bool:
     """Wait for the dialog. It can be read until control returns to the event loop."""
     if dialog.testAttribute(Qt.WidgetAttribute.WA_Resized) and (screen := dialog.screen()):
         dialog.resize(dialog.size().boundedTo(screen.availableSize() - _FRAME))
+    dialog.ensurePolished()
+    for view in dialog.findChildren((QListView, QTreeView)):
+        view.doItemsLayout()  # or rows keep the height that they had before the style sheet applied
     try:
         return bool(dialog.exec())
     finally:

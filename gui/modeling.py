@@ -117,6 +117,9 @@ class Modeling(QObject):
             ask(self._window, str(refusal), self.unlock.text())
             locking.unlock(self._window, self._session)
 
+    def readiness(self) -> Readiness:
+        return Readiness.of(self._session.study, self._session.view.has_hidden_results)
+
     def _usual_request(self) -> TrainingRequest:
         study = self._session.study
         # K-means and the papers' score are never chosen for the user.
@@ -128,7 +131,7 @@ class Modeling(QObject):
         study, reader = self._session.study, self._session.reader
         threshold = ThresholdField(TradeOff.of(study), self._session.snapshot.margins.is_in_use)
         start = self._unfinished or self._usual_request()
-        dialog = TrainingDialog(self._window, start, Readiness.of(study), threshold)
+        dialog = TrainingDialog(self._window, start, self.readiness(), threshold)
         dialog.run()
         self._unfinished = asked = dialog.chosen
 

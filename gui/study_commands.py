@@ -19,6 +19,7 @@ from gui.jobs import wait_for
 from gui.messages import ask_file, ask_where_to_save, run_dialog
 from gui.pages.blind_page import BlindPage
 from gui.pages.cases import CasePage
+from gui.pages.patients import PatientsPage
 from gui.pages.target_page import TargetPage
 from gui.session import Session
 from gui.unblinding import before_writing_results
@@ -33,6 +34,8 @@ class StudyCommands(QObject):
     said = pyqtSignal(str)
     targets_changed = pyqtSignal()
     imported = pyqtSignal()
+    wants_to_grade = pyqtSignal(int)
+    wants_to_review = pyqtSignal(list)
 
     def __init__(self, view: QWidget, session: Session, page: Callable[[], QWidget | None]) -> None:
         super().__init__(view)
@@ -161,6 +164,13 @@ class StudyCommands(QObject):
 
     def _gallery(self) -> None:
         page = self._page()
-        dialog = GalleryDialog(self._view, self._session, blind=isinstance(page, BlindPage))
-        if run_dialog(dialog) and page:
+        is_blind = isinstance(self._any_page(), BlindPage | PatientsPage)
+        dialog = GalleryDialog(self._view, self._session, is_blind)
+        if not run_dialog(dialog):
+            return
+        if page:
             page.go_to(dialog.picked)
+        elif is_blind:
+            self.wants_to_grade.emit(dialog.picked)
+        else:
+            self.wants_to_review.emit([dialog.picked])

@@ -83,6 +83,8 @@ class StudyView(QWidget):
         self.commands.targets_changed.connect(self.page_changed)  # a first slide brings its menu
         self.commands.targets_changed.connect(self._show_finished)
         self.commands.imported.connect(self._leave_case)
+        self.commands.wants_to_grade.connect(self._grade_target)
+        self.commands.wants_to_review.connect(self.review_targets)
         session.changed.connect(self._follow)
         session.wants_consensus.connect(
             partial(self.go, "consensus"), Qt.ConnectionType.QueuedConnection
@@ -99,7 +101,13 @@ class StudyView(QWidget):
         hidden = view.hidden()
         is_safe = place.limited_review or not hidden.targets
         is_safe = is_safe and not view.maps_at_stake(hidden.finished)
-        resumable = {"grade": True, "maps": view.maps, "review": is_safe, "model": is_safe}
+        asks_of_maps = view.maps_with_hidden_results and not place.limited_review
+        resumable = {
+            "grade": True,
+            "maps": view.maps,
+            "review": is_safe,
+            "model": is_safe and not asks_of_maps,
+        }
         self.go(place.page if resumable.get(place.page) else "patients")
         self.modeling.catch_up()
 

@@ -26,6 +26,8 @@ from core.report.style import new_figure
 from core.results.evidence import Evidence
 from core.results.reading import read_results
 from core.results.runs import all_runs
+from core.review.flags import Flag
+from core.review.query import Query, in_groups
 from core.scoring.training import train_study
 from core.slides.slide import Slide
 from core.spectra.grid import choose_grid
@@ -85,6 +87,23 @@ def test_the_breast_study(cli, studies, tmp_path):
     assert all("optimistic" in row["scored_as"] for row in rows if row["p_tumor"])
     assert auc_of(rows, "p_fphw") >= 0.92 and auc_of(rows, "p_spectrum") >= 0.92
     assert np.mean(["no-call" in row["flags"] for row in rows]) < 0.03
+
+
+def test_the_breast_worklist_has_wrong_calls_first_and_folds_the_rest(studies):
+    with Study(studies["breast"], write=False) as study:
+        rows = list(read_results(study).rows.values())
+    is_tumor = {row.key: row.grades.reference > 0 for row in rows}
+    calls = {row.key: row.opinion.call for row in rows}
+    wrong = {key for key, call in calls.items() if call is not None and call != is_tumor[key]}
+    uncalled_tumor = {key for key, call in calls.items() if call is None and is_tumor[key]}
+    disagreeing = {row.key for row in rows if Flag.DISAGREEMENT in row.flags}
+    groups = in_groups(Query().select(rows), {})
+    listed = [row.key for members in groups.values() for row in members]
+    unfolded = {row.key for group in groups if group.is_work for row in groups[group]}
+    print(f"{len(wrong)=} {len(uncalled_tumor)=} {len(disagreeing)=} {len(unfolded)=}")
+    assert wrong and disagreeing - wrong and len(listed) > len(unfolded)
+    assert set(listed[: len(wrong | uncalled_tumor)]) == wrong | uncalled_tumor
+    assert unfolded == wrong | uncalled_tumor | disagreeing
 
 
 def test_the_colon_study(cli, studies, tmp_path):

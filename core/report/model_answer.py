@@ -125,7 +125,8 @@ def _wrong_margins(tally: Tally) -> Iterator[Failure]:
         judged = [each for each in tally.judged if each.is_positive == is_positive]
         wrong = [margin for each in judged if not each.is_right for margin in each.margins]
         unknown = tally.indeterminate(is_positive)
-        detail = _of(count(len(judged), among), f"{unknown:,} indeterminate" if unknown else "")
+        remark = f"{unknown:,} indeterminate, which counts as wrong" if unknown else ""
+        detail = _of(count(len(judged), among), remark)
         if judged:
             targets = [row.key for margin in wrong for row in margin.rows]
             yield Failure(count(len(wrong), singular, plural), detail, targets)

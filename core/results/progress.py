@@ -16,7 +16,7 @@ from core.review.obstacles import Obstacle, obstacle
 from core.review.worklist import Row
 from core.study.on_slides import case_patient, patients_on, slides_for
 from core.study.records import MapRecord
-from core.words import count, natural
+from core.words import capitalized, count, natural
 
 
 class Step(Enum):
@@ -49,8 +49,7 @@ class PatientProgress:
     @property
     def operation(self) -> str:
         details = self.view.snapshot.patient_details.get(self.listed.patient or 0)
-        words = f"{details.side} {details.operation}".strip() if details else ""
-        return words[:1].upper() + words[1:]
+        return capitalized(f"{details.side} {details.operation}".strip()) if details else ""
 
     @property
     def graded(self) -> int:
@@ -161,7 +160,7 @@ def fields_to_grade(view: ReaderView) -> int:
 
 
 def targets_to_review(view: ReaderView) -> int:
-    return sum(row.is_work for row in view.rows.values())
+    return sum(row.is_work and view.may_see(row.target) for row in view.rows.values())
 
 
 def fields_for_consensus(view: ReaderView) -> int:

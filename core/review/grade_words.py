@@ -1,5 +1,8 @@
 """A target's grades in a pathologist's words."""
 
+from collections.abc import Callable
+from functools import partial
+
 from core.blinding.grades import Grades
 from core.study.records import QUINTILES, grade_in_words
 from core.study.snapshot import Snapshot
@@ -16,13 +19,13 @@ def grade_name(grade: int | None, has_slides: bool = True) -> str:
     return share if has_slides else _WITHOUT_SLIDES.get(grade, share)
 
 
+def _namer(snapshot: Snapshot) -> Callable[[int | None], str]:
+    return partial(grade_name, has_slides=bool(snapshot.slides))
+
+
 def grades_in_a_sentence(grades: Grades, snapshot: Snapshot) -> str:
     """Say what the readers found, to stand under the model's answer."""
-
-    def name(grade: int | None) -> str:
-        return grade_name(grade, bool(snapshot.slides))
-
-    given = sorted(set(grades.blind.values()))
+    name, given = _namer(snapshot), sorted(set(grades.blind.values()))
     if grades.reference is None and not given:
         said = ["It has no blind grade."]
     elif grades.reference is None:
@@ -34,6 +37,9 @@ def grades_in_a_sentence(grades: Grades, snapshot: Snapshot) -> str:
         said = [f"The readers agreed on {name(grades.reference)}, blind."]
     else:
         said = [f"It was graded {name(grades.reference)}, blind."]
+    if grades.reference is not None and grades.readers_differ:
+        others = (name(grade) for grade in given if grade != grades.reference)
+        said.append(f"A later blind grade differs: {listing(others)}.")
     if grades.moved:
         said.append("It has since been moved.")
     if grades.final is not None and grades.adjudication is None:
@@ -42,11 +48,11 @@ def grades_in_a_sentence(grades: Grades, snapshot: Snapshot) -> str:
 
 
 def grades_by_reader(grades: Grades, snapshot: Snapshot) -> str:
-    readers = snapshot.readers
-    said = [f"{readers[key]}: {grade_name(grade)}." for key, grade in grades.blind.items()]
+    readers, name = snapshot.readers, _namer(snapshot)
+    said = [f"{readers[key]}: {name(grade)}." for key, grade in grades.blind.items()]
     if agreed := grades.consensus:
         names = listing(readers[key] for key in agreed.together)
-        said.append(f"Consensus of {names}: {grade_name(agreed.value)}.")
+        said.append(f"Consensus of {names}: {name(agreed.value)}.")
     return " ".join(said)
 
 

@@ -2,7 +2,7 @@
 
 from enum import Enum
 
-from core.study.on_slides import slides_for
+from core.study.on_slides import has_slide_for
 from core.study.records import Target
 from core.study.snapshot import Snapshot
 
@@ -18,4 +18,4 @@ def obstacle(target: Target, snapshot: Snapshot) -> Obstacle | None:
         return None
     if slide := snapshot.slide_of(target.position):
         return None if slide.mpp else Obstacle.NO_SCALE
-    return Obstacle.NOT_PLACED if slides_for(snapshot, target) else Obstacle.NO_SLIDE
+    return Obstacle.NOT_PLACED if has_slide_for(snapshot, target) else Obstacle.NO_SLIDE

@@ -10,7 +10,7 @@ from core.errors import UserError
 from core.models import validation
 from core.models.panel import UNLABELED
 from core.models.settings import Settings
-from core.models.training import MIN_FOR_KMEANS, check_classes
+from core.models.training import MIN_FOR_KMEANS, MIN_PER_CLASS, check_classes
 from core.models.validation import NO_PATIENT
 from core.results.map_results import maps_for_training
 from core.results.reading import read_results
@@ -21,6 +21,10 @@ from core.words import count, listing
 _NO_PATIENTS = (
     "A model is tested on one patient at a time, and these targets have no patient. Give each its "
     "patient."
+)
+_TOO_FEW = (
+    f"Training needs {MIN_PER_CLASS} or more targets graded 0% tumor, and as many graded 100%. "
+    "Grade more targets, or load a saved model."
 )
 
 
@@ -33,9 +37,11 @@ class Readiness:
     patients: IntArray
     outlined_maps: IntArray
     """The patient of each map whose outlines can be learned from."""
+    is_for_blind_reader: bool
+    """Such a reader gets no count by class, which would tell of others' grades."""
 
     @classmethod
-    def of(cls, study: Study) -> "Readiness":
+    def of(cls, study: Study, is_for_blind_reader: bool) -> "Readiness":
         snapshot = study.snapshot
         measured = (target for target in snapshot.targets.values() if target.spectrum)
         graded = ((target, grades_of(target, snapshot)) for target in measured)
@@ -46,6 +52,7 @@ class Readiness:
             classes_of(grades.best_known for _, grades in kept),
             np.array([target.patient or NO_PATIENT for target, _ in kept], int),
             np.array([each.record.patient for each in outlined], int),
+            is_for_blind_reader,
         )
 
     def _taught(self, settings: Settings) -> BoolArray:
@@ -59,6 +66,12 @@ class Readiness:
         patients = np.concatenate([self.patients[self._taught(settings)], self._maps(settings)])
         return np.unique(patients[patients != NO_PATIENT])
 
+    def _check_classes(self) -> None:
+        try:
+            check_classes(self.classes)
+        except UserError as error:
+            raise UserError(_TOO_FEW if self.is_for_blind_reader else str(error)) from None
+
     def obstacle(self, settings: Settings) -> str:
         """Say why training with these settings would fail, or return ""."""
         taught, patients = int(self._taught(settings).sum()), self._known_patients(settings)
@@ -66,7 +79,7 @@ class Readiness:
             return f"K-means needs {MIN_FOR_KMEANS} spectra, and this study has {taught}."
         try:
             if settings.labels == "grades" and not self._maps(settings).size:
-                check_classes(self.classes)
+                self._check_classes()
             if settings.validation == "spectrum":
                 validation.check_leave_one_out(taught)
             elif patients.size:

@@ -1,6 +1,7 @@
 """Which slides a patient has, and where on them the measurements lie."""
 
 from dataclasses import dataclass
+from operator import attrgetter
 
 from core.errors import UserError
 from core.maps.alignment import Alignment, align
@@ -25,9 +26,21 @@ def may_lie_on(slide: SlideRecord, patient: int | None) -> bool:
     return patient is None or slide.patient in (None, patient)
 
 
+def _slides_open_to(snapshot: Snapshot, patient: int | None) -> list[SlideRecord]:
+    """Return those on which `may_lie_on` allows the patient, without trying every slide."""
+    if patient is None:
+        return list(snapshot.slides.values())
+    by_patient = snapshot.slides_by_patient
+    return sorted([*by_patient.get(None, ()), *by_patient.get(patient, ())], key=attrgetter("key"))
+
+
+def has_slide_for(snapshot: Snapshot, measurement: Measurement) -> bool:
+    return None in snapshot.slides_by_patient or bool(slides_for(snapshot, measurement))
+
+
 def slides_for(snapshot: Snapshot, measurement: Measurement) -> list[SlideRecord]:
     """Return the slides that a measurement may be placed on: its patient's, and nobody's."""
-    return [slide for slide in snapshot.slides.values() if may_lie_on(slide, measurement.patient)]
+    return _slides_open_to(snapshot, measurement.patient)
 
 
 def as_placed(snapshot: Snapshot, record: MapRecord, placing: MapPlacing | None) -> OnSlide | None:
@@ -73,6 +86,5 @@ def patients_on(snapshot: Snapshot, slide: SlideRecord) -> set[int | None]:
 
 
 def slides_of(snapshot: Snapshot, patient: int | None) -> list[SlideRecord]:
-    return [
-        slide for slide in snapshot.slides.values() if patients_on(snapshot, slide) == {patient}
-    ]
+    possible = _slides_open_to(snapshot, patient)
+    return [slide for slide in possible if patients_on(snapshot, slide) == {patient}]

@@ -77,6 +77,13 @@ class Snapshot:
         """Return each patient's latest signature."""
         return {patient: history[-1] for patient, history in self.signature_history.items()}
 
+    @cached_property
+    def slides_by_patient(self) -> dict[int | None, list[SlideRecord]]:
+        found: dict[int | None, list[SlideRecord]] = {}
+        for slide in self.slides.values():
+            found.setdefault(slide.patient, []).append(slide)
+        return found
+
     def measurements(self) -> Iterator[Measurement]:
         """Yield every target and map, removed ones too."""
         for kept in (self.targets, self.removed.targets, self.maps, self.removed.maps):

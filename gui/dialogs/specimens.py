@@ -37,6 +37,7 @@ class SpecimensDialog(QDialog):
         self.setWindowTitle("Patients and slides")
         self.resize(860, 480)
         self._session, self.tree = session, QTreeWidget()
+        self.tree.ensurePolished()  # so that its columns are measured with their padding
         self.tree.setHeaderLabels(["Patient or slide", "Targets", "Scale (µm per pixel)", "File"])
         commands: dict[str, Callable[[], None]] = {
             "Add a patient…": self._add_patient,

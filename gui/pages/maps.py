@@ -14,7 +14,7 @@ from core.results.map_results import MapResult
 from core.results.map_words import REGION_HEADER, calls_in_words, region_cells
 from core.results.margins import map_call
 from core.study.on_slides import case_patient, slides_for
-from core.words import count
+from core.words import capitalized, count
 from gui import unblinding
 from gui.maps import commands
 from gui.maps.measuring import RegionFinder
@@ -43,10 +43,6 @@ from gui.widgets import (
 
 _OCCASION = "The map"
 _REGIONS_IN_VIEW = 3
-
-
-def _capitalized(words: str) -> str:
-    return words[:1].upper() + words[1:]
 
 
 class MapsPage(QWidget):
@@ -152,7 +148,7 @@ class MapsPage(QWidget):
         session = self._session
         maps = session.view.maps
         key = session.place.maps if session.place.maps in maps else next(iter(maps), None)
-        set_options(self.list, ((_capitalized(each.title), each.key) for each in maps.values()))
+        set_options(self.list, ((capitalized(each.title), each.key) for each in maps.values()))
         self._go_to(key)
 
     def _step(self, by: int) -> None:
@@ -212,7 +208,7 @@ class MapsPage(QWidget):
             answer = "The results are hidden" if is_scored else "Not scored yet"
             detail = f"The map has {count(result.record.points, 'point')}."
         self.answer.setText(answer)
-        self.calls.setText(_capitalized(detail))
+        self.calls.setText(capitalized(detail))
 
     def _show_regions(self, regions: Sequence[Region]) -> None:
         self.regions.setVisible(bool(regions))

@@ -120,7 +120,7 @@ class ModelsPage(QWidget):
             return
         commands = modeling.train, modeling.load
         offers: list[Offer] = [(c.text(), c.trigger) for c in commands if c.isEnabled()]
-        readiness, usual = Readiness.of(self._session.study), Settings()
+        readiness, usual = modeling.readiness(), Settings()
         if readiness.classes.size:
             offers.append(("See the spectra", partial(self.choose, _NEEDS_NO_MODEL)))
         now = readiness.obstacle(usual) or readiness.in_words(usual)

@@ -103,8 +103,9 @@ class PatientsPage(QWidget):
 
         self._import = button("Import…", asking_for("import"))
         self._train = button("Train a model…", asking_for("train"))
+        self._load = button("Load a model…", asking_for("load"))
         self._measure = button("Measure a patient…", asking_for("measure"))
-        buttons = self._import, self._train, self._measure
+        buttons = self._import, self._load, self._train, self._measure
         top = row(label("Patients", "answer"), (self.about, 1), self.search, *buttons, spacing=GAP)
         self.empty, self._stack = EmptyState(), QStackedWidget()
         self.empty.say(
@@ -151,6 +152,7 @@ class PatientsPage(QWidget):
         self.search.setVisible(len(everybody) >= _SEARCH_FROM or bool(text))
         can_change = not session.study.read_only
         self._import.setEnabled(can_change)
+        self._load.setVisible(can_change and view.run is None)
         self._train.setVisible(can_change and view.run is None and view.has_grades)
         self._measure.setVisible(can_change and view.run is not None)
         self._fill_table()

@@ -166,8 +166,9 @@ class ReviewPage(TargetPage):
 
     def filter_changed(self) -> None:
         self._staying.clear()
-        self.session.place.review_state = self.state.currentData()
-        self.session.place.review_order = self.order.currentData()
+        if self._only is None:  # a look at chosen targets is not where the reader left off
+            self.session.place.review_state = self.state.currentData()
+            self.session.place.review_order = self.order.currentData()
         is_narrowed = any(
             box.currentIndex() > 0 for box in (self.flag, self.bin, self.tissue_filter)
         )

@@ -46,16 +46,11 @@ class SimilarPanel(QWidget):
             if found
             else f"No graded target{whose} has a spectrum to compare with this one."
         )
-        self.grid.show_fields(
-            [
-                (
-                    row,
-                    f"{short(row.target.label, 12)} "
-                    f"{short(row.patient, 8)}\n{grade_name(row.grades.best_known)}\nr {r:.3f}",
-                )
-                for row, r in found
-            ]
-        )
+        self.grid.show_fields([(row, self._caption(row, r)) for row, r in found])
+
+    def _caption(self, row: Row, r: float) -> str:
+        grade = grade_name(row.grades.best_known, bool(self._session.snapshot.slides))
+        return f"{short(row.target.label, 12)} {short(row.patient, 8)}\n{grade}\nr {r:.3f}"
 
 
 class HistoryPanel(QLabel):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from PyQt6.QtCore import QItemSelectionModel, QModelIndex, Qt, pyqtSignal
@@ -17,6 +18,7 @@ from gui.tokens import TYPE_PX
 _SELECT = QItemSelectionModel.SelectionFlag
 _MOVE = QAbstractItemView.CursorAction
 _USUAL_ID_PX = 80
+_LINES_REVEALED = 5
 
 
 @dataclass(frozen=True)
@@ -156,10 +158,11 @@ class Worklist(LazyTable):
     def moveCursor(self, move: _MOVE, modifiers: Qt.KeyboardModifier) -> QModelIndex:
         """Pass over headings, so that the line that is marked is always the target on show."""
         to, now = super().moveCursor(move, modifiers), self.currentIndex()
-        onward = (
-            range(to.row(), len(self.lines)) if to.row() > now.row() else range(to.row(), -1, -1)
-        )
-        number = next((n for n in onward if isinstance(self.lines[n], Row)), None)
+        if not to.isValid():
+            return now
+        down, up = range(to.row(), len(self.lines)), range(to.row(), -1, -1)
+        nearest_first = chain(down, up) if to.row() > now.row() else chain(up, down)
+        number = next((n for n in nearest_first if isinstance(self.lines[n], Row)), None)
         return now if number is None else self.cells.index(number, 0)
 
     def _heading_under(self, event: QMouseEvent | None) -> Heading | None:
@@ -171,7 +174,17 @@ class Worklist(LazyTable):
         if (heading := self._heading_under(event)) is None:
             super().mousePressEvent(event)
         elif heading.clicked:
+            number = self.lines.index(heading)
             heading.clicked()
+            self._bring_into_view(number)
+
+    def _bring_into_view(self, heading: int) -> None:
+        """Show a heading with the first lines under it, wherever the marked target is."""
+        for number in (min(heading + _LINES_REVEALED, len(self.lines) - 1), heading):
+            self.scrollTo(self.cells.index(number, 0))
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent | None) -> None:
+        """Do nothing, since the first click may have moved another line under the pointer."""
 
     def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
         if self._heading_under(event) is None:

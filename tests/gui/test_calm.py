@@ -2,13 +2,16 @@
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtTest import QTest
-from PyQt6.QtWidgets import QComboBox, QLabel
+from PyQt6.QtWidgets import QComboBox, QDialog, QFileDialog, QLabel, QListWidget, QTreeWidget
 
 from core.actions import grading
 from core.review.calls import Call
 from core.study.store import Study
 from gui.panels.worklist import Heading
-from tests.acts import viewers
+from tests.acts import unblind, viewers
+from tests.simulated import build_study
+from gui.dialogs.gallery import GalleryDialog
+from core.review.query import State
 from tests.gui.driver import click_button, click_cell, notices, pause, wait_until
 
 
@@ -105,3 +108,76 @@ def test_patients_opens_no_result_and_leads_from_step_to_step(user, trained_path
     assert lines_of_patients(user)[0]["Next"] == "Sign"
     user.press("Space")
     assert user.page.name == "case" and user.page.patient == 1
+
+
+def test_a_group_that_is_unfolded_comes_into_view(user, trained_path):
+    with Study(trained_path) as study:
+        for key in range(1, 45, 2):
+            grading.grade(study, "AB", key, 100)
+        grading.grade(study, "AB", 47, 25)
+    user.open(trained_path)
+    user.press("Ctrl+2")
+    worklist, first = user.page.list, user.page.key
+    last_work = worklist.rows[-1].key
+    user.press("Ctrl+End")
+    assert user.page.key == last_work
+    user.press("Ctrl+Home")
+    assert user.page.key == first
+    fold = [getattr(line, "text", "") for line in worklist.lines].index(
+        "1 missed, with only 25% tumor"
+    )
+    click_cell(worklist, fold, 0)
+    assert worklist.lines[fold + 1].key == 47 and user.page.key == first
+    assert worklist.viewport().rect().contains(worklist.visualRect(worklist.cells.index(fold + 1, 0)))
+
+
+def test_a_later_reader_who_differs_is_in_first_sight(user, trained_path):
+    with Study(trained_path) as study:
+        unblind(study, "AB", [6])
+        grading.grade(study, "CD", 6, 75)
+    user.open(trained_path)
+    user.window.view.review_targets([6])
+    assert user.page.answer.grades.text() == (
+        "It was graded 0% tumor, blind. A later blind grade differs: 75% tumor."
+    )
+    assert user.session.place.review_state != State.ALL
+
+
+def test_the_gallery_opens_blind_from_patients_and_leads_to_the_field(user, trained_path):
+    user.open(trained_path, first="patients")
+
+    def pick(gallery):
+        assert gallery.grouping.count() == 1 and gallery.grid.count() > 20
+        gallery.grid.itemActivated.emit(gallery.grid.item(1))
+
+    user.expect(GalleryDialog, pick)
+    user.press("Ctrl+G")
+    assert (user.page.name, user.page.key) == ("grade", 3)
+
+
+def test_without_a_model_patients_offers_one_and_a_blind_reader_gets_no_count_by_grade(
+    user, tmp_path
+):
+    with Study(path := build_study(tmp_path, graded=False, each=2)) as study:
+        grading.grade(study, "AB", 1, 100)
+    user.open(path, "CD", first="patients")
+    user.expect(QFileDialog, QFileDialog.reject)
+    click_button(user.page, "Load a model…")
+    user.expect_message("still to grade", "Only targets I have graded")
+    user.press("Ctrl+3")
+    words = user.page.empty.words.text()
+    assert "Training needs 5" in words and "1 at 100%" not in words
+
+
+def test_rows_in_a_dialog_have_the_style_sheets_height(user, trained_path):
+    user.open(trained_path, first="patients")
+
+    def measure(dialog):
+        (view,) = dialog.findChildren((QListWidget, QTreeWidget))
+        first, second = (view.visualRect(view.model().index(n, 0)) for n in (0, 1))
+        assert second.top() - first.top() >= 24
+        dialog.reject()
+
+    for command in ("Patients and slides…", "Make a packet…"):
+        user.expect(QDialog, measure)
+        user.choose(command)

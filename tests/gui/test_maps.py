@@ -2,6 +2,7 @@
 
 import shutil
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from PyQt6.QtCore import QPoint, QPointF, QSize, Qt
 from PyQt6.QtGui import QColor, QTransform
 from PyQt6.QtTest import QTest
 
-from core.actions import annotations, maps, patients
+from core.actions import annotations, maps, patients, readers
 from core.maps.layers import PROBABILITY_RAMP
 from core.results.map_data import MapData
 from core.scoring.scoring import score_new_maps
@@ -20,7 +21,7 @@ from gui.dialogs.form import FormDialog
 from gui.maps.aligning import AlignDialog
 from gui.slide_view.map_picture import MapPicture
 from tests import simulated_maps as simulated
-from tests.acts import see_maps, viewers
+from tests.acts import see_maps, unblind, viewers
 from tests.gui.driver import click_button, wait_until
 from tests.simulated import write_slide
 
@@ -229,3 +230,11 @@ def test_a_case_is_shown_only_with_its_map(user, path):
     click_button(page, "Open the map")
     assert user.page.name == "maps"
     user.settle()
+
+
+def test_a_study_opens_without_a_question_for_a_map_that_came_since(user, path):
+    with Study(path) as study:
+        unblind(study, "AB", list(study.snapshot.targets))
+        readers.remember_place(study, 1, replace(readers.place_of(study, 1), page="model"))
+    user.open(path, first="patients")
+    assert user.page.name == "patients"

@@ -134,7 +134,7 @@ def test_with_histology_the_margins_lead_the_answer_and_the_failures(user, train
     overview = user.page.overview
     assert overview.answer.text() == "Per margin: sensitivity 33% and specificity 100%"
     missed, alarms = overview.failures[:2]
-    assert missed.detail.text() == "Of 3 positive margins; 1 indeterminate."
+    assert missed.detail.text() == "Of 3 positive margins; 1 indeterminate, which counts as wrong."
     assert alarms.none.isVisible() and alarms.none.text() == "0 margins with a false alarm"
     click_button(overview, "2 missed positive margins")
     assert {row.key for row in user.page.list.rows} == {spots["lateral"], spots["superior"]}
