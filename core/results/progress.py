@@ -8,6 +8,7 @@ from functools import cached_property
 from core.blinding.grades import has_to_grade
 from core.blinding.outlines import can_outline_blind
 from core.blinding.waiting import awaited_names
+from core.results.cases.signature import Stage
 from core.results.cases.summary import Summary
 from core.results.cohorts import Cohorts
 from core.results.reader_view import ListedCase, ReaderView
@@ -110,11 +111,11 @@ class PatientProgress:
     def _step_with_results(self) -> NextStep | None:
         if self.listed.case is None:
             return None if self._awaited else NextStep(Step.OPEN_CASE, "Open the case")
-        if not self.summary.can_sign:
+        if self.summary.stage in (Stage.SIGNED, Stage.AMENDED):
             return None
         if to_review := sum(row.is_work for row in self.rows if self._can_be_decided(row)):
             return NextStep(Step.REVIEW, f"Review {count(to_review, 'target')}")
-        return NextStep(Step.OPEN_CASE, "Sign")
+        return NextStep(Step.OPEN_CASE, "Sign") if self.summary.can_sign else None
 
     def _can_be_decided(self, row: Row) -> bool:
         return obstacle(row.target, self.view.snapshot) != Obstacle.NO_SLIDE

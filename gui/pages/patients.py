@@ -147,7 +147,8 @@ class PatientsPage(QWidget):
         self.patients = [each for each in everybody if text in each.listed.label.casefold()]
         self._stack.setCurrentIndex(0 if everybody or view.run else 1)
         locked = lock_state(view.snapshot).lower()
-        about = f"{len(view.snapshot.patients):,} in the study"
+        patients = len(view.snapshot.patients)
+        about = f"{patients:,} in the study" if patients else "No patient ids were given"
         self.about.setText(f"{about} · model {locked}" if locked else about)
         self.search.setVisible(len(everybody) >= _SEARCH_FROM or bool(text))
         can_change = not session.study.read_only

@@ -1,10 +1,11 @@
 """What is in first sight, and the ways from the Patients page."""
 
-from PyQt6.QtCore import Qt
+from PyQt6.QtCore import QPoint, Qt
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QComboBox, QDialog, QFileDialog, QLabel, QListWidget, QTreeWidget
 
-from core.actions import grading
+from core.actions import grading, targets
+from core.study.records import Stage, TargetDetails
 from core.review.calls import Call
 from core.study.store import Study
 from gui.panels.worklist import Heading
@@ -174,10 +175,20 @@ def test_rows_in_a_dialog_have_the_style_sheets_height(user, trained_path):
 
     def measure(dialog):
         (view,) = dialog.findChildren((QListWidget, QTreeWidget))
-        first, second = (view.visualRect(view.model().index(n, 0)) for n in (0, 1))
-        assert second.top() - first.top() >= 24
+        first = view.visualRect(view.model().index(0, 0))
+        assert view.indexAt(first.topLeft() + QPoint(0, 22)) == view.model().index(0, 0)
         dialog.reject()
 
     for command in ("Patients and slides…", "Make a packet…"):
         user.expect(QDialog, measure)
         user.choose(command)
+
+
+def test_targets_without_a_patient_lead_to_review_though_they_cannot_be_signed(user, trained_path):
+    with Study(trained_path) as study:
+        key = targets.add_target(study, "AB", TargetDetails("Stray", None))
+        grading.write_note(study, "AB", key, Stage.REVIEW, "later", deferred=True)
+        unblind(study, "AB", [key])
+    user.open(trained_path, first="patients")
+    stray = lines_of_patients(user)[-1]
+    assert (stray["Patient"], stray["Next"]) == ("No patient id", "Review 1 target")
