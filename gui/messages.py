@@ -12,12 +12,12 @@ from PyQt6.QtCore import QSize, Qt, pyqtSignal
 from PyQt6.QtWidgets import (
     QApplication,
     QDialog,
-    QListView,
-    QTreeView,
     QFileDialog,
     QInputDialog,
+    QListView,
     QMainWindow,
     QMessageBox,
+    QTreeView,
     QWidget,
 )
 
@@ -43,7 +43,7 @@ def run_dialog(dialog: QDialog) -> bool:
     if dialog.testAttribute(Qt.WidgetAttribute.WA_Resized) and (screen := dialog.screen()):
         dialog.resize(dialog.size().boundedTo(screen.availableSize() - _FRAME))
     dialog.ensurePolished()
-    for view in dialog.findChildren((QListView, QTreeView)):
+    for view in (*dialog.findChildren(QListView), *dialog.findChildren(QTreeView)):
         view.doItemsLayout()  # or rows keep the height that they had before the style sheet applied
     try:
         return bool(dialog.exec())

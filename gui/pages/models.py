@@ -12,7 +12,6 @@ from core.report.exhibits.base import ExhibitInputs
 from core.report.exhibits.catalog import GROUPS, Group, offered
 from core.report.model_answer import ModelAnswer
 from core.results.results import Results
-from core.scoring.readiness import Readiness
 from core.words import count
 from gui.jobs import Latest
 from gui.modeling import Modeling

@@ -5,15 +5,15 @@ from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QComboBox, QDialog, QFileDialog, QLabel, QListWidget, QTreeWidget
 
 from core.actions import grading, targets
-from core.study.records import Stage, TargetDetails
 from core.review.calls import Call
+from core.review.query import State
+from core.study.records import Stage, TargetDetails
 from core.study.store import Study
+from gui.dialogs.gallery import GalleryDialog
 from gui.panels.worklist import Heading
 from tests.acts import unblind, viewers
-from tests.simulated import build_study
-from gui.dialogs.gallery import GalleryDialog
-from core.review.query import State
 from tests.gui.driver import click_button, click_cell, notices, pause, wait_until
+from tests.simulated import build_study
 
 
 def lines_of_patients(user):
@@ -129,7 +129,9 @@ def test_a_group_that_is_unfolded_comes_into_view(user, trained_path):
     )
     click_cell(worklist, fold, 0)
     assert worklist.lines[fold + 1].key == 47 and user.page.key == first
-    assert worklist.viewport().rect().contains(worklist.visualRect(worklist.cells.index(fold + 1, 0)))
+    assert (
+        worklist.viewport().rect().contains(worklist.visualRect(worklist.cells.index(fold + 1, 0)))
+    )
 
 
 def test_a_later_reader_who_differs_is_in_first_sight(user, trained_path):

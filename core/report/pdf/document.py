@@ -144,7 +144,7 @@ class _Report:
         if not flagged:
             return []
         return [
-            *section(f"Flagged and adjudicated targets: {len(flagged):,}", 220),
+            *section(f"Flagged and decided targets: {len(flagged):,}", 220),
             *([] if self.options.scope else findings.flag_counts(self.results, self.width)),
             *target_tables.flagged(flagged, self.results.snapshot, self.slides, self.width),
         ]

@@ -122,15 +122,17 @@ def _named(rows: Sequence[Row]) -> str:
 
 def _still_open(results: Results) -> list[Any]:
     rows, counts = results.rows.values(), results.counts
-    waiting = sorted((row for row in rows if row.waiting), key=lambda row: row.priority)
+    work = sorted((row for row in rows if row.is_work), key=lambda row: row.priority)
     ungraded = sum(not row.grades.blind and row.grades.final is None for row in rows)
     said = [f"{count(ungraded, 'target')} without a grade."] if ungraded else []
-    if waiting:
-        said.append(f"{count(len(waiting), 'target')} to adjudicate: {_named(waiting)}.")
+    if work:
+        said.append(f"{count(len(work), 'target')} to review: {_named(work)}.")
+    if lesser := sum(row.waiting and not row.is_work for row in rows):
+        said.append(f"{count(lesser, 'target')} with a lesser flag and no decision.")
     if results.left_out:
         said.append(f"Not in this report: {count(results.left_out, 'target')}.")
     if counts.adjudicated:
-        said.append(f"Adjudicated so far: {counts.adjudicated:,}; excluded: {counts.excluded:,}.")
+        said.append(f"Decided so far: {counts.adjudicated:,}; excluded: {counts.excluded:,}.")
     return [*heading("What is still open"), say(" ".join(said) or "Every target is graded.")]
 
 
