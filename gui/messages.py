@@ -8,7 +8,7 @@ from pathlib import Path
 from types import TracebackType
 
 from PyQt6 import sip
-from PyQt6.QtCore import QSize, Qt, pyqtSignal
+from PyQt6.QtCore import QEvent, QSize, Qt, pyqtSignal
 from PyQt6.QtWidgets import (
     QApplication,
     QDialog,
@@ -43,8 +43,9 @@ def run_dialog(dialog: QDialog) -> bool:
     if dialog.testAttribute(Qt.WidgetAttribute.WA_Resized) and (screen := dialog.screen()):
         dialog.resize(dialog.size().boundedTo(screen.availableSize() - _FRAME))
     dialog.ensurePolished()
-    for view in (*dialog.findChildren(QListView), *dialog.findChildren(QTreeView)):
-        view.doItemsLayout()  # or rows keep the height that they had before the style sheet applied
+    for view in dialog.findChildren((QListView, QTreeView)):
+        # Or rows keep the height that they had before the style sheet applied.
+        QApplication.sendEvent(view, QEvent(QEvent.Type.StyleChange))
     try:
         return bool(dialog.exec())
     finally:

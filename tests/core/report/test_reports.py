@@ -86,7 +86,9 @@ def test_the_pdf_has_the_same_numbers_as_the_csv(reviewed, report, tmp_path):
             for page in own
         )
     waiting = sum(bool(row["flags"]) and not row["reason"] for row in rows)
-    assert f"What is still open {waiting} targets to adjudicate" in pages[0]
+    work = int(re.search(r"What is still open (\d+) targets? to review", pages[0])[1])
+    lesser = re.search(r"(\d+) targets? with a lesser flag", pages[0])
+    assert work + (int(lesser[1]) if lesser else 0) == waiting
 
 
 def test_every_page_is_numbered_and_marked_and_no_slide_file_is_named(report):

@@ -45,7 +45,7 @@ def test_each_target_has_one_group(call, grade, flags, group):
 def test_misses_come_before_false_alarms_and_a_decided_target_keeps_its_place(trained):
     for key, grade in ((1, 50), (3, 100)):
         grading.grade(trained, "AB", key, grade)
-    unblind(trained, "AB")
+    unblind(trained, "AB", list(trained.snapshot.targets))
     rows = read_results(trained).rows
     groups = in_groups(Query().select(rows.values()), {})
     assert [row.key for row in groups[Group.MISSED]] == [3, 1]
