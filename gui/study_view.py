@@ -241,6 +241,8 @@ class StudyView(QWidget):
                 self._grade_target(next_step.key)
             case Step.OUTLINE_MAP:
                 self.open_map(next_step.key)
+            case Step.CONSENSUS:
+                self.go("consensus")
             case Step.OPEN_CASE:
                 self.open_case(patient)
             case Step.REVIEW:
@@ -279,7 +281,7 @@ class StudyView(QWidget):
             names = ", ".join(
                 targets[key].label for key in review.decision.drafts if key in targets
             )
-            ask(self, f"A decision was begun but not committed for: {names[:300]}.", "Discard it")
+            ask(self, f"A decision was begun but not finished for: {names[:300]}.", "Discard it")
 
     @contextmanager
     def _covered(self) -> Iterator[None]:

@@ -52,11 +52,16 @@ class ElidedLabel(QLabel):
         super().__init__()
         self.setTextFormat(Qt.TextFormat.PlainText)
         self.setProperty("role", role)
+        self._explanation = ""
         self.setText(text)
+
+    def explain(self, explanation: str) -> None:
+        """Add a standing explanation to the tooltip."""
+        self._explanation = explanation
 
     def setText(self, text: str | None) -> None:
         super().setText(text)
-        self.setToolTip(tooltip(text or ""))
+        self.setToolTip(tooltip(text or "", self._explanation))
 
     def minimumSizeHint(self) -> QSize:
         return QSize(0, super().minimumSizeHint().height())

@@ -15,7 +15,7 @@ FATES = {
     MarginFate.NOT_ASSESSABLE: "not assessable",
 }
 METHOD = (
-    "Positive margins stand against close and negative ones. An indeterminate margin or patient "
+    "Close margins count as negative. An indeterminate margin or patient "
     "counts as wrong either way. A patient is positive, or has a tumor signal, if any margin does. "
     "A margin that is left out can count against its patient's result, never for it."
 )
@@ -74,9 +74,10 @@ def needed_in_words(margins: MarginAccuracy, width: int) -> list[str]:
     more = margins.by_margin().more_positives_for(width / 100)
     if more is None:
         return []
-    interval = "The interval of the sensitivity per margin"
+    interval = "the 95% interval of the sensitivity per margin"
     if not more:
-        return [f"{interval} is no wider than {width} points."]
+        return [f"{interval.capitalize()} is no wider than {width} percentage points."]
     return [
-        f"{interval} needs about {count(more, 'more positive margin')} to be {width} points wide."
+        f"About {count(more, 'more positive margin')} would narrow {interval} to {width} "
+        "percentage points."
     ]

@@ -160,7 +160,9 @@ def summary_lines(results: Results, each_map: bool = True, width: int = DEFAULT_
         lines.append(f"Targets by P(tumor): {', '.join(bins)}")
     flagged = ", ".join(f"{flag} {number}" for flag, number in counts.flags.items() if number)
     lines.append(f"Flags: {flagged or 'none'}")
-    lines.append(f"Adjudicated: {counts.adjudicated}; still to decide: {counts.waiting}")
+    lines.append(
+        f"Decided in review: {counts.adjudicated}; flagged and not decided: {counts.waiting}"
+    )
     if _makes_calls(results):
         lines.append("Held-out accuracy per spot, against the blind reference, with 95% intervals:")
         lines += [f"  {line}" for line in (*accuracy_lines(results), *after_spots)]

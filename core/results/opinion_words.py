@@ -9,6 +9,13 @@ from core.review.opinion import Opinion, Source
 from core.review.worklist import Row
 from core.words import decimal, listing, probability
 
+NETWORKS_EXPLAINED = (
+    "Three small networks check the answer, each from other bands of the spectrum: the fingerprint "
+    "region, the high wavenumbers, or both. V_ER is the variance between them. Above the limit, "
+    "they disagree more than is usual in this study."
+)
+_APART = 0.1
+
 
 def has_signal(results: Results) -> bool:
     """Return whether there is a model whose scores mean anything."""
@@ -62,6 +69,14 @@ def agreement(target: Row, results: Results) -> str:
         return ""
     verdict = "disagree" if Flag.DISAGREEMENT in target.flags else "agree"
     return f"The networks {verdict} · V_ER {target.v_er:.3f}, limit {limits.v_er_sigma:.3f}"
+
+
+def cross_check(opinion: Opinion) -> str:
+    """Say why the answer can lie outside the three networks' scores, where it clearly does."""
+    scores, answer = band_networks(opinion).values(), opinion.p_tumor
+    if answer is None or min(scores) - _APART <= answer <= max(scores) + _APART:
+        return ""
+    return "These three are a cross-check. The answer has its own score."
 
 
 def band_networks(opinion: Opinion) -> dict[str, float]:

@@ -1,6 +1,7 @@
 """How far a reader has come with each patient, and what to do next. It discloses nothing."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
@@ -24,6 +25,7 @@ class Step(Enum):
     IMPORT = auto()
     GRADE = auto()
     OUTLINE_MAP = auto()
+    CONSENSUS = auto()
     OPEN_CASE = auto()
     REVIEW = auto()
 
@@ -72,8 +74,9 @@ class PatientProgress:
         hidden = self.listed.hidden
         if self._awaited:
             return f"Waits for {awaited_names(self.view.snapshot, self._awaited)}"
-        is_grading = hidden.margins or (hidden.to_grade and self.view.snapshot.slides)
-        return "Hidden until graded" if is_grading else "Not opened yet"
+        if hidden.to_grade and self.slides:
+            return "Hidden until graded"
+        return "Hidden until the margins are entered" if hidden.margins else "Not opened yet"
 
     @property
     def _awaited(self) -> frozenset[int]:
@@ -109,6 +112,8 @@ class PatientProgress:
         return None
 
     def _step_with_results(self) -> NextStep | None:
+        if fields_for_consensus(self.view, self.rows):
+            return NextStep(Step.CONSENSUS, "Hold a consensus")
         if self.listed.case is None:
             return None if self._awaited else NextStep(Step.OPEN_CASE, "Open the case")
         if self.summary.stage in (Stage.SIGNED, Stage.AMENDED):
@@ -164,10 +169,10 @@ def targets_to_review(view: ReaderView) -> int:
     return sum(row.is_work and view.may_see(row.target) for row in view.rows.values())
 
 
-def fields_for_consensus(view: ReaderView) -> int:
+def fields_for_consensus(view: ReaderView, among: Iterable[Row] | None = None) -> int:
     """Count the fields on which readers differ, of those that this reader is no longer blind for.
 
     A count of the others would tell a blind reader that their grade differs.
     """
-    rows = view.rows.values()
+    rows = view.rows.values() if among is None else among
     return sum(row.grades.awaits_consensus and view.has_seen(row.target) for row in rows)

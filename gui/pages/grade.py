@@ -20,8 +20,8 @@ from gui.widgets import STRETCH, Offer, choice, label, row, select
 
 _MEANING = (
     "How much of the square is tumor?",
-    "Grade the share that is involved, not its cellularity. 0% is no tumor clusters. 100% is tumor "
-    "cells in every part.",
+    "Give the share that is involved, not its cellularity. Even one cluster is 25%, and tumor in "
+    "every part is 100%. The circle is where the laser was.",
 )
 _MEANING_WITHOUT_SLIDES = (
     "Normal or tumor?",
@@ -102,7 +102,11 @@ class GradePage(BlindPage):
     def listed(self, rows: list[Row]) -> list[Row]:
         reader = self.session.reader
         graded = sum(reader in row.grades.own for row in rows)
-        self.status.say(f"{graded:,} of {len(rows):,} graded")
+        snapshot = self.session.snapshot
+        unplaced = (row.target for row in rows if row.slide is None)
+        later = sum(obstacle(target, snapshot) == Obstacle.NO_SLIDE for target in unplaced)
+        without = f" · {later:,} without a slide" if later else ""
+        self.status.say(f"{graded:,} of {len(rows):,} graded{without}")
         query = Query(State.ALL, Order.ID, self.patient.currentData(), search=self.search.text())
         return list(filter(self.state.currentData(), query.select(rows)))
 

@@ -60,7 +60,7 @@ class ReviewPage(TargetPage):
         self.evidence = MoreEvidence(session, self.photo, self.tissue)
         self.evidence.similar.grid.picked.connect(self.go_to)
         self._commands = [
-            action(self, "Commit the decision", ["Return", "Enter"], self._enter_pressed),
+            action(self, "Decide", ["Return", "Enter"], self._enter_pressed),
             action(self, "Similar targets, history, all scores", "I", self.evidence.open_next),
             action(self, "Unfold or fold the other groups", "G", self._toggle_all),
         ]
@@ -85,9 +85,9 @@ class ReviewPage(TargetPage):
 
     def cell(self, row: Row, column: int, role: int) -> Any:
         if role == Role.DisplayRole:
-            mark = "✓ " if row.decided else "… " if row.grades.deferral else ""
+            mark = " ✓" if row.decided else " …" if row.grades.deferral else ""
             p = "–" if row.p_tumor is None else probability(row.p_tumor)
-            return (mark + row.target.label, row.patient, p, row.grades_in_short)[column]
+            return (row.target.label, row.patient, p, row.grades_in_short + mark)[column]
         if role == Role.DecorationRole and column == _P_COLUMN and row.opinion:
             return swatch(row.bin)
         if role == Role.ToolTipRole:

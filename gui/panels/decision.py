@@ -63,7 +63,7 @@ class DecisionPanel(QWidget):
         self.note.setPlaceholderText("Note (T)")
         self.note.setMaxLength(MAX_NOTE_LENGTH)
         self.note.textEdited.connect(self._edited)
-        self.commit_button = button("Commit (Enter)", self.commit, "primary")
+        self.commit_button = button("Decide (Enter)", self.commit, "primary")
         self.confirm_button = KeyButton("C", self.confirm, "primary")
         self._or = label(role="faint")
         noting = action(self, "Write a note", "T", lambda: self._open(self.note.setFocus))
@@ -131,7 +131,7 @@ class DecisionPanel(QWidget):
         self.bar.show_grade(self._grade, has_slides, self._enabled, keys_only)
         self.details.setVisible(bool(problem or is_changed or self._wants_details))
         name = self._target.target.label if self._target else ""
-        unsaved = f"Not saved yet. Enter commits it, for {name} alone." if is_changed else ""
+        unsaved = f"Not saved yet. Press Enter to decide {name}." if is_changed else ""
         self.status.setText(problem or unsaved or f"The decision on {name}")
         set_role(self.status, "bad" if problem else "caution" if is_changed else "faint")
 

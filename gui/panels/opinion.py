@@ -14,7 +14,7 @@ from core.review.worklist import Row
 from gui.panels.spreads import Spreads
 from gui.theme import color
 from gui.tokens import TIGHT, TYPE_PX
-from gui.widgets import ElidedLabel, column, label, set_role
+from gui.widgets import ElidedLabel, column, label, set_role, tooltip
 
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
@@ -127,7 +127,10 @@ class NetworksPanel(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.verdict, self.bars = ElidedLabel(role="section"), _Bars()
-        self.setLayout(column(self.verdict, self.bars, spacing=TIGHT))
+        self.note = label(role="small", wrap=True)
+        self.verdict.explain(opinion_words.NETWORKS_EXPLAINED)
+        self.bars.setToolTip(tooltip(opinion_words.NETWORKS_EXPLAINED))
+        self.setLayout(column(self.verdict, self.bars, self.note, spacing=TIGHT))
         self.setContentsMargins(0, TIGHT, 0, TIGHT)
 
     def show_target(self, target: Row | None, results: Results) -> None:
@@ -136,6 +139,7 @@ class NetworksPanel(QWidget):
         if verdict and target and target.opinion:
             self.verdict.setText(verdict.upper())
             self.bars.show_values(opinion_words.band_networks(target.opinion))
+            _fill((self.note, opinion_words.cross_check(target.opinion)))
 
 
 class ScoresPanel(QWidget):

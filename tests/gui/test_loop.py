@@ -134,7 +134,7 @@ def test_a_decision_is_not_dropped_without_a_word_and_can_be_undone(user, traine
     user.press("Ctrl+2", "2", "N", "P")
     key = user.page.key
     assert user.page.decision.draft.grade == 50
-    user.expect_message("not committed", "Cancel")
+    user.expect_message("not finished", "Cancel")
     assert not user.window.close()
     user.press("Return", "O", "Return")
     assert user.results.rows[key].grades.final == 50

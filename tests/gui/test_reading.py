@@ -179,7 +179,7 @@ def test_the_list_is_filtered_and_a_standing_grade_needs_no_reason(user, trained
     user.press("T")
     user.type("Deeper cut ordered")
     user.choose("Defer the decision")
-    assert page.key not in (MISSED, 18, 30) and cells(user, 30)[0] == "… T30"
+    assert page.key not in (MISSED, 18, 30) and cells(user, 30)[3] == "0% …"
     user.quit()
     user.start()
     user.open(trained_path)
