@@ -7,6 +7,7 @@ from core.actions import annotations, grading
 from core.actions.histology import state_histology
 from core.packets.merging import merge
 from core.packets.returned import read_packet
+from core.packets.slide_files import Sending
 from core.packets.writing import write_packet
 from core.slides.shapes import Category, Drawing, Form, Shape
 from core.study.store import Study
@@ -23,9 +24,9 @@ def square(x=100, side=200, category=Category.TUMOR, label=""):
 class Elsewhere:
     """Writes a packet of the study, and has it open."""
 
-    def __init__(self, home, reader=READER, patients=None, with_slides=False, **how):
+    def __init__(self, home, reader=READER, patients=None, sending=Sending.NONE, **how):
         self.name, self.folder = reader, home.path.parents[1] / f"packet {next(_numbers)}"
-        self.written = write_packet(home, SENDER, self.folder, reader, patients, with_slides, **how)
+        self.written = write_packet(home, SENDER, self.folder, reader, patients, sending, **how)
         self.study = Study(self.written.path)
 
     def do(self, action, *args):

@@ -20,20 +20,35 @@ from core.commands.shared import PATH, progress_bar, study_argument
     help="Only this patient. By default, all on whom the reader has blind work left.",
 )
 @click.option("--no-slides", is_flag=True, help="Leave the slides out, for a reader who has them.")
+@click.option(
+    "--uncleaned-slides",
+    is_flag=True,
+    help="Send slides that cannot be cleaned as they are. Their files can name the patient.",
+)
 @click.option("--wait", is_flag=True, help="Make the reader a planned one, whom results wait for.")
 def packet(
-    path: Path, folder: Path, reader: str, patients: tuple[str, ...], no_slides: bool, wait: bool
+    path: Path,
+    folder: Path,
+    reader: str,
+    patients: tuple[str, ...],
+    no_slides: bool,
+    uncleaned_slides: bool,
+    wait: bool,
 ) -> None:
     """Write FOLDER, with fields and margins for a reader elsewhere. import merges it again."""
     from core.actions.recovery import open_study
     from core.packets.contents import patients_named
+    from core.packets.slide_files import Sending
     from core.packets.writing import write_packet
     from core.study.records import COMMAND_LINE_READER
 
+    if no_slides and uncleaned_slides:
+        raise click.UsageError("Give only one of --no-slides and --uncleaned-slides.")
+    sending = Sending.NONE if no_slides else Sending.ALL if uncleaned_slides else Sending.CLEANED
     with open_study(path) as study, progress_bar() as progress:
         chosen = patients_named(study, patients) if patients else None
         written = write_packet(
-            study, COMMAND_LINE_READER, folder, reader, chosen, not no_slides, wait, progress
+            study, COMMAND_LINE_READER, folder, reader, chosen, sending, wait, progress
         )
     first = f"Wrote {written.path}, with {written.contents.in_words}."
     click.echo("\n".join([first, *written.notes]))
@@ -46,8 +61,8 @@ def merge_packets(path: Path, files: Sequence[Path]) -> None:
     from core.packets.returned import read_packet
     from core.study.records import IMPORT_READER
 
+    packets = list(map(read_packet, files))
     with open_study(path) as study:
-        packets = list(map(read_packet, files))
         for returned in packets[1:]:
             preview(study, IMPORT_READER, returned)
         for returned in packets:

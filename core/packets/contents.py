@@ -22,10 +22,6 @@ from core.study.snapshot import Snapshot
 from core.study.store import Study
 from core.words import count, listing, natural
 
-WHAT_IS_NOT_SCRUBBED = (
-    "The slides get neutral file names, but what is inside them is copied as it is. That can "
-    "include a photo of the slide's label, and a name or number that the scanner stored."
-)
 _DONE = "that {reader} has graded or been shown already"
 _NO_FIELD = "with no position on a slide, or no scale"
 _SHARED = "on a slide that also holds a patient who was not chosen"

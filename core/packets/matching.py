@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
@@ -19,6 +20,7 @@ class Unmatched(Exception):
 
 
 _ERASED = "the patient was erased"
+_ANOTHERS_SLIDE = "a slide that the reader saw as this patient's is now another's"
 _LOST = (
     "the study has gone back to a backup, and no longer has that. Unless it was erased, import it "
     "and merge this packet again"
@@ -62,7 +64,7 @@ class Matching:
         if self._addressee:
             return every.get(key)
         was = self._then.slides[key]
-        image = was.fingerprint, was.bounds_px, was.orientation
+        image = self._returned.packet.fingerprints[key], was.bounds_px, was.orientation
         alike = [s for s in every.values() if (s.fingerprint, s.bounds_px, s.orientation) == image]
         return max(alike, key=lambda s: (s.key in self._now.slides, s.key == key), default=None)
 
@@ -99,6 +101,8 @@ class Matching:
         found = self._owners(key) or set(named[-1:])
         if len(found) != 1:
             raise Unmatched(_LOST)
+        if named and found.isdisjoint(named):
+            raise Unmatched(_ANOTHERS_SLIDE)
         return found.pop()
 
     def erased_ids(self) -> Iterator[str]:
@@ -150,6 +154,11 @@ class Matching:
             raise Unmatched("the field has moved since. Send a new packet to have it graded there")
         return target
 
+    def _find_placed(self, was: Target) -> Target | None:
+        with suppress(Unmatched):
+            return self.target(was.key)
+        return None
+
     def grade(self, key: int, grade: Grade) -> Grade:
         """Return the grade with its place in the study, if the field still has the same size."""
         placed = replace(grade, position=self._place(self._then.targets[key]))
@@ -168,7 +177,7 @@ class Matching:
             raise _removed("patient")
         slides = self._slides_by_patient.get(site.patient, ())
         if any(slide.patient not in (None, patient) for slide in slides):
-            raise Unmatched("a slide that the reader saw as this patient's is now another's")
+            raise Unmatched(_ANOTHERS_SLIDE)
         names = self._specimen_names(site, patient)
         if not names or site.specimen in map(str.casefold, names):
             return patient, name
@@ -179,6 +188,11 @@ class Matching:
     def _specimen_names(self, site: Site, patient: int) -> set[str]:
         """Return the specimens to which what was measured on the margin's specimen now belongs."""
         now = self._now
+        if not self._addressee:  # the keys may have gone to other measurements since
+            fields = (t for t in self._then.targets.values() if t.patient == site.patient)
+            on_it = (t for t in fields if t.details.specimen.casefold() == site.specimen)
+            found = filter(None, map(self._find_placed, on_it))
+            return {target.details.specimen for target in found if target.patient == patient}
         measured = (
             every.get(key)
             for specimen in self._returned.packet.specimens

@@ -1,46 +1,82 @@
-"""Copying a slide into a packet, whole and under a neutral name."""
+"""Putting slides into a packet under neutral names: cleaned or, if agreed, as they are."""
 
 import shutil
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from pathlib import Path
 
 from core.errors import UserError
 from core.files import reading
-from core.progress import Progress
+from core.progress import Progress, stage
 from core.slides import dicom, formats
+from core.slides.cleaning import Cleaner
+from core.slides.fingerprint import fingerprint
 from core.slides.identity import open_slide
 from core.study.records import SlideRecord
+from core.words import listing
 
 FOLDER = Path("slides")
 _CHUNK_BYTES = 2**23
 _LISTING_THEIR_FILES = (".vms", ".vmu")
 
 
-@dataclass(frozen=True)
-class SlideCopy:
-    slide: SlideRecord
-    """As the packet has it, with a path from the packet's folder."""
-    sources: Mapping[Path, Path]
-    """The file to copy to each such path."""
+HOW_CLEANED = (
+    "Each slide goes as its tissue alone, under a neutral name: without the photos of its label "
+    "and of the whole glass, and without the text that the scanner stored."
+)
+
+
+class Sending(Enum):
+    """Which slides' files go into a packet."""
+
+    NONE = auto()
+    CLEANED = auto()
+    """Those that can be cleaned."""
+    ALL = auto()
+    """Those too that cannot, as they are."""
+
+
+@dataclass
+class SentSlides:
+    """The slides as the packet has them, with paths from its folder."""
+
+    cleaned: list[SlideRecord] = field(default_factory=list)
+    as_they_are: list[SlideRecord] = field(default_factory=list)
+    withheld: list[SlideRecord] = field(default_factory=list)
+    """Their files are left out because they could not be cleaned."""
+    unwanted: list[SlideRecord] = field(default_factory=list)
+    """Their files are left out because the sender chose so."""
 
     @property
-    def keeps_names(self) -> bool:
-        """Return whether its main file lists the others by name, so that those must stay."""
-        return self.slide.path.suffix in _LISTING_THEIR_FILES
+    def records(self) -> list[SlideRecord]:
+        return [*self.cleaned, *self.as_they_are, *self.withheld, *self.unwanted]
 
     @property
-    def size(self) -> int:
-        return sum(source.stat().st_size for source in self.sources.values())
+    def notes(self) -> Iterator[str]:
+        asked = "The reader is asked for the folder that has their copies."
+        if self.unwanted:
+            yield f"The slides are left out. {asked}"
+        if self.withheld:
+            yield f"Left out: {not_cleanable(self.withheld)} {asked}"
+        if self.as_they_are:
+            yield f"Copied as scanned: {not_cleanable(self.as_they_are)}"
+        if named := [s.name for s in self.as_they_are if s.path.suffix in _LISTING_THEIR_FILES]:
+            yield f"Some files of {listing(named)} keep their names, which that format needs."
 
 
-def without_files(slide: SlideRecord) -> SlideCopy:
-    suffix = slide.path.suffix.lower()
-    name = f"slide-{slide.key}{suffix if suffix in formats.SUFFIXES else ''}"
-    return SlideCopy(replace(slide, path=FOLDER / name), {})
+def not_cleanable(slides: Iterable[SlideRecord]) -> str:
+    return (
+        f"{listing((slide.name for slide in slides), 12)}, which cannot be cleaned. Such a file "
+        "can hold a photo of the slide's label, and the patient's name or number."
+    )
 
 
-def with_files(slide: SlideRecord) -> SlideCopy:
+def uncleanable(slides: Iterable[SlideRecord]) -> list[SlideRecord]:
+    return [slide for slide in slides if not _cleaner(slide).can_clean]
+
+
+def _cleaner(slide: SlideRecord) -> Cleaner:
     """Raise UserError unless the slide's files are there, and are the ones that were imported."""
     try:
         open_slide(slide)
@@ -48,7 +84,58 @@ def with_files(slide: SlideRecord) -> SlideCopy:
         raise UserError(
             f"{error} Find it under Study > Patients and slides, or leave the slides out."
         ) from error
-    main, to = slide.path, without_files(slide).slide.path
+    return Cleaner(slide)
+
+
+def send_slides(
+    slides: Sequence[SlideRecord], folder: Path, sending: Sending, progress: Progress
+) -> SentSlides:
+    """Write the slides' files into the packet's folder."""
+    if sending == Sending.NONE:
+        return SentSlides(unwanted=list(map(_renamed, slides)))
+    progress(0, "Checking the slides")
+    sent, cleaners = SentSlides(), list(map(_cleaner, slides))
+    whole = {
+        slide.key: whole_files(slide)
+        for slide, cleaner in zip(slides, cleaners, strict=True)
+        if sending == Sending.ALL and not cleaner.can_clean
+    }
+    _check_room(folder, sum(c.size for c in cleaners) + sum(map(_size, whole.values())))
+    for index, (slide, cleaner) in enumerate(zip(slides, cleaners, strict=True)):
+        part = stage(progress, index / len(slides), (index + 1) / len(slides))
+        copying = _titled(part, f"Copying {slide.name}")
+        if slide.key in whole:
+            sent.as_they_are.append(_copy_whole(slide, whole[slide.key], folder, copying))
+        elif cleaned := _copy_cleaned(slide, cleaner, folder, copying):
+            sent.cleaned.append(cleaned)
+        else:
+            sent.withheld.append(_renamed(slide))
+    return sent
+
+
+def _titled(progress: Progress, doing: str) -> Progress:
+    return lambda done, _: progress(done, doing)
+
+
+def _renamed(slide: SlideRecord) -> SlideRecord:
+    suffix = slide.path.suffix.lower()
+    name = f"slide-{slide.key}{suffix if suffix in formats.SUFFIXES else ''}"
+    return replace(slide, path=FOLDER / name)
+
+
+def _copy_cleaned(
+    slide: SlideRecord, cleaner: Cleaner, folder: Path, progress: Progress
+) -> SlideRecord | None:
+    (folder / FOLDER).mkdir(exist_ok=True)
+    copy = cleaner.write(folder / _renamed(slide).path.with_suffix(""), progress)
+    if copy is None:
+        return None
+    return replace(slide, path=copy.relative_to(folder), fingerprint=fingerprint(copy))
+
+
+def whole_files(slide: SlideRecord) -> dict[Path, Path]:
+    """Return the file to copy to each path in the packet, the main one first."""
+    main, to = slide.path, _renamed(slide).path
     sources, own_folder = {to: main}, to.with_suffix("")
     with reading(main):
         if levels := [member.path for member in dicom.members(main) if member.is_level]:
@@ -59,7 +146,7 @@ def with_files(slide: SlideRecord) -> SlideCopy:
         elif to.suffix in _LISTING_THEIR_FILES:
             sources = {own_folder / to.name: main}
             sources |= {own_folder / path.name: path for path in _listed_in(main)}
-    return SlideCopy(replace(slide, path=next(iter(sources))), sources)
+    return sources
 
 
 def _listed_in(index: Path) -> list[Path]:
@@ -67,25 +154,32 @@ def _listed_in(index: Path) -> list[Path]:
     return [path for path in sorted(index.parent.iterdir()) if path.name in values]
 
 
-def copy_into(folder: Path, copy: SlideCopy, progress: Progress) -> None:
+def _size(sources: Mapping[Path, Path]) -> int:
+    return sum(source.stat().st_size for source in sources.values())
+
+
+def _copy_whole(
+    slide: SlideRecord, sources: Mapping[Path, Path], folder: Path, progress: Progress
+) -> SlideRecord:
     """Copy the files, and check that they open as the same slide."""
-    done, size = 0, max(copy.size, 1)
-    for name, source in copy.sources.items():
+    done, size, main = 0, max(_size(sources), 1), next(iter(sources))
+    for name, source in sources.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with source.open("rb") as original, (folder / name).open("xb") as new:
             while chunk := original.read(_CHUNK_BYTES):
                 done += new.write(chunk)
-                progress(done / size, f"Copying {copy.slide.name}")
+                progress(done / size, "")
     try:
-        open_slide(replace(copy.slide, path=folder / copy.slide.path))
+        open_slide(replace(slide, path=folder / main))
     except UserError as error:
         raise UserError(
-            f"The copy of {copy.slide.name} does not open as the same slide. Leave the slides "
+            f"The copy of {slide.name} does not open as the same slide. Leave the slides "
             "out, and send their files as they are."
         ) from error
+    return replace(slide, path=main)
 
 
-def check_room(folder: Path, size: int) -> None:
+def _check_room(folder: Path, size: int) -> None:
     if size > (free := shutil.disk_usage(folder).free):
         raise UserError(
             f"The slides take {size / 1e9:,.1f} GB, and {folder} has room for {free / 1e9:,.1f}. "

@@ -13,9 +13,9 @@ from core.blinding.waiting import waiting_among
 from core.errors import UserError
 from core.files import replacing
 from core.packets import slide_files
-from core.packets.contents import WHAT_IS_NOT_SCRUBBED, Contents, contents_for
-from core.packets.slide_files import SlideCopy
-from core.progress import Progress, silent, stage
+from core.packets.contents import Contents, contents_for
+from core.packets.slide_files import Sending
+from core.progress import Progress, silent
 from core.study.packet_file import packet_bytes
 from core.study.packet_records import Packet
 from core.study.records import now_utc
@@ -53,7 +53,7 @@ def write_packet(
     folder: Path,
     reader: str,
     patients: Collection[int] | None = None,
-    with_slides: bool = True,
+    sending: Sending = Sending.CLEANED,
     wait: bool = False,
     progress: Progress = silent,
 ) -> Written:
@@ -62,10 +62,7 @@ def write_packet(
     contents = contents_for(study, reader, patients)
     name = f"{packet_name(contents.reader)}.study"
     with _filling(folder):
-        plan_copy = slide_files.with_files if with_slides else slide_files.without_files
-        progress(0, "Checking the slides")
-        copies = list(map(plan_copy, contents.slides))
-        _copy_slides(folder, [copy for copy in copies if copy.sources], progress)
+        sent = slide_files.send_slides(contents.slides, folder, sending, progress)
         read_me = _READ_ME.format(reader=contents.reader, file=name)
         (folder / "Read me.txt").write_text(read_me, "utf-8", newline="\r\n")
         with study.edit(sender) as edit:
@@ -76,16 +73,16 @@ def write_packet(
                 _FIRST_READER,
                 edit.reader_marks().get(edit.reader_key(contents.reader) or 0, ""),
                 tuple(contents.specimens),
+                {slide.key: slide.fingerprint for slide in contents.slides},
             )
-            slides = [copy.slide for copy in copies]
-            held = contents.settings, contents.patients, slides, contents.fields
+            held = contents.settings, contents.patients, sent.records, contents.fields
             with replacing(folder / name) as draft:
                 draft.write_bytes(packet_bytes(packet, contents.reader, *held))
             detail = f"for {contents.reader}: {contents.in_words}"
             edit.add_packet(packet.id, edit.reader_named(contents.reader), detail)
             if wait:
                 change_planned(study, sender, add=[contents.reader])
-    notes = *contents.notes, *_on_slides(copies, with_slides), _on_waiting(study.snapshot, contents)
+    notes = *contents.notes, *sent.notes, _on_waiting(study.snapshot, contents)
     return Written(folder / name, contents, list(notes))
 
 
@@ -115,25 +112,6 @@ def _filling(folder: Path) -> Iterator[None]:
             f"Could not write the packet to {folder}: {error.strerror or error}. Check that the "
             "drives are connected, and that there is room."
         ) from error
-
-
-def _copy_slides(folder: Path, copies: list[SlideCopy], progress: Progress) -> None:
-    sizes = [copy.size for copy in copies]
-    slide_files.check_room(folder, sum(sizes))
-    start = 0.0
-    for copy, size in zip(copies, sizes, strict=True):
-        end = start + size / sum(sizes)
-        slide_files.copy_into(folder, copy, stage(progress, start, end))
-        start = end
-
-
-def _on_slides(copies: list[SlideCopy], with_slides: bool) -> Iterator[str]:
-    if copies and not with_slides:
-        yield "The slides are left out. The reader is asked for the folder that has their copies."
-    elif copies:
-        yield WHAT_IS_NOT_SCRUBBED
-        if named := [copy.slide.name for copy in copies if copy.keeps_names]:
-            yield f"Some files of {listing(named)} keep their names, which that format needs."
 
 
 def _on_waiting(snapshot: Snapshot, contents: Contents) -> str:

@@ -35,6 +35,8 @@ class Packet:
     reader_mark: str
     """Tells the reader in their study under any name. Empty for one who was new to it."""
     specimens: tuple[PacketSpecimen, ...]
+    fingerprints: dict[int, str]
+    """Each slide's in the study. A cleaned copy has another."""
 
 
 def load(db: sqlite3.Connection) -> Packet | None:

@@ -15,9 +15,10 @@ from core.actions.planned_readers import plan_readers
 from core.actions.readers import people
 from core.errors import UserError
 from core.files import free_name
-from core.packets.contents import WHAT_IS_NOT_SCRUBBED, contents_for
+from core.packets.contents import contents_for
 from core.packets.merging import merge, preview
 from core.packets.returned import read_packet
+from core.packets.slide_files import HOW_CLEANED, Sending, not_cleanable, uncleanable
 from core.packets.writing import packet_name, write_packet
 from core.study.records import measurements_in_words
 from core.words import natural
@@ -54,13 +55,13 @@ class PacketDialog(FormDialog):
         self._is_waiting_decided = False
         self.wait.clicked.connect(self._note_decision)
         self.patients.itemChanged.connect(self._propose_waiting)
-        unscrubbed = label(WHAT_IS_NOT_SCRUBBED, "faint", wrap=True)
-        self.slides.toggled.connect(unscrubbed.setEnabled)
+        cleaned = label(HOW_CLEANED, "faint", wrap=True)
+        self.slides.toggled.connect(cleaned.setEnabled)
         fields: dict[str, QWidget] = {"Reader": self.reader}
         if everybody:
             fields["Patients"] = boxed(column(self.patients, row(*ticking, STRETCH, spacing=12)))
         if snapshot.slides:
-            fields["Slides"] = boxed(column(self.slides, unscrubbed))
+            fields["Slides"] = boxed(column(self.slides, cleaned))
         fields["Results"] = self.wait
         intro = (
             "A packet is a folder for a pathologist elsewhere, with the fields to grade and the "
@@ -91,12 +92,33 @@ class PacketDialog(FormDialog):
         contents_for(self._session.study, self.reader.currentText(), self.chosen)
 
 
+def _ask_about_uncleanable(
+    parent: QWidget, session: Session, reader: str, patients: set[int] | None
+) -> Sending:
+    slides = wait_for(
+        parent,
+        "Checking the slides",
+        lambda _: uncleanable(contents_for(session.study, reader, patients).slides),
+    )
+    if not slides:
+        return Sending.CLEANED
+    question = (
+        f"The packet would have {not_cleanable(slides)}\n\nWithout such a file, the reader needs "
+        "a copy of their own to grade its fields."
+    )
+    as_they_are = ask(parent, question, "Leave such files out", "Send them as they are", safe=0)
+    return Sending.ALL if as_they_are else Sending.CLEANED
+
+
 def make_packet(parent: QWidget, session: Session) -> None:
     session.study.require_writable()
     dialog = PacketDialog(parent, session)
     dialog.run()
     reader, patients = dialog.reader.currentText(), dialog.chosen
-    how = dialog.slides.isChecked(), dialog.wait.isChecked()
+    sending, wait = Sending.NONE, dialog.wait.isChecked()
+    if dialog.slides.isChecked():
+        sending = _ask_about_uncleanable(parent, session, reader, patients)
+    how = sending, wait
     folder = ask_folder(parent, "Where shall the packet's folder go?") / packet_name(reader)
     if folder.exists():
         folder = free_name(folder.parent, folder.name, "new")
@@ -109,8 +131,7 @@ def make_packet(parent: QWidget, session: Session) -> None:
         f"{contents.reader}:\n\n{folder}"
     )
     last = f'When "{written.path.name}" comes back, drop it on this window, or import it.'
-    notes = (note for note in written.notes if note != WHAT_IS_NOT_SCRUBBED)
-    tell(parent, "\n\n".join([first, *notes, last]))
+    tell(parent, "\n\n".join([first, *written.notes, last]))
 
 
 def merge_packets(parent: QWidget, session: Session, paths: Sequence[Path]) -> str:

@@ -7,6 +7,7 @@ from PyQt6.QtTest import QTest
 
 from core.actions import grading
 from core.actions.specimens import set_margin
+from core.slides import clean_dicom
 from core.study.store import Study
 from gui import packet_view, preferences
 from gui.dialogs.form import FormDialog
@@ -103,6 +104,30 @@ def test_a_packet_is_read_elsewhere_and_merged_for_a_consensus(
     user.expect_message("This packet is for Dr Lee", "Cancel")
     user.choose("Open a study…")
     assert user.session.reader_name == preferences.text("reader") == "AB"
+
+
+def test_the_sender_is_asked_about_slides_that_cannot_be_cleaned(
+    user, trained_path, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(clean_dicom, "shows_its_label", lambda _path: True)
+    user.open(trained_path, first="patients")
+    for answer, note, files in (
+        ("Leave such files out", "Left out: Slide 1", 0),
+        ("Send them as they are", "Copied as scanned: Slide 1", 1),
+    ):
+
+        def fill_in(dialog):
+            dialog.reader.setCurrentText(READER)
+            dialog.patients.tick({1})
+            dialog.accept()
+
+        (outbox := tmp_path / answer).mkdir()
+        user.expect(PacketDialog, fill_in)
+        user.expect_message("Slide 1, which cannot be cleaned", answer)
+        user.expect_file(outbox)
+        user.expect_message(note)
+        user.choose("Make a packet…")
+        assert len(list(outbox.rglob("*.tif"))) == files
 
 
 def test_a_reader_who_has_the_slides_shows_their_folder(user, trained):

@@ -17,6 +17,7 @@ from core.blinding.histology import histology_of
 from core.errors import UserError
 from core.packets.merging import preview
 from core.packets.returned import read_packet
+from core.packets.slide_files import Sending
 from core.report.summary import summary_data
 from core.results.margins import counted_margins
 from core.results.reading import read_results
@@ -319,7 +320,7 @@ def test_a_packet_merges_into_a_backup_from_before_it_was_written(home, send):
     reader = readers.sign_in(home, READER)
     home.back_up(backup := home.path.with_name("backup.study"))
     patient, target = add_case(home, "P5", seed=5)
-    lee = send(home)
+    lee = send(home, sending=Sending.CLEANED)
     lee.grade(1, 25), lee.grade(target, 75), lee.state(patient, "medial", "positive")
     with open_study(backup) as restored:
         readers.rename_reader(restored, SENDER, reader, "JL")
@@ -335,6 +336,32 @@ def test_a_packet_merges_into_a_backup_from_before_it_was_written(home, send):
         assert [blind_grade(restored, key, "JL") for key in (1, target)] == [25, 75]
         assert margin(restored, "medial", "", patient).is_positive()
         assert changes_nothing(restored, lee.sent())
+
+
+def test_in_a_backup_a_margin_does_not_follow_a_slide_to_the_wrong_patient(home, send):
+    mistaken, meant = (patients.add_patient(home, SENDER, label) for label in ("P5", "P6"))
+    path = write_slide(home.path.with_name("P6.tif"), seed=6)
+    facts = path, fingerprint(path), (0, 0, 2048, 1536), (4, 4)
+    slide = patients.add_slide(home, SENDER, mistaken, *facts)
+    home.back_up(backup := home.path.with_name("backup.study"))
+    patients.assign_slide(home, SENDER, slide, meant)
+    targets.add_target(home, SENDER, TargetDetails("T1", meant, margin="medial"))
+    lee = send(home, patients={meant})
+    lee.state(meant, "medial", "positive")
+    with open_study(backup) as restored:
+        assert "is now another's" in " ".join(lee.merge_into(restored).problems)
+        assert not restored.snapshot.margins.statements
+
+
+def test_in_a_backup_a_margin_does_not_follow_a_reused_key_to_another_specimen(home, send):
+    home.back_up(backup := home.path.with_name("backup.study"))
+    key = targets.add_target(home, SENDER, TargetDetails("New", 1, "Node", "medial"))
+    lee = send(home, patients={1})
+    lee.state(1, "medial", "positive", specimen="Node")
+    with open_study(backup) as restored:
+        assert targets.add_target(restored, SENDER, TargetDetails("X", 1, "Lump", "deep")) == key
+        lee.merge_into(restored)
+        assert [site.specimen for site in restored.snapshot.margins.statements] == ["node"]
 
 
 def test_a_packet_that_was_damaged_at_its_readers_goes_on_from_its_backup(home, send):

@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing
 from dataclasses import replace
 
+import pydicom
 import pytest
 
 from core.actions import annotations, grading, patients, readers, removal, specimens, targets
@@ -15,6 +16,7 @@ from core.actions.slides import missing_slides, relink_from_folder
 from core.errors import Cancelled, UserError
 from core.packets import slide_files
 from core.packets.contents import contents_for
+from core.packets.slide_files import Sending
 from core.packets.writing import write_packet
 from core.slides.identity import examine, open_slide
 from core.study.margin_records import PatientDetails
@@ -72,7 +74,38 @@ def test_no_byte_holds_a_result_or_anybody_elses_work_or_patient(home, tmp_path)
         assert held.targets[1].details == TargetDetails("T1", 1, "Lump", "medial")
         assert {t.patient for t in held.targets.values()} == {1} and len(held.targets) == 12
         assert open_slide(held.slides[1]).width == 2048
-    assert "photo of the slide's label" in " ".join(written.notes)
+    assert b"SecretHospital" not in (tmp_path / "out" / "slides/slide-1.tif").read_bytes()
+
+
+def test_what_others_have_done_or_seen_changes_nothing_that_a_packet_lists(home):
+    state_histology(home, SENDER, 4, "", "medial", "negative")
+    before = contents_for(home, READER)
+    grading.grade(home, "CD", 1, 100)
+    annotations.draw(home, "CD", 1, square())
+    for margin in ("medial", "lateral", "an unusual face"):
+        state_histology(home, "CD", 1, "Lump", margin, "positive")
+    unblind(home, SENDER, range(1, 20))
+    decide(home, SENDER, 2, 50)
+    assert contents_for(home, READER) == before
+
+
+def test_a_slide_that_cannot_be_cleaned_goes_only_if_the_sender_agrees(home, tmp_path):
+    (folder := tmp_path / "Smith").mkdir()
+    *_, base = write_dicom(folder)
+    scan = pydicom.dcmread(base)
+    scan.SpecimenLabelInImage = "YES"
+    scan.save_as(base)
+    file = examine(base)
+    patients.add_slide(home, SENDER, 1, base, file.fingerprint, file.layout.bounds_px, (4, 4))
+    written = write_packet(home, SENDER, tmp_path / "out", READER, {1})
+    assert files_in(tmp_path / "out" / "slides") == ["slide-1.tif"]
+    assert written.notes[0].startswith("Left out: Slide 5, which cannot be cleaned.")
+    with Study(written.path) as packet:
+        assert relink_from_folder(packet, 1, folder) == 1
+    written = write_packet(home, SENDER, tmp_path / "all", READER, {1}, Sending.ALL)
+    assert written.notes[0].startswith("Copied as scanned: Slide 5, which")
+    assert (tmp_path / "all/slides/slide-5/level-000.dcm").read_bytes() == base.read_bytes()
+    assert b"SecretHospital" not in (tmp_path / "all/slides/slide-1.tif").read_bytes()
 
 
 def test_what_cannot_be_graded_blind_is_left_out_and_counted(home):
@@ -124,7 +157,7 @@ def test_slides_that_were_left_out_are_found_by_their_content(home, send, tmp_pa
     assert [slide.key for slide in missing_slides(packet.snapshot)] == [1]
 
 
-def test_a_dicom_slide_is_copied_whole_but_for_its_label(home, tmp_path):
+def test_a_dicom_slide_goes_without_its_label(home, tmp_path):
     (folder := tmp_path / "Smith").mkdir()
     write_dicom(folder)
     file = examine(next(folder.iterdir()))
@@ -149,13 +182,12 @@ def test_a_dicom_slide_is_copied_whole_but_for_its_label(home, tmp_path):
         (["Smith.John"], ["slide-1"]),
     ],
 )
-def test_a_slides_other_files_go_with_it(home, tmp_path, monkeypatch, files, copies):
+def test_a_slides_other_files_go_with_it(home, tmp_path, files, copies):
     for name in (*files, "Jones.jpg"):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text("ImageFile=tile.jpg\n")
-    monkeypatch.setattr(slide_files, "open_slide", lambda _slide: None)
-    copy = slide_files.with_files(replace(home.snapshot.slides[1], path=tmp_path / files[0]))
-    assert {to.as_posix(): source for to, source in copy.sources.items()} == {
+    sources = slide_files.whole_files(replace(home.snapshot.slides[1], path=tmp_path / files[0]))
+    assert {to.as_posix(): source for to, source in sources.items()} == {
         f"slides/{to}": tmp_path / name for to, name in zip(copies, files, strict=True)
     }
 

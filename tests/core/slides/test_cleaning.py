@@ -1,0 +1,130 @@
+"""A cleaned copy has the slide's tissue, and no other picture and no text."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pydicom
+import pytest
+import tifffile
+from PIL import Image
+
+from core.progress import silent
+from core.slides import clean_tiff, cleaning
+from core.slides.cleaning import Cleaner
+from core.slides.opening import open_source
+from tests.simulated import slide_pixels
+from tests.simulated_dicom import write_dicom
+
+NAME = "Zebulon"
+LABEL = np.resize(np.frombuffer(NAME.encode(), np.uint8), (64, 96, 3))
+TISSUE = slide_pixels(768, 512)
+
+
+def svs(path):
+    about = f"Aperio Image Library v12\n768x512|MPP = 0.5|Filename = {NAME}"
+    how = {"metadata": None, "description": about, "software": NAME}
+    with tifffile.TiffWriter(path := path.with_suffix(".svs")) as tiff:
+        tiff.write(TISSUE, tile=(256, 256), compression="jpeg", **how)
+        tiff.write(TISSUE[::8, ::8], **how)
+        tiff.write(TISSUE[::4, ::4], tile=(256, 256), compression="jpeg", **how)
+        tiff.write(LABEL, subfiletype=1, description="Aperio Image\nlabel", metadata=None)
+    return path
+
+
+def ome(path):
+    with tifffile.TiffWriter(path := path.with_suffix(".ome.tif")) as tiff:
+        tiff.write(LABEL, metadata={"Name": "label"})
+        tiff.write(TISSUE, tile=(128, 128), compression="jpeg", subifds=1, metadata={"Name": NAME})
+        tiff.write(TISSUE[::2, ::2], tile=(128, 128), compression="jpeg", subfiletype=1)
+    return path
+
+
+def label_among_levels(path):
+    with tifffile.TiffWriter(path := path.with_suffix(".tif")) as tiff:
+        tiff.write(TISSUE, tile=(256, 256), metadata=None)
+        tiff.write(LABEL[:, :48], tile=(64, 64), subfiletype=1, metadata=None)
+    return path
+
+
+def turned(path):
+    tags = [(274, "H", 1, 6), (315, "s", 0, NAME)]
+    tifffile.imwrite(path := path.with_suffix(".tif"), TISSUE, tile=(256, 256), extratags=tags)
+    return path
+
+
+def deep(path):
+    pixels = TISSUE.astype(np.uint16) * 16
+    tifffile.imwrite(path := path.with_suffix(".tif"), pixels, tile=(256, 256), description=NAME)
+    return path
+
+
+def turned_photo(path):
+    exif = Image.Exif()
+    exif[274], exif[315] = 6, NAME
+    Image.fromarray(TISSUE).save(path := path.with_suffix(".jpg"), exif=exif)
+    return path
+
+
+def dicom(path):
+    for file in (files := write_dicom(path, "jpegls")):
+        scan = pydicom.dcmread(file)
+        scan.PatientName = scan.SharedFunctionalGroupsSequence[0].ImageComments = NAME
+        scan.private_block(0x7FE1, "After the pixels", create=True).add_new(1, "LO", NAME)
+        scan.preamble = NAME.encode().ljust(128)
+        scan.save_as(file)
+    return files[-1]
+
+
+def cleaner_of(path):
+    layout = open_source(path).layout
+    return Cleaner(SimpleNamespace(path=path, orientation=layout.orientation))
+
+
+def pixels(path):
+    source = open_source(path)
+    return np.asarray(source.read(0, source.layout.bounds_px))
+
+
+def bytes_in(folder):
+    return b"".join(file.read_bytes() for file in folder.rglob("*") if file.is_file())
+
+
+@pytest.mark.parametrize(
+    ("write", "levels", "keeps_its_tiles"),
+    [
+        (svs, 2, True),
+        (ome, 2, True),
+        (label_among_levels, 1, True),
+        (turned, 1, True),
+        (dicom, 2, True),
+        (deep, 1, False),
+        (turned_photo, 1, False),
+    ],
+)
+def test_the_tissue_is_the_same_and_the_name_is_gone(
+    tmp_path, monkeypatch, write, levels, keeps_its_tiles
+):
+    path = write(tmp_path / "scan")
+    assert NAME.encode() in bytes_in(tmp_path)
+    if keeps_its_tiles:  # and so it can be of any size
+        monkeypatch.setattr(cleaning, "MAX_UNTILED_PIXELS", 0)
+    (out := tmp_path / "out").mkdir()
+    copy = cleaner_of(path).write(out / "slide", silent)
+    assert NAME.encode() not in bytes_in(out)
+    assert np.array_equal(pixels(copy), pixels(path))
+    assert len(open_source(copy).layout.levels) == levels
+
+
+def test_a_large_scan_whose_tiles_cannot_be_copied_is_not_cleaned(tmp_path, monkeypatch):
+    monkeypatch.setattr(cleaning, "MAX_UNTILED_PIXELS", 1000)
+    assert not cleaner_of(deep(tmp_path / "scan")).can_clean
+
+
+def test_a_copy_that_shows_other_pixels_is_thrown_away(tmp_path, monkeypatch):
+    path = svs(tmp_path / "scan")
+    monkeypatch.setattr(cleaning, "MAX_UNTILED_PIXELS", 0)
+    coding = clean_tiff._coding
+    wrong = {"photometric": "rgb", "compressionargs": {"outcolorspace": "RGB"}}
+    monkeypatch.setattr(clean_tiff, "_coding", lambda page: coding(page) | wrong)
+    assert cleaner_of(path).write(tmp_path / "slide", silent) is None
+    assert list(tmp_path.iterdir()) == [path]
