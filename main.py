@@ -13,7 +13,7 @@ import click
 
 from core import __version__
 from core.commands import erasing, importing, instrument, modeling, packets, reporting
-from core.commands.shared import PATH, progress_bar, study_argument
+from core.commands.shared import PATH, progress_bar, study_or_packet_argument
 from core.errors import UserError
 from core.wildcards import expanded
 
@@ -71,7 +71,7 @@ def commands(context: click.Context) -> None:
 
 
 @commands.command("open")
-@study_argument
+@study_or_packet_argument
 def open_(path: Path) -> None:
     """Open a study in the window."""
     from core.study.faults import DamagedStudy, check_is_study

@@ -77,7 +77,7 @@ class PacketView(QWidget):
             self._look_in(session.study.path.parent, deep=False)
         self._show_missing()
         self.go("grade" if fields_to_grade(session.view) else "patients")
-        if left := what_is_left(session.view):
+        if (left := what_is_left(session.view)) and not session.study.read_only:
             self.top.say(f"You have {left}. Everything is saved as you go.")
 
     def menus(
@@ -119,9 +119,16 @@ class PacketView(QWidget):
     def _show_missing(self) -> None:
         missing = len(missing_slides(self.session.snapshot))
         self._finding.setVisible(bool(missing))
+        if why := self.session.study.read_only:
+            self.banner.say(
+                f"Nothing can be saved in this packet, because {why}. If it is on a locked drive "
+                "or in a .zip, copy its whole folder to your computer, and open it there."
+            )
+            return
         words = (
-            f"{count(missing, 'slide is', 'slides are')} not with this packet. If you have the "
-            "scans, they are known by their content, whatever they are called."
+            f"{count(missing, 'slide is', 'slides are')} not with this packet. If it came as a "
+            ".zip, unpack all of it first. If you have the scans, they are known by their "
+            "content, whatever they are called."
         )
         self.banner.say(words if missing else "", ("Choose their folder…", self._find_slides))
 

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from core.commands.shared import progress_bar, study_argument
+from core.commands.shared import progress_bar, study_or_packet_argument
 
 
 @click.command()
-@study_argument
+@study_or_packet_argument
 @click.option("--patient", metavar="ID", required=True, help="Who has withdrawn consent.")
 @click.option("--yes", is_flag=True, help="Do not ask first.")
 def erase(path: Path, patient: str, yes: bool) -> None:

@@ -7,10 +7,25 @@ from pathlib import Path
 
 import click
 
+from core.errors import UserError
 from core.progress import Progress
 
+
+def _refuse_a_packet(_context: click.Context, _parameter: click.Parameter, path: Path) -> Path:
+    """A packet's totals would mislead, and its export would show its grades to their sender."""
+    from core.study.packet_records import peek
+
+    if peek(path):
+        raise UserError(
+            f"{path.name} is a packet, and this command takes a study. To merge it, give import "
+            "its study first and the packet second. If you are its reader, open it in the window."
+        )
+    return path
+
+
 PATH = click.Path(path_type=Path, readable=False)
-study_argument = click.argument("path", metavar="STUDY", type=PATH)
+study_argument = click.argument("path", metavar="STUDY", type=PATH, callback=_refuse_a_packet)
+study_or_packet_argument = click.argument("path", metavar="STUDY", type=PATH)
 laser_option = click.option(
     "--laser-nm",
     type=float,

@@ -36,13 +36,13 @@ class Matching:
     back to a backup from before that, things are known by their slides, ids and positions."""
 
     def __init__(self, returned: Returned, edit: Edit) -> None:
+        if edit.before.packet:
+            raise UserError("This is itself a packet. Import into the study that it came from.")
         if returned.packet.study_id != edit.study_id():
             raise UserError(
                 f"{returned.name} was made from another study, and nothing of it was merged. "
                 "Import it into the study that it came from. To read it yourself, open it."
             )
-        if edit.before.packet:
-            raise UserError("This is itself a packet. Import into the study that it came from.")
         self._returned, self._then, self._now = returned, returned.snapshot, edit.before
         self._edit = edit
         self._addressee = edit.reader_of_packet(returned.packet.id)

@@ -47,7 +47,7 @@ def load(db: sqlite3.Connection) -> Packet | None:
 def peek(path: Path) -> Packet | None:
     """Return what a file says of itself, at once and unchecked. None if it seems no packet."""
     with (
-        suppress(sqlite3.Error, ValueError),
+        suppress(sqlite3.Error, ValueError, msgspec.DecodeError),
         closing(database.connect_to_look(path.resolve())) as db,
     ):
         return load(db)

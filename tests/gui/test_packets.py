@@ -144,6 +144,14 @@ def test_a_reader_who_has_the_slides_shows_their_folder(user, trained):
     assert packet.session.snapshot.slides[2].path == trained.snapshot.slides[2].path
 
 
+def test_a_packet_that_cannot_be_saved_says_so_first(user, trained):
+    with (elsewhere := Elsewhere(trained, patients={1})).study:
+        user.window.open_study(elsewhere.written.path)
+        packet = user.window.packet_view
+        assert packet.banner.words.text().startswith("Nothing can be saved in this packet")
+        assert "saved as you go" not in packet.top.message.toolTip()
+
+
 def test_review_waits_for_a_planned_reader_until_somebody_decides_otherwise(user, trained_path):
     with Study(trained_path) as study:
         grading.grade(study, "CD", 1, 0)

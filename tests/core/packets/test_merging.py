@@ -398,5 +398,7 @@ def test_the_commands(trained_path, cli, tmp_path):
         "Still to grade in this packet: 23 fields.",
     ]
     assert "Nothing new from Dr Lee" in cli("import", trained_path, path)
+    for mixed_up in (("summary", path), ("export", path, out / "a.csv"), ("import", path, path)):
+        assert "is a packet, and this command takes a study" in cli(*mixed_up, status=1)
     assert "by themselves" in cli("import", trained_path, path, out / "Read me.txt", status=2)
     assert "does not exist" in cli("import", tmp_path / "new.study", path, status=1)
