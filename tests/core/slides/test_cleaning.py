@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 
 import numpy as np
+import openslide
 import pydicom
 import pytest
 import tifffile
@@ -128,3 +129,13 @@ def test_a_copy_that_shows_other_pixels_is_thrown_away(tmp_path, monkeypatch):
     monkeypatch.setattr(clean_tiff, "_coding", lambda page: coding(page) | wrong)
     assert cleaner_of(path).write(tmp_path / "slide", silent) is None
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_real_scan_loses_its_label_its_overview_and_its_file_name(real_data, tmp_path):
+    path = real_data / "slides" / "CMU-1-Small-Region.svs"
+    copy = cleaner_of(path).write(tmp_path / "slide", silent)
+    with openslide.OpenSlide(path) as was, openslide.OpenSlide(copy) as now:
+        assert {"label", "macro"} <= set(was.associated_images) and not now.associated_images
+        whole = (0, 0), 0, was.dimensions
+        assert was.read_region(*whole).tobytes() == now.read_region(*whole).tobytes()
+    assert b"CMU-1" in path.read_bytes() and b"CMU-1" not in copy.read_bytes()
