@@ -9,13 +9,10 @@ import numpy as np
 from core.arrays import FloatArray, IntArray
 from core.models.alignment import Leveled, Reference, unit
 from core.models.contaminants import Library
-from core.models.meter import Measured, Meter, Search
+from core.models.meter import BROAD, NARROW, Measured, Meter, Search
 from core.models.misfit import Misfit
 from core.models.variation import Variation
 from core.spectra.grid import Grid
-
-_BROAD, _NARROW = -2, -1
-"""Columns of `Measured.misfits`."""
 
 
 def load_libraries() -> None:
@@ -73,7 +70,7 @@ class Gate:
         coefficients = self.variation.waves.of(leveled.values)
         measured = self._meter.measure(coefficients, library)
         misfits = self._misfits(coefficients, measured, leveled, grid, library)
-        is_faint = measured.misfits[:, _BROAD] > self.search.faint_limit * self.limits[_BROAD]
+        is_faint = measured.misfits[:, BROAD] > self.search.faint_limit * self.limits[BROAD]
         is_faint[list(misfits)] = False
         faint = np.flatnonzero(is_faint)
         return Screening(misfits, self._faint_bands(faint, values, measured, leveled, grid))
@@ -95,13 +92,11 @@ class Gate:
         grid: Grid,
         library: Library,
     ) -> dict[int, Misfit]:
-        search, narrow_limit = self.search, self.limits[_NARROW]
-        strongest = measured.contaminants.max(axis=1)
+        search, narrow_limit = self.search, self.limits[NARROW]
         refused = (measured.misfits > self.limits).any(axis=1)
         refused |= self.variation.waves.band_signal(coefficients) < self.least_bands
-        refused |= strongest > search.named_limit * narrow_limit
-        named = refused & (strongest > search.named_limit * np.maximum(measured.band, narrow_limit))
-        named &= strongest**2 > search.name_explains * measured.excess
+        refused |= measured.contaminants.max(axis=1) > search.named_limit * narrow_limit
+        named = measured.named_misfit(search) > narrow_limit
         found = {
             row: Misfit(library.names[measured.contaminants[row].argmax()])
             for row in np.flatnonzero(named).tolist()

@@ -9,7 +9,7 @@ from core.models.alignment import Reference, unit
 from core.models.contaminants import Library
 from core.models.fitting import TrainingFold
 from core.models.gate import Gate
-from core.models.meter import Meter, Search
+from core.models.meter import NARROW, Meter, Search
 from core.models.validation import NO_PATIENT
 from core.models.variation import Variation, Waves
 from core.spectra.buffers import row_blocks
@@ -28,7 +28,10 @@ RARE_DISTANCE = 4
 SUSPECT_DEVIATIONS = 5
 """Or if its amount of a named contaminant is this many median deviations above the median."""
 DIRTY = 1.8
-"""A suspect is dirty from this multiple of the limits that the other spectra would set."""
+"""A suspect is dirty from this multiple of the limits that the other spectra would set.
+
+One that those limits would name is dirty at once, or the gate would learn its stain as tissue.
+"""
 FENCE = 7
 """Any is, whose log misfit is this many times as far above the median as the 80th percentile."""
 TISSUE_SHARE = 1 / 3
@@ -96,15 +99,16 @@ def _fit(fold: TrainingFold, library: Library) -> tuple[Gate, BoolArray]:
     # These teach no inner fold, or a few inked spots in different patients would excuse each other.
     suspects = spectra.suspects(Meter(whole, kept, search), library)
 
-    misfits = np.empty((len(values), len(LEAST_LIMITS)))
+    misfits, named = np.empty((len(values), len(LEAST_LIMITS))), np.empty(len(values))
     part_of = _parts(fold, spectra.coefficients)
     for part in np.unique(part_of):
         held = part_of == part
         others = ~held & ~suspects
         meter = Meter(spectra.variation(others) if others.any() else whole, kept, search)
-        misfits[held] = meter.measure(spectra.coefficients[held], library).misfits
+        measured = meter.measure(spectra.coefficients[held], library)
+        misfits[held], named[held] = measured.misfits, measured.named_misfit(search)
 
-    dirty = spectra.unless_tissue(_is_dirty(misfits, suspects))
+    dirty = spectra.unless_tissue(_is_dirty(misfits, named, suspects))
     variation = spectra.variation(~dirty) if dirty.any() else whole
     signals = spectra.waves.band_signal(spectra.coefficients[~dirty])
     limits = _limits(misfits[~dirty])
@@ -122,12 +126,13 @@ def _limits(misfits: FloatArray) -> FloatArray:
     return np.asarray(np.maximum(margin * np.percentile(misfits, PERCENTILE, axis=0), LEAST_LIMITS))
 
 
-def _is_dirty(misfits: FloatArray, suspects: BoolArray) -> BoolArray:
+def _is_dirty(misfits: FloatArray, named: FloatArray, suspects: BoolArray) -> BoolArray:
     middle, high = np.percentile(misfits[~suspects].clip(1e-6), [50, 80], axis=0)
     fence = np.maximum(middle * (high / middle) ** FENCE, DIRTY * np.array(LEAST_LIMITS))
     far_out = (misfits > fence).any(axis=1)
     limits = _limits(misfits[~suspects & ~far_out])
-    return np.asarray(far_out | suspects & (misfits > DIRTY * limits).any(axis=1))
+    is_stained = (misfits > DIRTY * limits).any(axis=1) | (named > limits[NARROW])
+    return np.asarray(far_out | suspects & is_stained)
 
 
 def _is_rare(scores: FloatArray) -> BoolArray:

@@ -11,6 +11,8 @@ from core.models.contaminants import Library, bands
 from core.models.variation import LEAST_SD, Variation, Waves
 from core.spectra.grid import STEP_CM
 
+BROAD, NARROW = -2, -1
+"""Columns of `Measured.misfits`."""
 _SD_PER_MEDIAN = 1.48
 
 
@@ -120,9 +122,15 @@ class Measured:
     broad_bands: FloatArray
     """Along each broad band that is tried."""
 
-    @property
-    def band(self) -> FloatArray:
-        return np.asarray(self.misfits[:, -2:].max(axis=1))
+    def named_misfit(self, search: Search) -> FloatArray:
+        """Return the strongest contaminant, to be held against the limit for a narrow band.
+
+        It is 0 where that contaminant explains too little of the misfit to be named.
+        """
+        strongest = self.contaminants.max(axis=1)
+        is_like = strongest > search.named_limit * self.misfits[:, [BROAD, NARROW]].max(axis=1)
+        explains = strongest**2 > search.name_explains * self.excess
+        return np.where(is_like & explains, strongest / search.named_limit, 0)
 
 
 @dataclass(frozen=True, eq=False)
