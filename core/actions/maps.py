@@ -217,7 +217,7 @@ def make_target(study: Study, reader: int | str, key: int, point: int) -> int:
             stage_mm = (x_mm, y_mm) if record.has_scale else None
             details = replace(details, stage_mm=stage_mm, margin=record.details.margin)
             target = targets.add_target(study, reader, details)
-            targets.set_spectrum(study, reader, target, spectrum)
+            targets.set_spectrum(study, reader, target, spectrum, map_digest=record.digest)
             if placed := on_slide(snapshot, record):
                 x_px, y_px = placed.alignment.to_slide_px((x_mm, y_mm)).tolist()
                 if targets.is_inside(placed.slide, x_px, y_px):

@@ -122,10 +122,11 @@ def set_spectrum(
     key: int,
     spectrum: Spectrum,
     background: Spectrum | None = None,
+    map_digest: str | None = None,
 ) -> None:
     with study.edit(reader) as edit:
         details_of(edit, key)
-        edit.set_spectrum(key, spectrum, background)
+        edit.set_spectrum(key, spectrum, background, map_digest)
         if edit.before.runs or edit.before.rollbacks:
             digest = edit.digest(key)
             twins = target_ids(other for other in edit.targets_that_had(digest) if other != key)

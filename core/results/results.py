@@ -267,12 +267,14 @@ class Results:
         """The table that accuracy is measured on: with each withdrawn target as it was seen."""
         from core.results.table import counted_table
 
-        rows = self.rows
-        if self.run and self.run.counts_stopped_calls:
-            rows = {key: self._counted_row(row.target) for key, row in rows.items()}
-        elif not (self.withdrawn or self.repeats):
+        stopped = {
+            key: self._counted_row(row.target)
+            for key, row in self.rows.items()
+            if row.opinion and row.opinion.is_stopped
+        }
+        if not (stopped or self.withdrawn or self.repeats):
             return self.table
-        return counted_table(rows | self.withdrawn, self.repeats)
+        return counted_table(self.rows | stopped | self.withdrawn, self.repeats)
 
     @cached_property
     def counts(self) -> Counts:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from math import inf
 from typing import Generic, TypeVar
 
 from core.blinding.disclosures import as_disclosed, first_disclosure
@@ -119,11 +120,15 @@ class Run:
         return self._unless_stopped(target, opinion, self.stop)
 
     def _unless_stopped(
-        self, target: Target, opinion: Opinion | None, stop: Stop | None
+        self, target: Target, opinion: Opinion | None, stop: Stop | None, as_of: float = inf
     ) -> Opinion | None:
-        if opinion is None or stop is None or self.took_part(target):
-            return opinion
-        return coverage.stopped_opinion(opinion, stop.reason)
+        """A target that was made of a map's point is also stopped if that map was, by `as_of`."""
+        if opinion is None:
+            return None
+        if stop is None or self.took_part(target):
+            of_map = [each for each in self._stored.of_source_map(target) if each.seq <= as_of]
+            stop = coverage.stop_for_map(of_map[-1].result) if of_map else None
+        return coverage.stopped_opinion(opinion, stop.reason) if stop else opinion
 
     def took_part(self, measurement: Measurement) -> bool:
         """Whether the model was trained here, when the measurement had its present spectra."""
@@ -186,7 +191,10 @@ class Run:
     def counted_opinion(self, target: Target) -> Opinion | None:
         """Give it the target `as_disclosed`."""
         opinion = _opinion(self._counted(target, self._stored.of_target(target)))
-        return self._unless_stopped(target, opinion, self._stop_in_accuracy)
+        # A map that is scored once the call was seen must not take a miss out of the count.
+        first = first_disclosure(target)
+        as_of = max(first.seq, self.seq) if first else inf
+        return self._unless_stopped(target, opinion, self._stop_in_accuracy, as_of)
 
     @property
     def counts_stopped_calls(self) -> bool:

@@ -148,6 +148,15 @@ class StoredRun:
             )
         return self._map_scorings[record.key]
 
+    def of_source_map(self, target: Target) -> list[Scoring[MapScores]]:
+        """Each scoring of the map that the target's spectrum was taken from, oldest first."""
+        if target.spectrum is None or target.spectrum.map_digest is None:
+            return []
+        snapshot, digest = self._study.snapshot, target.spectrum.map_digest
+        records = (snapshot.maps | snapshot.removed.maps).values()
+        found = (s for record in records if record.digest == digest for s in self.of_map(record))
+        return sorted(found, key=lambda scoring: scoring.seq)
+
     def other(self, seq: int) -> "StoredRun":
         if seq not in self._others:
             self._others[seq] = next(run for run in stored_runs(self._study) if run.seq == seq)

@@ -248,7 +248,13 @@ class Edit(CaseEdit, PacketRows):
             self.insert("calibrations", fingerprint=fingerprint, json=text)
         return fingerprint
 
-    def set_spectrum(self, target: int, spectrum: Spectrum, background: Spectrum | None) -> None:
+    def set_spectrum(
+        self,
+        target: int,
+        spectrum: Spectrum,
+        background: Spectrum | None,
+        map_digest: str | None = None,
+    ) -> None:
         net = subtract_background(spectrum, background)
         low, high = net.span_cm
         action = "replaced spectrum" if self.digest(target) else "added spectrum"
@@ -257,7 +263,14 @@ class Edit(CaseEdit, PacketRows):
         seq = self.log(action, f"{low:.0f}–{high:.0f} cm⁻¹{how}", target)
         known = {"digest": net.digest, "from_cm": low, "to_cm": high, "laser_nm": net.laser_nm}
         fingerprint = self.keep_calibration(calibration)
-        self.insert("spectra", seq=seq, target=target, calibration=fingerprint, **known)
+        self.insert(
+            "spectra",
+            seq=seq,
+            target=target,
+            calibration=fingerprint,
+            map_digest=map_digest,
+            **known,
+        )
         for is_background, part in enumerate(filter(None, [spectrum, background])):
             self.insert(
                 "points",

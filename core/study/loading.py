@@ -228,7 +228,11 @@ def _adjudication(row: sqlite3.Row) -> Adjudication:
 
 def _spectrum(row: sqlite3.Row) -> SpectrumRecord:
     return SpectrumRecord(
-        row["seq"], row["digest"], (row["from_cm"], row["to_cm"]), row["laser_nm"]
+        row["seq"],
+        row["digest"],
+        (row["from_cm"], row["to_cm"]),
+        row["laser_nm"],
+        row["map_digest"],
     )
 
 

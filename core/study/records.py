@@ -207,6 +207,8 @@ class SpectrumRecord:
     digest: str
     span_cm: tuple[float, float]
     laser_nm: float | None
+    map_digest: str | None = None
+    """The digest of the map that it is a point of, if it was taken from one."""
 
 
 class Shown(StrEnum):

@@ -129,7 +129,7 @@ CREATE TABLE calibrations (fingerprint TEXT PRIMARY KEY, json TEXT NOT NULL);
 CREATE TABLE spectra (
     seq INTEGER PRIMARY KEY REFERENCES events, target INTEGER NOT NULL REFERENCES targets,
     digest TEXT NOT NULL, from_cm REAL NOT NULL, to_cm REAL NOT NULL, laser_nm REAL,
-    calibration TEXT REFERENCES calibrations
+    calibration TEXT REFERENCES calibrations, map_digest TEXT
 );
 CREATE INDEX spectra_by_target ON spectra (target);
 CREATE INDEX spectra_by_digest ON spectra (digest);

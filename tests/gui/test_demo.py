@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 from pypdf import PdfReader
 from PyQt6.QtWidgets import QLabel
@@ -62,6 +64,9 @@ def test_the_demo_has_a_validation_to_show_and_work_of_every_kind_to_do(user, tm
     )
 
     check_tissue_types(results)
+    problems = Counter(row.opinion.problem.split(" on the")[0] for row in results.rows.values())
+    assert (problems["Blue ink"], problems["Blood"]) == (3, 4)  # every dirty spot that was made
+    assert problems[""] == counts.targets - 8  # and one acquisition failed
     check_dirty_spots(user)
     check_cases(user)
 
@@ -85,7 +90,7 @@ def check_tissue_types(results):
     for row in results.rows.values():
         if row.target.details.tissue and row.p_tumor is not None:
             calls.setdefault(row.target.details.tissue, []).append(row.opinion.call)
-    assert set(calls) >= {"fat", "stroma", "invasive"}
+    assert set(calls) == {"fat", "stroma", "invasive"}  # and no call under ink
     assert np.mean(calls["invasive"]) > 0.8 and np.mean(calls["fat"]) < 0.2
 
 

@@ -136,6 +136,7 @@ CREATE TABLE former_names (
 ALTER TABLE targets ADD repeat_of INTEGER REFERENCES targets;
 ALTER TABLE targets ADD late_histology_seq INTEGER;
 ALTER TABLE maps ADD late_histology_seq INTEGER;
+ALTER TABLE spectra ADD map_digest TEXT;
 ALTER TABLE signatures ADD run INTEGER REFERENCES runs;
 ALTER TABLE signatures ADD reason TEXT NOT NULL DEFAULT '';
 ALTER TABLE signatures ADD facts TEXT NOT NULL DEFAULT '';

@@ -161,6 +161,15 @@ def test_a_few_spots_of_an_unknown_ink_do_not_excuse_each_other(new):
     assert fold.rows.tolist() == list(range(120))
 
 
+def test_faint_named_stains_are_not_learned_as_tissue():
+    spectra, patients, labels = tissue(patients=4, each=18)
+    clean = Tissue(spectra, RECIPE)
+    stained = [*clean.raw(BLOOD, 0.1)[:2], *clean.raw(BLUE_INK, 0.1)[2:4]]
+    patients, labels = np.append(patients, range(4)), np.append(labels, labels[:4])
+    fold, _ = gated(spectra + stained, patients, labels, [INK])
+    assert fold.rows.tolist() == list(range(72))
+
+
 def test_blood_that_one_class_always_holds_is_part_of_the_tissue():
     bloody = Tissue(SPECTRA, RECIPE).raw(BLOOD, 0.5)
     spectra = [pair[label] for *pair, label in zip(SPECTRA, bloody, LABELS, strict=True)]

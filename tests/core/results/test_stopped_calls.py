@@ -149,6 +149,24 @@ def test_a_map_of_another_tissue_gets_no_calls_and_the_other_maps_do(trained):
     assert maps.make_target(trained, "AB", own, 0) in trained.snapshot.targets
 
 
+def test_a_target_made_of_a_point_loses_its_call_with_its_map(trained, model):
+    other, own = add_map(trained, SPECTRA[:30] + FOREIGN[30:]), add_map(trained, SPECTRA[::-1])
+    seen, unseen = (maps.make_target(trained, "AB", other, point) for point in (0, 1))
+    spared = maps.make_target(trained, "AB", own, 0)
+    score_new_targets(trained, "AB")
+    unblind(trained, "AB", [seen])
+    before = read_results(trained)
+    assert called(before, [seen, unseen, spared]) == 3
+    score_new_maps(trained, "AB")
+    results = read_results(trained, before)
+    assert called(results, [seen, unseen]) == 0 and called(results, [spared]) == 1
+    assert results.rows[seen].opinion.problem == Stop.OTHER_TISSUE.reason
+    assert results.counted.loc[[seen, unseen], "p_tumor"].notna().tolist() == [True, False]
+    score_study(trained, "AB", model)
+    maps.remove_map(trained, "AB", other)
+    assert called(read_results(trained), [seen, unseen]) == 0
+
+
 def test_blind_grades_refute_a_model_and_removing_its_misses_does_not_help(study, model):
     by_chance = np.arange(60) // 2 % 2
     keys = add(study, SPECTRA, 100 * by_chance)
