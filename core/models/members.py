@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.arrays import BoolArray, FloatArray
+from core.spectra.buffers import row_blocks
 
 COMPONENTS = 50
 HIDDEN_UNITS = 64
@@ -92,6 +93,12 @@ class Network:
         return np.asarray((active * self.output) @ self.hidden.T)
 
 
+def _squashed(shapes: FloatArray, center: FloatArray, gain: FloatArray) -> FloatArray:
+    scaled = shapes - center
+    scaled *= gain
+    return np.asarray(np.tanh(scaled, out=scaled))
+
+
 @dataclass(frozen=True, eq=False)
 class PointwiseMember:
     """A logistic regression on every point of the derivative, each squashed to lie within ±1.
@@ -111,29 +118,30 @@ class PointwiseMember:
 
         center, sd = examples.scores.mean(axis=0), examples.scores.std(axis=0)
         gain = (sd > 0) / (SQUASH_SDS * sd.clip(1e-6))
-        squashed = np.tanh((examples.scores - center) * gain)
-        terms = np.stack([squashed, squashed**2], axis=1).astype(np.float64)
-        sizes = np.sqrt(terms.var(axis=0).sum(axis=1, keepdims=True)).clip(1e-6)
-        scales = np.array([[1], [SQUARES_SCALE]]) / sizes
+        # The largest array of a training, so it is filled and changed in place.
+        terms = np.empty((len(examples.scores), 2, len(center)))
+        for block in row_blocks(*examples.scores.shape):
+            squashed = _squashed(examples.scores[block], center, gain)
+            terms[block, 0], terms[block, 1] = squashed, squashed**2
         mean = terms.mean(axis=0)
-        features = ((terms - mean) * scales).reshape(len(terms), -1)
+        terms -= mean
+        variances = np.einsum("ijk,ijk->jk", terms, terms) / len(terms)
+        sizes = np.sqrt(variances.sum(axis=1, keepdims=True)).clip(1e-6)
+        scales = np.array([[1], [SQUARES_SCALE]]) / sizes
+        terms *= scales
+        features = terms.reshape(len(terms), -1)
         # Lighter examples make a heavier penalty, whose own name differs between releases.
         fitted = LogisticRegression(max_iter=300)
         fitted.fit(features, examples.tumor, examples.weights / LOGISTIC_PENALTY)
         weights = fitted.coef_.reshape(2, -1) * scales
         return cls(center, gain, weights, float(fitted.intercept_[0] - (weights * mean).sum()))
 
-    def _squashed(self, shapes: FloatArray) -> FloatArray:
-        scaled = shapes - self.center
-        scaled *= self.gain
-        return np.asarray(np.tanh(scaled, out=scaled))
-
     def log_odds(self, shapes: FloatArray) -> FloatArray:
-        squashed = self._squashed(shapes)
+        squashed = _squashed(shapes, self.center, self.gain)
         return np.asarray(squashed @ self.weights[0] + squashed**2 @ self.weights[1] + self.bias)
 
     def gradient(self, shapes: FloatArray) -> FloatArray:
-        squashed = self._squashed(shapes)
+        squashed = _squashed(shapes, self.center, self.gain)
         by_squashed = self.weights[0] + 2 * squashed * self.weights[1]
         return np.asarray(by_squashed * (1 - squashed**2) * self.gain)
 
