@@ -43,11 +43,11 @@ def _role(title: str, chosen: Mapping[str, str]) -> str:
 def _is_header(titles: list[str], chosen: Mapping[str, str]) -> bool:
     """A table of targets may have such columns too, with its ids under another name."""
     roles = {_role(title, chosen) for title in titles} - {""}
+    if roles & _OF_TARGETS or len(roles) < 2:
+        return False
     may_have_targets = any(
         likely_role(title) == "target" for title in titles if not _role(title, chosen)
     )
-    if roles & _OF_TARGETS or len(roles) < 2:
-        return False
     if roles & {"histology", "replaces_margin", "replaces_specimen"}:
         return "margin" in roles or not may_have_targets
     return len(roles & DETAIL_TITLES.keys()) > may_have_targets and "margin" not in roles

@@ -17,6 +17,8 @@ _FILLER = str.maketrans(
     {"−": "-", "．": ".", "\u00a0": "", "\u202f": "", "\u2009": "", "'": "", "’": ""}
 )
 _SHAPE = re.compile(r"[-+]?(?=[.,]?\d)[\d.,]+([eE][-+]?\d+)?")
+_PLAIN = re.compile(r"[-+]?[0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?")
+"""What nearly every number is like, and so what is tried first."""
 _SPACED = re.compile(r"[-+]?\d{1,3}( \d{3})+([.,]\d+)?")
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = {
@@ -26,12 +28,17 @@ _GROUPED = {
 
 
 def _tidy(cell: str) -> str:
+    if _PLAIN.fullmatch(cell):
+        return cell
     cell = cell.translate(_FILLER)
     return cell.replace(" ", "") if _SPACED.fullmatch(cell) else cell
 
 
 def is_number(cell: str) -> bool:
-    return bool(_SHAPE.fullmatch(_tidy(cell))) and _mark_shown(_tidy(cell)) != "?"
+    if _PLAIN.fullmatch(cell):
+        return True
+    tidy = _tidy(cell)
+    return bool(_SHAPE.fullmatch(tidy)) and _mark_shown(tidy) != "?"
 
 
 def is_missing(cell: str) -> bool:
@@ -40,8 +47,10 @@ def is_missing(cell: str) -> bool:
 
 def _mark_shown(cell: str) -> str:
     """Return the decimal mark that this cell proves: '' if none, '?' if it is no number."""
-    if _EITHER.fullmatch(cell):
+    if cell.isdigit() or _EITHER.fullmatch(cell):
         return ""
+    if _PLAIN.fullmatch(cell):
+        return "." if "." in cell else "," if "," in cell else ""
     for mark, grouped in _GROUPED.items():
         if grouped.fullmatch(cell):
             return mark

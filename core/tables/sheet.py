@@ -1,6 +1,7 @@
 """Text files and .xlsx workbooks as rows of text cells."""
 
 import csv
+import io
 import logging
 import re
 import warnings
@@ -28,6 +29,7 @@ _SETTING = re.compile(r"#[^=\t\r\n]+=")
 _LINE = re.compile(r"[^\r\n]*(?:\r+\n|\r|\n)|[^\r\n]+")
 _LONE_RETURN = re.compile(r"\r[^\r\n]")
 _LONGEST_LINE = 2**22
+_SHORT_TEXT = 2**17
 _CONTROL = re.compile(r"[\0-\x08\x0e-\x19]")
 _NUMERIC_START = re.compile(r"[\s;,]*[-+.]?\d")
 _SPACED_NUMBERS = re.compile(r" *[-+.,\deE]*\d(?: +(?:[-+.,\deE]*\d|NA|NaN|nan))+\s*")
@@ -73,10 +75,13 @@ def read_text(path: Path) -> str:
 
 
 def lines_of(text: str) -> Iterator[str]:
-    """Yield the lines with their ends, without copying the whole text."""
+    """Return the lines with their ends, without copying a long text."""
     if "\n" not in text[:_LONGEST_LINE] or _LONE_RETURN.search(text, 0, _LONGEST_LINE):
-        yield from (line[0] for line in _LINE.finditer(text))
-        return
+        return (line[0] for line in _LINE.finditer(text))
+    return io.StringIO(text, "\n") if len(text) < _SHORT_TEXT else _up_to_line_feeds(text)
+
+
+def _up_to_line_feeds(text: str) -> Iterator[str]:
     start = 0
     while start < len(text):  # many times faster than the pattern
         end = text.find("\n", start) + 1 or len(text)

@@ -78,7 +78,7 @@ def check_size(path: Path, most: int) -> None:
     with reading(path):
         if is_workbook(path):
             _check_workbook(path, most)
-        else:
+        elif path.stat().st_size > min(most, MAX_SPECTRUM_POINTS):  # each takes a byte at least
             _check_lines(path, most)
 
 

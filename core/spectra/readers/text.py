@@ -24,12 +24,12 @@ def holds_spectra(sheet: Sheet) -> bool:
 
 
 def _holds_numbers(sheet: Sheet) -> bool:
-    numeric = [is_data(cells) for _, cells in sheet.head]
-    tail = numeric[-20:]
+    tail = [is_data(cells) for _, cells in sheet.head[-20:]]
+    numeric = (is_data(cells) for _, cells in sheet.head)
     return (
         2 * sum(tail) >= len(tail)
         or any(is_run and len(list(run)) >= _LONG_RUN for is_run, run in groupby(numeric))
-        or (numeric[-1] and len(sheet.head[-1][1]) >= _WIDE_ROW)
+        or (tail[-1] and len(sheet.head[-1][1]) >= _WIDE_ROW)
         or Header.of(sheet.head, sheet.delimiter).is_an_instruments
         or (is_one_column(sheet) and len(sheet.head) >= _LONG_RUN)
     )
