@@ -8,59 +8,60 @@ from statistics import median
 from tests.benchmarks import studies
 from tests.benchmarks.timing import command, python, say
 
-# The real start-up, stopped once the slide is sharp and the spectrum is drawn.
-LAUNCH = """
-import os, sys, main, gui.app
-from PyQt6.QtCore import QTimer
-show = gui.app.MainWindow.show
-def watch(window):
-    page = window.view and window.view.page
-    if page and page.slide.view.is_sharp and page.spectrum.canvas._backdrop:
-        os._exit(0)
-    QTimer.singleShot(5, lambda: watch(window))
-gui.app.MainWindow.show = lambda window: (show(window), watch(window))
-main.main()
-"""
-BARE_WINDOW = """
-from PyQt6.QtWidgets import QApplication
-from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
-app = QApplication([]); canvas = FigureCanvasQTAgg(); canvas.figure.add_subplot()
-canvas.show(); app.processEvents()
-"""
+
+def scikit_learn():
+    return python("-c", "import sklearn.linear_model")
+
+
+def pandas():
+    return python("-c", "import pandas")
+
+
+def in_turns(work, baseline, turns):
+    """The median seconds of both, so that a busy moment falls on each alike."""
+    return map(median, zip(*((work(), baseline()) for _ in range(turns)), strict=True))
 
 
 def run(folder):
     os.environ["RAMAN_REVIEW_HOME"] = str(folder)
-    os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
-    libraries = python("-c", "import sklearn.linear_model")
-    baseline = f"{libraries:.1f} s to import scikit-learn"
-    building = command("demo", studies.original("demo"), "--no-window")
-    say("Building the demo", f"{building:.1f} s", baseline)
-    demo, pdf = studies.demo(folder), folder / "demo.pdf"
-
-    launch = median(python("-c", LAUNCH, "demo", demo) for _ in range(5))
-    bare = median(python("-c", BARE_WINDOW) for _ in range(5))
-    say(
-        "Launch to an open study",
-        f"{launch:.2f} s",
-        f"{bare:.2f} s to an empty plot in a Qt window",
-    )
-
-    took, one = (
-        command("report", demo, pdf, "--full"),
-        command("report", demo, folder / "one.pdf", "--patient", "Sim 8"),
-    )
-    say(
-        "The demo's full PDF",
-        f"{took:.1f} s, {pdf.stat().st_size / 1e6:.1f} MB",
-        f"{one:.1f} s for one patient without a slide",
-    )
-
+    # The first spectrum that is ever preprocessed waits for the compiler.
+    python("-c", "import sklearn.linear_model, core.spectra.arpls as fit; fit.load()")
+    time_demo(folder)
     if data := os.environ.get("RAMAN_REVIEW_TEST_DATA"):
-        command("import", folder / "colon.study", Path(data) / "studies/colon/spectra.csv")
-        copies = [shutil.copy(folder / "colon.study", folder / f"{n}.study") for n in range(3)]
-        say(
-            "train on the colon study",
-            f"{median(command('train', c) for c in copies):.1f} s",
-            baseline,
-        )
+        time_colon(folder, Path(data) / "studies/colon/spectra.csv")
+
+
+def time_demo(folder):
+    took, loading = command("demo", studies.original("demo"), "--no-window"), scikit_learn()
+    say(
+        "Building the demo (goal: 10 s)",
+        f"{took:.1f} s ({took / loading:.1f}×)",
+        f"{loading:.2f} s to import scikit-learn",
+    )
+    demo, pdf = studies.demo(folder), folder / "demo.pdf"
+    full = command("report", demo, pdf, "--full")
+    case = command("report", demo, folder / "case.pdf", "--patient", "Sim 8")
+    say(
+        "The demo's full PDF (goal: 15 s and 15 MB)",
+        f"{full:.1f} s, {pdf.stat().st_size / 1e6:.1f} MB",
+        f"{case:.1f} s for one patient without a slide",
+    )
+
+
+def time_colon(folder, table):
+    study = folder / "colon.study"
+    command("import", study, table)
+    copies = [shutil.copy(study, folder / f"{number}.study") for number in range(3)]
+    untrained = iter(copies)
+    took, loading = in_turns(lambda: command("train", next(untrained)), scikit_learn, len(copies))
+    say(
+        "train on the colon study (goal: 2.5×)",
+        f"{took:.1f} s ({took / loading:.1f}×)",
+        f"{loading:.2f} s to import scikit-learn",
+    )
+    took, loading = in_turns(lambda: command("summary", copies[0]), pandas, 7)
+    say(
+        "summary on the colon study (goal: 1.5×)",
+        f"{took:.2f} s ({took / loading:.1f}×)",
+        f"{loading:.2f} s to import pandas",
+    )

@@ -69,7 +69,7 @@ def run(folder):
     theirs = os.environ.get("RAMANSPY_PYTHON", sys.executable)
     line = [theirs, "-c", TIMED.format(LOOP), folder / "spectra.npz"]
     loop_s = float(subprocess.check_output(line)) * POINTS / THEIR_SPECTRA
-    for suffix in (".csv", ".npz"):
+    for suffix, goal in ((".csv", " (goal: 20× faster, under 1 GB)"), (".npz", "")):
         took = []
         for points in (POINTS // 10, POINTS):
             file = write_map(folder / f"{points}{suffix}", shift_cm, spectra, points)
@@ -79,7 +79,7 @@ def run(folder):
             took.append(import_s + score_s)
             file.unlink()
         say(
-            f"import --map and score, {POINTS:,} points of {len(shift_cm)} from {suffix}",
+            f"import --map and score, {POINTS:,} points of {len(shift_cm)} from {suffix}{goal}",
             f"{import_s:.1f} + {score_s:.1f} s ({loop_s / took[1]:.1f}× faster), "
             f"{max(import_gb, score_gb):.2f} GB, {took[1] / took[0]:.1f}× a tenth's time",
             f"{loop_s:.0f} s for a loop over pybaselines, from {THEIR_SPECTRA:,} spectra",
