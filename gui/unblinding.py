@@ -10,7 +10,6 @@ from core.blinding.waiting import waiting_in_words
 from core.errors import Cancelled, UserError
 from core.results.hidden import Hidden
 from core.results.map_results import map_title
-from core.review.obstacles import Obstacle, obstacle
 from core.study.records import MeasurementId
 from core.words import count, listing, natural
 from gui.messages import ask
@@ -59,14 +58,9 @@ def _cost(session: Session, hidden: Hidden, occasion: str) -> str:
             "no longer change its reference. If you do not wait, that is logged, and the study's "
             "report says so."
         )
-    if hidden.to_grade:
-        obstacles = [obstacle(snapshot.targets[which.key], snapshot) for which in hidden.to_grade]
-        later = obstacles.count(Obstacle.NO_SLIDE)
-        waiting = f" ({later:,} with no slide yet)" if later else ""
-        said.append(
-            f"{session.reader_name}, you have {count(len(hidden.to_grade), 'target')} still to "
-            f"grade{waiting}."
-        )
+    if gradable := hidden.gradable(snapshot):
+        left = count(len(gradable), "target")
+        said.append(f"{session.reader_name}, you have {left} still to grade.")
         said.append(
             "Once you have seen the model's output or others' grades for a target, your grade "
             "for it is no longer blind, and does not count toward the reference."
@@ -92,7 +86,11 @@ def _cost(session: Session, hidden: Hidden, occasion: str) -> str:
             "results, what you outline or align for its patient is no longer blind, and does not "
             "count toward the reference."
         )
-    return "\n\n".join([*said, "Seeing results cannot be undone."])
+    last = "Seeing results cannot be undone."
+    if without_slide := len(hidden.to_grade) - len(gradable):
+        later = count(without_slide, "target")
+        last += f" There is no slide yet for {later}, and grades given later will not be blind."
+    return "\n\n".join([*(said or ["Show the results?"]), last])
 
 
 def _ask_to_show_all(

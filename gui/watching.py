@@ -20,7 +20,7 @@ from core.progress import Progress
 from core.words import count
 from gui import preferences
 from gui.dialogs.bench import BenchDialog
-from gui.dialogs.next_patient import START, PatientForm, WatchForm, cost_in_words
+from gui.dialogs.next_patient import START, PatientForm, WatchForm, cost_in_words, left_open
 from gui.jobs import wait_for
 from gui.messages import ask, run_dialog
 from gui.session import Session
@@ -36,7 +36,7 @@ def watch_folder(parent: QWidget, session: Session) -> int | None:
 
     def ask_for_next(bench: QWidget, last: Watcher) -> Watcher:
         session.refresh()
-        asking = PatientForm(bench, session, "Next patient")
+        asking = PatientForm(bench, session, "Next patient", last=last)
         asking.run()
         return _begin(
             bench, session, folder, replace(options, patient=asking.options.patient), last
@@ -53,7 +53,9 @@ def watch_simulation(parent: QWidget, session: Session) -> int | None:
     instruments: list[Instrument] = []
     with TemporaryDirectory() as scratch:
 
-        def begin_next(over: QWidget, _last: Watcher | None = None) -> Watcher:
+        def begin_next(over: QWidget, last: Watcher | None = None) -> Watcher:
+            if still_open := left_open(last):
+                ask(over, still_open.strip(), "Next patient", safe=0)
             session.refresh()
             patient = next_patient(session.snapshot)
             (folder := Path(scratch) / f"{len(instruments)}" / patient).mkdir(parents=True)

@@ -1,6 +1,6 @@
 """A simulated instrument that saves spectra in a folder, for trying out a watched folder."""
 
-from itertools import count, cycle
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -30,20 +30,18 @@ class Instrument:
         self._rng = rng = np.random.default_rng(seed)
         self._person = Patient.draw(rng)
         self._involved = rng.choice(MARGINS, 2, replace=False).tolist()
-        self._unaimed = cycle(MARGINS)
         self._files = 0
 
     def measure(self, margin: str = "", is_shave: bool = False) -> Path:
-        """Save a spot of that margin, or else of one margin after another, which it names."""
-        name = "spot" if margin else ""
-        rng, margin = self._rng, margin or next(self._unaimed)
+        """Save a spot of that margin, or else of healthy tissue. Its name tells no margin."""
+        rng = self._rng
         self._files += 1
         is_tumor = margin in self._involved and not is_shave
         fat, tumor = (0, rng.uniform(0.4, 0.8)) if is_tumor else (rng.uniform(0.3, 0.9), 0)
         spectrum = self._person.spectrum(
             rng, fat, tumor, inked=self._files == _INKED_FILE, bloody=self._files == _BLOODY_FILE
         )
-        path = self._folder / f"{name or margin} {self._files}.txt"
+        path = self._folder / f"spot {self._files}.txt"
         points = np.column_stack([spectrum.shift_cm, spectrum.intensity])
         np.savetxt(path, points, "%.3f\t%d", header=f"Simulated spectrum at {LASER_NM:.0f} nm")
         return path

@@ -1,9 +1,9 @@
-"""How accurate a case's model has been on its study's margins."""
+"""How accurate a case's model has been, in the figures that its study leads with."""
 
 from core.blinding.disclosures import as_disclosed, first_disclosure
-from core.report.headline import in_a_sentence, margin_figures, title_of
+from core.report.headline import best_figures, margin_figures, title_of
 from core.results.cases.case import Case
-from core.results.cohorts import counted_patient
+from core.results.cohorts import Cohorts, counted_patient
 from core.results.populations import populations_of
 from core.results.runs import Run
 from core.study.records import MapRecord, Measurement, Target
@@ -21,13 +21,15 @@ def _may_count(measurement: Measurement, run: Run) -> bool:
     return is_scored and first_disclosure(measurement) is not None
 
 
-def accuracy_by_margin(case: Case) -> str:
-    """Return the figures per margin and per patient, or "" if no margin counts.
+def leading_accuracy(case: Case) -> str:
+    """Return the figures of the validation, or else those by margin, or "" if there are neither.
 
     It needs the table, so it is not for the GUI thread.
     """
     results, run = case.results, case.run
-    if run is None or not (case.snapshot.margins.is_in_use and case.own_results.is_covered):
+    if run is None or not case.own_results.is_covered:
+        return ""
+    if not (case.snapshot.margins.is_in_use or Cohorts.of(case.snapshot, run).is_validating):
         return ""
     if case.present:
         results = results.as_scored_by(run)
@@ -36,7 +38,9 @@ def accuracy_by_margin(case: Case) -> str:
     populations = populations_of(results)
     for whole in filter(None, [populations.validation, populations.everybody]):
         population = whole.where(lambda each: each.id in ids, patients.__contains__)
-        if figures := margin_figures(population):
-            title = title_of(results, population, whole is populations.validation)
-            return in_a_sentence(f"{title}, as far as their results have been seen", figures)
+        is_validation = whole is populations.validation
+        if figures := best_figures(population) if is_validation else margin_figures(population):
+            title = title_of(results, population, is_validation)
+            lead = f"{title}, as far as their results have been seen, with 95% intervals:"
+            return "\n".join([lead, *(each.in_words for each in figures)])
     return ""

@@ -7,15 +7,18 @@ from functools import lru_cache
 from core.blinding.disclosures import with_those_given_away
 from core.blinding.grades import consensus_is_final_only, has_to_grade
 from core.blinding.histology import has_to_state, histology_of
-from core.blinding.sites import site_of
+from core.blinding.sites import site_of, sites_by_patient
 from core.blinding.visibility import may_see
 from core.blinding.waiting import waiting_among
 from core.results.cohorts import Cohorts
+from core.results.margins import margins_of
 from core.results.results import Results
 from core.review.cohorts import Cohort
+from core.review.obstacles import Obstacle, obstacle
 from core.review.worklist import Row
 from core.study.margin_records import Site
 from core.study.records import Measurement, MeasurementId
+from core.study.snapshot import Snapshot
 
 _cohorts = lru_cache(maxsize=1)(Cohorts.of)
 """It reads the whole study, and is asked once for each case."""
@@ -50,7 +53,8 @@ class Hidden:
         for measurement in list(unseen.values()):
             given_away = with_those_given_away(snapshot, measurement)[1:]
             unseen |= {each.id: each for each in given_away if not may_see(snapshot, each, reader)}
-        margins = _margins_to_state(results, unseen.values(), reader)
+        probed, unprobed = _margins_to_state(results, unseen.values(), reader)
+        margins, whole_patients = probed | unprobed, {site.patient for site in unprobed}
         unread = waiting_among(snapshot, unseen.values())
         for which, measurement in unseen.items():
             row = results.rows.get(which.key)
@@ -62,7 +66,9 @@ class Hidden:
                 row and snapshot.is_scored(row.target) and _needs_reader_for_consensus(row, reader)
             ):
                 hidden.for_consensus.append(which)
-            elif margins and site_of(measurement.details) in margins:
+            elif measurement.patient in whole_patients or (
+                probed and site_of(measurement.details) in probed
+            ):
                 hidden.for_margins.append(which)
             elif which in unread:
                 hidden.for_readers.append(which)
@@ -90,6 +96,14 @@ class Hidden:
             *self.removed,
         ]
 
+    def gradable(self, snapshot: Snapshot) -> list[MeasurementId]:
+        """Return those to grade, but for the ones that wait for their patient's slide."""
+        return [
+            which
+            for which in self.to_grade
+            if obstacle(snapshot.targets[which.key], snapshot) != Obstacle.NO_SLIDE
+        ]
+
     @property
     def everything(self) -> list[MeasurementId]:
         return [*self.targets, *self.maps]
@@ -103,25 +117,51 @@ class Hidden:
 
 def _margins_to_state(
     results: Results, unseen: Collection[Measurement], reader: int
-) -> frozenset[Site]:
-    """Return the margins of these measurements that may be waiting for the reader's histology.
+) -> tuple[frozenset[Site], frozenset[Site]]:
+    """Return the probed and the unprobed margins that may be waiting for the reader's histology.
 
     That is so only in a study that records it, or for a validation patient. A margin that has its
     reference waits only for a reader who states margins, as a second opinion.
+
+    Any result of a patient costs the unprobed ones. A study that has never stated such a margin
+    waits for them only as long as for the patient's others.
     """
     snapshot = results.snapshot
-    scored = (each for each in unseen if each.details.margin and snapshot.is_scored(each))
-    sites = {site_of(each.details) for each in scored if each.patient in snapshot.patients}
-    if sites and not snapshot.margins.is_in_use:
+    scored = [each for each in unseen if each.patient in snapshot.patients]
+    scored = [each for each in scored if snapshot.is_scored(each)]
+    if scored and not snapshot.margins.is_in_use:
         cohorts = _cohorts(snapshot, results.run)
-        sites = {site for site in sites if cohorts.of_patient(site.patient) == Cohort.VALIDATION}
+        scored = [each for each in scored if cohorts.of_patient(each.patient) == Cohort.VALIDATION]
 
     def waits(site: Site) -> bool:
         histology = histology_of(snapshot, site)
         is_wanted = reader in snapshot.margins.readers or not histology.counted.give_a_reference
         return is_wanted and has_to_state(snapshot, reader, site)
 
-    return frozenset(filter(waits, sites))
+    probed = {site_of(each.details) for each in scored if each.details.margin}
+    unprobed: list[Site] = []
+    for patient in {each.patient for each in scored if each.patient}:
+        counted = sites_by_patient(snapshot)[patient].counted
+        if counted and (_states_unprobed(snapshot) or any(map(waits, counted))):
+            unprobed += _unprobed(results, patient)
+    return frozenset(filter(waits, probed)), frozenset(filter(waits, unprobed))
+
+
+@lru_cache(maxsize=1)
+def _states_unprobed(snapshot: Snapshot) -> bool:
+    """Return whether anybody has stated the histology of a margin that nobody probed."""
+    by_patient = sites_by_patient(snapshot)
+    stated = (site for site in snapshot.margins.statements if site.patient in by_patient)
+    return any(site not in by_patient[site.patient or 0].counted for site in stated)
+
+
+def _unprobed(results: Results, patient: int) -> list[Site]:
+    stays = sites_by_patient(results.snapshot)[patient].stays
+    own = {stay.measurement.id for stay in stays if stay.measurement.patient == patient}
+    rows = [results.rows[w.key] for w in own if w.kind == "target" and w.key in results.rows]
+    maps = [results.maps[w.key] for w in own if w.kind == "map" and w.key in results.maps]
+    margins = margins_of(results.snapshot, patient, rows, maps)
+    return [margin.site for margin in margins if not margin.is_probed]
 
 
 def _needs_reader_for_consensus(row: Row, reader: int) -> bool:

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from core.blinding.disclosures import has_seen
 from core.blinding.grades import has_correctable_reference, has_to_grade, sets_aside_others_work
+from core.blinding.histology import histology_of
 from core.blinding.outlines import can_outline_blind, still_blind_for, telling_slides
 from core.blinding.redaction import redacted_snapshot, redacted_target
 from core.blinding.visibility import may_see
@@ -22,6 +23,7 @@ from core.results.runs import Run
 from core.results.unscored import has_unscored
 from core.review import consensus
 from core.review.worklist import Row
+from core.study.margin_records import Site
 from core.study.on_slides import slide_under, slides_of
 from core.study.records import Event, Measurement, MeasurementId, Position, SlideRecord, Target
 from core.study.snapshot import Snapshot
@@ -272,6 +274,10 @@ class ReaderView:
         if patient not in self._listed:
             self._listed[patient] = self._list(patient)
         return self._listed[patient]
+
+    def has_margin_reference(self, site: Site) -> bool:
+        """Return whether a margin has the histology that counts, without telling what it is."""
+        return histology_of(self._whole.snapshot, site).counted.give_a_reference
 
     @cached_property
     def _listed(self) -> dict[int | None, ListedCase]:

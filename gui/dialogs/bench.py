@@ -11,6 +11,7 @@ from PyQt6.QtWidgets import QDialog, QPushButton, QWidget
 from core.errors import Cancelled
 from core.importing.remarks import for_window
 from core.importing.watching.aims import Aim
+from core.importing.watching.board import MeasuredSpot
 from core.importing.watching.news import News, Verdict
 from core.importing.watching.places import NOWHERE, Place
 from core.importing.watching.watcher import Watcher
@@ -20,7 +21,7 @@ from core.results.reader_view import ReaderView
 from gui.expander import Expander
 from gui.jobs import Job
 from gui.keys import AnyKeyboard
-from gui.messages import report_error
+from gui.messages import ask, report_error
 from gui.panels.bench_files import BenchFiles
 from gui.panels.margin_tiles import FACE_KEYS, MarginTiles
 from gui.tokens import GAP, PAD, TIGHT
@@ -28,7 +29,12 @@ from gui.widgets import Banner, ElidedLabel, action, button, card, column, label
 
 _UNANSWERED_S = 5
 _LEFT_LISTED = 50
-_CHOOSE = "Press a margin's number, or put it in the file's name, as in med_1"
+_CHOOSE = "Press the number of the margin that you will probe next"
+
+
+def _named(spot: MeasuredSpot) -> str:
+    where = f" on {short(spot.place.words, 20)}" if spot.place.margin else ""
+    return f"{short(spot.label, 20)}{where}"
 
 
 class BenchDialog(QDialog):
@@ -94,7 +100,7 @@ class BenchDialog(QDialog):
         its_button.setVisible(bool(words))
 
     def _lay_out(self, view: ReaderView) -> None:
-        leaving = self._command("N", self._end_patient), self._command("Esc", self.reject)
+        leaving = self._command("N", self._end_patient), self._command("Esc", self._ask_to_finish)
         of_last = self._command("M", self._move), self._command("I", self._import_anyway)
         of_next = self._command("R", self._repeat, "primary"), self._command("S", self._shave)
         simulate = self._command("Space", self._measure)
@@ -102,8 +108,8 @@ class BenchDialog(QDialog):
         about = [
             "Simulated data" if view.simulated else "",
             "For research only",
-            f"{view.snapshot.readers[view.reader]} sees the results, and is no blind reader",
-            f"{view.model.title}{locked}" if view.model else "",
+            f"{view.snapshot.readers[view.reader]} sees the results, so cannot grade them blind",
+            f"{view.model.name}{locked}" if view.model else "",
         ]
         self.about = ElidedLabel("  ·  ".join(filter(None, about)), "faint")
         self.setLayout(
@@ -149,6 +155,11 @@ class BenchDialog(QDialog):
 
     def reject(self) -> None:
         self._finish(self.accept)
+
+    def _ask_to_finish(self) -> None:
+        if still_open := self.watcher.board.still_open:
+            ask(self, f"Finish {self.watcher.patient}?\n\n{still_open}", "Finish", safe=0)
+        self.reject()
 
     def _end_patient(self) -> None:
         self._finish(self._next_patient)
@@ -244,9 +255,9 @@ class BenchDialog(QDialog):
         else:
             self.next.setText(aim.words or _CHOOSE)
         if aim.repeats:
-            self._offer("R", f"{short(spot.label, 20)} instead" if spot else "No repeat")
+            self._offer("R", f"{_named(spot)} instead" if spot else "No repeat")
         else:
-            self._offer("R", f"Repeat {short(spot.label, 20)}" if spot else "")
+            self._offer("R", f"Repeat {_named(spot)}" if spot else "")
         to_shave = self._to_shave()
         self._offer("S", f"New shave of {short(to_shave.margin, 20)}" if to_shave else "")
         self._offer("Space", "Measure a simulated spot" if self._simulate else "")

@@ -9,6 +9,7 @@ from core.errors import UserError
 from core.importing.entries import Options
 from core.importing.watching.folder import list_folder
 from core.importing.watching.starting import checked_patient
+from core.importing.watching.watcher import Watcher
 from core.limits import LASER_RANGE_NM
 from core.spectra.readers.conversion import Conversion
 from gui import preferences
@@ -25,24 +26,39 @@ START = "Start measuring"
 
 def cost_in_words(session: Session) -> str:
     return (
-        f"{session.reader_name}, you will see this patient's results as they come. So you will be "
-        "no blind reader of this patient: somebody else must give the grades and the margins' "
-        "histology that count toward accuracy."
+        f"{session.reader_name}, you will see this patient's results as they come. So you cannot "
+        "grade this patient blind: somebody else must give the grades and the margins' histology "
+        "that count toward accuracy."
     )
+
+
+def left_open(last: Watcher | None) -> str:
+    """Return a paragraph on what the last patient still lacks, or ""."""
+    if not (last and last.board.still_open):
+        return ""
+    lead = f"{last.patient} has margins without an answer. Cancel goes back to them."
+    return f"{lead}\n{last.board.still_open}\n\n"
 
 
 class PatientForm(FormDialog):
     """Asks for the id alone. It starts empty: the last patient must not get the next's spectra."""
 
     def __init__(
-        self, parent: QWidget, session: Session, title: str, more: dict[str, QWidget] | None = None
+        self,
+        parent: QWidget,
+        session: Session,
+        title: str,
+        more: dict[str, QWidget] | None = None,
+        last: Watcher | None = None,
     ) -> None:
         self._session = session
         self.patient = QLineEdit()
         self.patient.setPlaceholderText("The study's id, never a name")
         self.options = Options()
         fields = {"Patient": self.patient, **(more or {})}
-        super().__init__(parent, title, cost_in_words(session), fields, self._check)
+        super().__init__(
+            parent, title, left_open(last) + cost_in_words(session), fields, self._check
+        )
         if start := self.buttons.button(QDialogButtonBox.StandardButton.Ok):
             start.setText(START)
         self.patient.setFocus()

@@ -22,7 +22,7 @@ from core.report.pdf.options import (
 )
 from core.report.pdf.signed import as_signed
 from core.results.cases.case import Case
-from core.results.cases.signature import Status, version_in_words
+from core.results.cases.signature import Stage, Status
 from core.words import count
 from gui import preferences
 from gui.dialogs.details import patient_options
@@ -57,10 +57,10 @@ def usual_paper() -> str:
 def _versions(case: Case) -> list[tuple[str, int | None]]:
     """List the case as it is now, and then its signed reports, the latest first."""
     signed = [
-        (version_in_words(number, case.snapshot.readers[signature.stamp.reader], signature), number)
-        for number, signature in enumerate(case.signatures, 1)
+        (f"{Stage.SIGNED if number == 1 else Stage.AMENDED}, version {number}", number)
+        for number in range(len(case.signatures), 0, -1)
     ]
-    return [("As it is now", None), *reversed(signed)]
+    return [("As it is now", None), *signed]
 
 
 class ReportDialog(QDialog):

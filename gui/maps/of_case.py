@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from PyQt6.QtGui import QPainter
 from PyQt6.QtWidgets import QWidget
 
 from core.results.map_results import MapResult
@@ -11,9 +12,18 @@ from gui.maps.view import USUAL_OPACITY, MapView, Without, usual_backdrop
 from gui.panels.annotating import show_annotations
 from gui.session import Session
 from gui.slide_view.annotation_layers import AnnotationsLayer
+from gui.slide_view.camera import Camera
 from gui.slide_view.overlays import Marker
 from gui.slide_view.target_layers import TargetsLayer
 from gui.widgets import column
+
+
+class _BareAnnotations(AnnotationsLayer):
+    """The picture is too small for their words, which the case gives beside it."""
+
+    def paint(self, painter: QPainter, camera: Camera) -> None:
+        super().paint(painter, camera)
+        self.tags = ()
 
 
 class CaseMap(QWidget):
@@ -23,7 +33,7 @@ class CaseMap(QWidget):
         self._markers_on = markers_on
         self.view = MapView(session)
         self.legend = MapLegend()
-        self._annotations = AnnotationsLayer()
+        self._annotations = _BareAnnotations()
         self._targets = TargetsLayer()
         self.setLayout(column((self.view, 1), self.legend, spacing=2))
 
@@ -36,6 +46,5 @@ class CaseMap(QWidget):
         view.show_map(result, backdrop, [self._annotations, self._targets])
         view.map.opacity = 1 if backdrop == Without.NOTHING else USUAL_OPACITY
         view.show_picture(layer)
-        view.show_regions(result.regions if has_regions else ())
         self.legend.show_layer(layer)
         self.legend.setVisible(layer is not None)

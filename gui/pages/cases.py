@@ -46,7 +46,7 @@ class CasePage(QWidget):
         self.panel.wants_results.connect(self._show_results)
         self.panel.table.opened.connect(self._open_margin)
         self.panel.targets.opened.connect(lambda key: self._open_targets([key]))
-        self.pictures = CasePictures(session)
+        self.pictures = CasePictures(session, self.panel.may_change)
         self.pictures.wants_target.connect(lambda key: self._open_targets([key]))
         self.pictures.wants_map.connect(self.wants_map)
         self._finder = RegionFinder(self.refresh)
@@ -101,9 +101,9 @@ class CasePage(QWidget):
 
     def _what_is_left(self, hidden: Hidden) -> tuple[str, list[Offer]]:
         """Say what the reader can still do blind elsewhere, and offer the way there."""
-        if hidden.to_grade:
-            left = count(len(hidden.to_grade), "target")
-            grade = partial(self.wants_to_grade.emit, hidden.to_grade[0].key)
+        if gradable := hidden.gradable(self._session.snapshot):
+            left = count(len(gradable), "target")
+            grade = partial(self.wants_to_grade.emit, gradable[0].key)
             return f"You have {left} of this patient still to grade.", [("Go to Grade", grade)]
         if hidden.for_consensus:
             fields = count(len(hidden.for_consensus), "field")

@@ -77,6 +77,7 @@ class PacketPatientsPage(QWidget):
         self.table = MarginTable(session)
         self.title, self.problem = label(role="answer", wrap=True), label(role="bad", wrap=True)
         self.table.refused.connect(self.problem.setText)
+        self.table.stored.connect(self.problem.setText)
         self._hint = label(role="faint", wrap=True)
         stating = self.title, self._hint, self.table, self.problem, STRETCH
         self._margins = card(scrolling(column(*stating, margin=PAD)), margin=0)

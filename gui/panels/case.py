@@ -3,23 +3,24 @@
 from collections.abc import Callable
 from functools import partial
 
-from PyQt6.QtCore import QTimer, pyqtSignal
-from PyQt6.QtWidgets import QMenu, QPlainTextEdit, QWidget
+from PyQt6.QtCore import QSignalBlocker, QTimer, pyqtSignal
+from PyQt6.QtWidgets import QFormLayout, QMenu, QPlainTextEdit, QWidget
 
 from core.actions import signing, specimens
+from core.errors import Cancelled
 from core.results.cases import answer
 from core.results.cases.case import Case
-from core.results.cases.lines import Line
+from core.results.cases.lines import CLOSE_MEANS, Line
 from core.results.cases.signature import Stage, Status
-from core.words import count
+from core.words import capitalized, count
 from gui.dialogs import case_details
 from gui.dialogs.margins import MarginsDialog
-from gui.messages import run_dialog
-from gui.panels.case_margins import MarginTable
+from gui.messages import ask, run_dialog
+from gui.panels.case_margins import DISTANCE_HINT, MarginTable
 from gui.panels.case_model import CaseModel
 from gui.panels.case_targets import CaseTargets
 from gui.session import Session
-from gui.tokens import GAP
+from gui.tokens import GAP, PAD, TIGHT
 from gui.widgets import (
     STRETCH,
     Banner,
@@ -49,12 +50,14 @@ class CasePanel(QWidget):
         self.case: Case | None = None
         self._is_blind = self._lists_every_face = False
         self._stored_comment = ""
+        self._agreed_to_amend: tuple[int | None, int] | None = None
+        """The patient, and how many signatures their case had then."""
         self.patient = ElidedLabel(role="heading")
         self.about = ElidedLabel(role="faint")
         self.headline, self.under_it = label(role="answer", wrap=True), label(wrap=True)
-        self.histology = ElidedLabel()
+        self.histology = ElidedLabel(role="answer")
         """One line whatever is entered, so that the table does not move under the pointer."""
-        self.caution = Banner()
+        self.missed, self.caution = Banner(), Banner()
         self._make_margins()
         self.targets = CaseTargets()
         self._make_comment()
@@ -69,10 +72,12 @@ class CasePanel(QWidget):
         self._arrange()
 
     def _make_margins(self) -> None:
-        self.table = MarginTable(self._session)
+        self.table = MarginTable(self._session, self.may_change)
         self.table.wants_shave.connect(self._declare_shave)
         self.problem = label(role="bad", wrap=True)
         self.table.refused.connect(self._say_problem)
+        self.table.stored.connect(partial(self._say_problem, role="caution"))
+        self._how_to_enter = label(f"{DISTANCE_HINT} {CLOSE_MEANS}", "small", wrap=True)
         self._list_faces = button("State the histology by margin", self._show_every_face, "link")
         self._accept = button("", self._accept_proposals, "link")
         self.menu = QMenu(self)
@@ -88,17 +93,24 @@ class CasePanel(QWidget):
         self._saving = QTimer(self)
         self._saving.setSingleShot(True)
         self._saving.timeout.connect(self._save_comment)
-        self.comment.textChanged.connect(lambda: self._saving.start(_SAVE_AFTER_MS))
+        self.comment.textChanged.connect(self._comment_typed)
 
     def _arrange(self) -> None:
         back = button("‹ Patients", self.wants_back.emit, "link")
+        self._answers = QFormLayout()
+        self._answers.setVerticalSpacing(TIGHT)
+        self._answers.setHorizontalSpacing(PAD)
+        self._answers.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        for name, its_answer in (("Raman", self.headline), ("Histology", self.histology)):
+            self._answers.addRow(label(name, "faint"), its_answer)
         self.body = scrolling(
             column(
-                self.headline,
-                self.histology,
-                self.caution,
-                self.table,
+                self._answers,
+                self.table,  # what comes and goes is under it, so that its rows stay in place
                 self.problem,
+                self.missed,
+                self.caution,
+                self._how_to_enter,
                 row(self._list_faces, self._accept, STRETCH),
                 self.under_it,
                 self.targets,
@@ -122,17 +134,14 @@ class CasePanel(QWidget):
         """Show a case. Call `save` before showing another patient's."""
         self._show_margins(case, is_blind=False)
         raman, said = answer.at_a_glance(case, has_regions)
-        stated = answer.stated(case)
-        first_line = stated or (
-            "" if self.table.isHidden() else "No margin's histology is stated yet."
-        )
-        self._say(raman, first_line, [words for words in said if words != stated])
+        shown_apart = answer.stated(case), answer.missed(case)
+        self._say(case, raman, [words for words in said if words not in shown_apart])
         offers = [("Check the classes…", self._check_classes)] if case.unchecked else []
         self.caution.say(
             case.why_unsignable if offers else "", *(offers if self._can_change else ())
         )
         if self.comment.toPlainText().strip() != case.comment and not self._has_new_comment:
-            self.comment.setPlainText(case.comment)
+            self._show_comment(case.comment)
         self._stored_comment = case.comment
         self.model.show_case(case)
         self._show_status(case)
@@ -140,8 +149,9 @@ class CasePanel(QWidget):
     def show_blind(self, case: Case, why: str, *offers: Offer) -> None:
         self._show_margins(case, is_blind=True)
         can_state = self._can_change and case.patient is not None
-        hint = answer.on_stating_blind(case, self._session.reader)
-        self._say("The results are hidden", hint if can_state else "", [])
+        session = self._session
+        hint = answer.on_stating_blind(case, session.reader, session.view.has_margin_reference)
+        self._say(case, "The results are hidden", [hint] if can_state else [])
         self.caution.say(why, *offers)
         self.model.show_case(None)
         self._present.hide()
@@ -153,7 +163,7 @@ class CasePanel(QWidget):
                 typed = self.case.patient, self.comment.toPlainText()
                 QTimer.singleShot(0, partial(self._session.do, signing.set_comment, *typed))
             self._stored_comment, self._lists_every_face = "", False
-            self.comment.clear()
+            self._show_comment("")
             self._say_problem("")
         self.case, self._is_blind = case, is_blind
         self.patient.setText(case.label)
@@ -165,6 +175,7 @@ class CasePanel(QWidget):
         lines = case.listed(can_state and (self._lists_every_face or bool(is_wanted)))
         self.table.show_lines(lines, is_blind, can_state)
         self.table.setVisible(bool(lines))
+        self._how_to_enter.setVisible(can_state and not all(line.finding for line in lines))
         self._list_faces.setVisible(can_state and not lines)
         proposed = len(self._proposed_lines())
         self._accept.setText(f"Accept what the outlines propose for {count(proposed, 'margin')}")
@@ -175,14 +186,21 @@ class CasePanel(QWidget):
             part.setVisible(not is_blind)
         self._show_results.setVisible(is_blind)
 
-    def _say(self, headline: str, histology: str, under_it: list[str]) -> None:
-        self.headline.setText(headline)
-        self.histology.setText(histology)
-        self.histology.setVisible(bool(histology))
+    def _say(self, case: Case, raman: str, under_it: list[str]) -> None:
+        self.headline.setText(raman)
+        unstated = "not stated by you yet" if self._is_blind else "not stated yet"
+        self.histology.setText(capitalized(answer.histology(case) or unstated))
+        self._answers.setRowVisible(self.histology, not self.table.isHidden())
+        self.missed.say(answer.missed(case))
         self.under_it.setText("\n".join(under_it))
         self.under_it.setVisible(bool(under_it))
 
-    def _say_problem(self, words: str) -> None:
+    def _show_comment(self, comment: str) -> None:
+        with QSignalBlocker(self.comment):
+            self.comment.setPlainText(comment)
+
+    def _say_problem(self, words: str, role: str = "bad") -> None:
+        set_role(self.problem, role)
         self.problem.setText(words)
         self.problem.setVisible(bool(words))
 
@@ -205,6 +223,27 @@ class CasePanel(QWidget):
     def _can_change(self) -> bool:
         return not self._session.study.read_only
 
+    def may_change(self) -> bool:
+        """Ask before the first change to a signed case."""
+        case = self.case
+        if not (case and case.signatures and (self._is_blind or Status.of(case).is_current)):
+            return True
+        if self._agreed_to_amend != (signed := (case.patient, len(case.signatures))):
+            question = (
+                f"{case.label}'s report is signed. If you change the case, the report will need "
+                "an amendment, and prints as out of date until it has one."
+            )
+            try:
+                ask(self, question, "Change the case")
+            except Cancelled:
+                return False
+            self._agreed_to_amend = signed
+        return True
+
+    def _change(self, command: Callable[[], None]) -> None:
+        if self.may_change():
+            command()
+
     def _offer_commands(self) -> None:
         self.menu.clear()
         self.save()
@@ -220,11 +259,11 @@ class CasePanel(QWidget):
         for shave in case.snapshot.margins.shaves_of(case.patient):
             taking_back = partial(case_details.take_back_shave, *asking, shave.specimen)
             commands.append((f'"{shave.specimen}" is no shave…', taking_back, True))
-        if case.present and not case.why_unsignable:
-            commands.append(("Amend with the present model…", partial(self._sign, True), True))
         for words, command, applies in commands:
             if applies:
-                self.menu.addAction(words.replace("&", "&&"), command)
+                self.menu.addAction(words.replace("&", "&&"), partial(self._change, command))
+        if case.present and not case.why_unsignable:
+            self.menu.addAction("Amend with the present model…", partial(self._sign, True))
         self.menu.popup(self._edit.mapToGlobal(self._edit.rect().bottomLeft()))
 
     def _show_every_face(self) -> None:
@@ -238,10 +277,11 @@ class CasePanel(QWidget):
     def _accept_proposals(self) -> None:
         self.save()
         found = [(line.margin, line.proposal) for line in self._proposed_lines()]
-        self._session.do(specimens.state_findings, found)
+        if self.may_change():
+            self._session.do(specimens.state_findings, found)
 
     def _declare_shave(self, line: Line | None = None) -> None:
-        if self.case:
+        if self.case and self.may_change():
             chosen = line or self.table.line_at(self.table.currentIndex())
             case_details.declare_shave(self, self._session, self.case, chosen)
 
@@ -260,6 +300,12 @@ class CasePanel(QWidget):
     @property
     def _has_new_comment(self) -> bool:
         return self.comment.toPlainText().strip() != self._stored_comment
+
+    def _comment_typed(self) -> None:
+        if self._has_new_comment and not self.may_change():
+            self._show_comment(self._stored_comment)
+        else:
+            self._saving.start(_SAVE_AFTER_MS)
 
     def _save_comment(self) -> None:
         self._saving.stop()

@@ -6,13 +6,20 @@ from typing import Any
 
 from PyQt6.QtCore import QModelIndex, Qt, QTimer, pyqtSignal
 from PyQt6.QtGui import QFont, QKeyEvent, QResizeEvent
-from PyQt6.QtWidgets import QAbstractItemView, QLineEdit, QMenu, QSizePolicy
+from PyQt6.QtWidgets import (
+    QAbstractItemView,
+    QLineEdit,
+    QMenu,
+    QSizePolicy,
+    QStyledItemDelegate,
+    QWidget,
+)
 
 from core.actions import specimens
 from core.errors import UserError
 from core.results.cases.answer import ink_in_words
 from core.results.cases.case import why_no_call
-from core.results.cases.lines import HEADER, Line, by_specimen, finding_cells
+from core.results.cases.lines import CLOSE_MEANS, HEADER, Line, by_specimen, finding_cells
 from core.review.findings import parse_distance
 from core.review.proposals import with_distances, with_histology
 from core.study.margin_records import Distance, Histology, MarginFinding, Site
@@ -32,16 +39,24 @@ _CHOICES = {
     Histology.NEGATIVE: "&Negative",
     Histology.NOT_ASSESSABLE: "Not &assessable",
 }
-_EMPTY = "—"
+_EMPTY = "Not entered"
 _WIDEST_PX = 210
 _OPENING_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space)
-_DISTANCE_HINT = "The least distance to the ink, such as 0, 0.5, <1 or >10 mm"
+DISTANCE_HINT = "Distances are in mm, such as 0, 0.5, <1 or >10."
+_HIGHEST = "The model's probability of tumor at this margin's highest spot"
 
 Distances = tuple[Distance | None, Distance | None]
 
 
 def _distances(line: Line) -> Distances:
     return (line.finding.invasive, line.finding.dcis) if line.finding else (None, None)
+
+
+class _DistanceDelegate(QStyledItemDelegate):
+    def setEditorData(self, editor: QWidget | None, index: QModelIndex) -> None:
+        if isinstance(editor, QLineEdit):
+            editor.setText(index.data().removeprefix(_EMPTY))
+            editor.setPlaceholderText("mm")
 
 
 class MarginTable(LazyTable):
@@ -51,11 +66,13 @@ class MarginTable(LazyTable):
     """Carries the Line whose targets or map are wanted."""
     wants_shave = pyqtSignal(object)
     refused = pyqtSignal(str)
-    """Says why an entry was not stored, or carries "" once one was."""
+    """Says why an entry was not stored."""
+    stored = pyqtSignal(str)
+    """Says what an entry changed besides its own cell, if anything."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, may_change: Callable[[], bool] = lambda: True) -> None:
         super().__init__("Margins")
-        self._session = session
+        self._session, self._may_change = session, may_change
         self._is_packet = session.snapshot.packet is not None
         """A packet does not know all that was measured, and takes no shave."""
         self.rows: list[Line | str] = []
@@ -63,6 +80,12 @@ class MarginTable(LazyTable):
         self._is_blind = self._can_change = False
         self._typed: list[Callable[[], None]] = []
         self.menu = QMenu(self)
+        self.menu.setToolTipsVisible(True)
+        self.menu.aboutToHide.connect(self._menu_closed)
+        self._unstored: tuple[Line, Distance] | None = None
+        """A typed distance that waits in the menu for its histology."""
+        for column in (INVASIVE, DCIS):
+            self.setItemDelegateForColumn(column, _DistanceDelegate(self))
         self.setItemDelegateForColumn(RAMAN, CallDelegate(self))
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectItems)
         self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
@@ -108,8 +131,11 @@ class MarginTable(LazyTable):
         shown = [column for column in range(len(HEADER)) if not self.isColumnHidden(column)]
         widths = {column: self.columnWidth(column) for column in shown}
         widths[DCIS] = self.sizeHintForColumn(DCIS) + GAP
-        for column in (HISTOLOGY, INVASIVE, DCIS):
-            widths[column] = max(widths[column], least_px)
+        # Room for the usual entries, so that making one moves no column.
+        usual = "Not stated ▾" if self._is_blind else "Positive, missed ▾"
+        usual_px = self.fontMetrics().horizontalAdvance(usual) + PAD + GAP
+        for column, room_px in ((HISTOLOGY, usual_px), (INVASIVE, least_px), (DCIS, least_px)):
+            widths[column] = max(widths[column], room_px)
         for column in (MARGIN,) if self._is_packet else (SPOTS, MARGIN):
             excess_px = max(0, sum(widths.values()) - self.width())
             widths[column] = max(widths[column] - excess_px, min(widths[column], least_px))
@@ -148,6 +174,12 @@ class MarginTable(LazyTable):
             column == RAMAN or (column >= HISTOLOGY and not line.cells[column])
         ):
             return theme.color("faint")
+        if role == Role.ForegroundRole and column == HISTOLOGY and line.is_missed:
+            return theme.color("bad")
+        if role == Role.FontRole and column == HISTOLOGY and line.is_missed:
+            font = QFont(self.font())
+            font.setWeight(QFont.Weight.DemiBold)
+            return font
         if role == Role.FontRole and is_proposed:
             font = QFont(self.font())
             font.setItalic(True)
@@ -168,13 +200,15 @@ class MarginTable(LazyTable):
         return text or (_EMPTY if column > HISTOLOGY and self._can_change else "")
 
     def _tooltip(self, line: Line, column: int) -> str:
+        if column == P_TUMOR:
+            return tooltip(_HIGHEST)
         if column < HISTOLOGY:
             reasons = () if self._is_blind else map(why_no_call, line.margin.open_spots)
             return tooltip(self._text(line, column), *dict.fromkeys(reasons))
         readers, standing = self._session.snapshot.readers, line.margin.histology.standing
         said = [f"{readers[key]}: {found.words}" for key, found in standing.by_reader.items()]
         said += [f"By the outlines: {ink_in_words(line.ink)}"] if line.ink else []
-        return tooltip(*said, _DISTANCE_HINT if column > HISTOLOGY else "")
+        return tooltip(*said, DISTANCE_HINT if column > HISTOLOGY else CLOSE_MEANS)
 
     def line_at(self, index: QModelIndex) -> Line | None:
         line = self.rows[index.row()] if index.isValid() else None
@@ -202,14 +236,18 @@ class MarginTable(LazyTable):
             elif index.column() > HISTOLOGY:
                 self.edit(index)
 
-    def _ask_histology(self, line: Line, distances: Distances) -> None:
+    def _ask_histology(self, line: Line, distances: Distances, first: str = "") -> None:
         self.menu.clear()
+        if first and (heading := self.menu.addAction(first)):
+            heading.setEnabled(False)
         if line.proposal and line.proposal != line.finding:
             words = f"As the &outlines propose: {line.proposal.words}"
             self.menu.addAction(words, partial(self._store, line, line.proposal))
             self.menu.addSeparator()
         for kind, words in _CHOICES.items():
-            self.menu.addAction(words, partial(self._store, line, with_histology(kind, *distances)))
+            storing = partial(self._store, line, with_histology(kind, *distances))
+            if (choice := self.menu.addAction(words, storing)) and kind == Histology.CLOSE:
+                choice.setToolTip(CLOSE_MEANS)
         self.menu.addSeparator()
         if self._session.reader in line.margin.histology.own:
             self.menu.addAction("&Take back mine", partial(self._store, line, None))
@@ -221,10 +259,16 @@ class MarginTable(LazyTable):
         if viewport := self.viewport():
             self.menu.popup(viewport.mapToGlobal(cell.bottomLeft()))
 
+    def _menu_closed(self) -> None:
+        """A choice in the menu is stored after this, and takes the refusal away."""
+        if self._unstored:
+            (line, typed), self._unstored = self._unstored, None
+            self._refuse(line, f"{capitalized(typed.words)} needs the margin's histology too.")
+
     def _keep(self, column: int, index: int, text: str) -> None:
         """Store a typed distance once its editor has closed, since storing fills the table anew."""
         line = self.rows[index]
-        if isinstance(line, Line) and text != self._text(line, column):
+        if isinstance(line, Line) and text != self._text(line, column).removeprefix(_EMPTY):
             self._typed.append(partial(self._store_distance, line, column, text))
             QTimer.singleShot(0, self._store_typed)
 
@@ -264,13 +308,22 @@ class MarginTable(LazyTable):
             return
         distances = (typed, dcis) if column == INVASIVE else (invasive, typed)
         if finding := with_distances(line.finding, *distances):
-            self._store(line, finding)
+            was = f", and no longer {line.histology}" if line.histology else ""
+            turned = f"{capitalized(line.title)} is now positive{was}: 0 mm is tumor on the ink."
+            self._store(line, finding, turned if finding.histology != line.histology else "")
         elif typed:
-            self._refuse(line, f"Choose its histology, and {typed.words} is stored with that.")
+            self._unstored = line, typed
             if self.isVisible() and line.margin.site in _layout(self.rows):
-                self._ask_histology(line, distances)
+                self._ask_histology(line, distances, f"Which histology goes with {typed.words}?")
+            else:
+                self._menu_closed()
 
-    def _store(self, line: Line, finding: MarginFinding | None) -> None:
+    def _store(self, line: Line, finding: MarginFinding | None, besides: str = "") -> None:
+        if finding == line.margin.histology.own.get(self._session.reader) == line.finding:
+            self.stored.emit("")
+            return
+        if not self._may_change():
+            return
         try:
             self._session.do(specimens.state_findings, [(line.margin, finding)])
         except UserError as error:
@@ -278,7 +331,7 @@ class MarginTable(LazyTable):
                 raise
             self._refuse(line, str(error))
         else:
-            self.refused.emit("")
+            self.stored.emit(besides)
 
     def _refuse(self, line: Line, why: str) -> None:
         self.refused.emit(f"{capitalized(line.title)}: not stored. {why}")

@@ -1,6 +1,6 @@
 """The model that scored a case and, folded away, how accurate it has been."""
 
-from core.report.case_accuracy import accuracy_by_margin
+from core.report.case_accuracy import leading_accuracy
 from core.results.cases import trust
 from core.results.cases.case import Case
 from gui.expander import Expander
@@ -30,5 +30,5 @@ class CaseModel(Expander):
         self._counting.drop()
         if (case := self._case) and self.is_open:
             self._counting.request(
-                lambda _: trust.of_case(case, accuracy_by_margin(case)), self.words.setText
+                lambda _: trust.of_case(case, leading_accuracy(case)), self.words.setText
             )

@@ -1,5 +1,6 @@
 """A case's specimen photo, and its slides and maps."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from PyQt6.QtCore import QPointF, pyqtSignal
@@ -28,12 +29,13 @@ class CasePictures(QWidget):
     wants_target = pyqtSignal(int)
     wants_map = pyqtSignal(int)
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, may_change: Callable[[], bool]) -> None:
         super().__init__()
-        self._session = session
+        self._session, self._may_change = session, may_change
         self._case: Case | None = None
         self._is_blind = self._has_regions = False
         self.photo = PhotoPanel(session, self._marker)
+        self.photo.may_change = may_change
         self.photo.picked.connect(self.wants_target)
         self._add_photo = button("Add a photo…", self.choose_photo, "link")
         self._no_photo = boxed(row(section("Specimen"), STRETCH, self._add_photo))
@@ -106,6 +108,6 @@ class CasePictures(QWidget):
         ]
 
     def choose_photo(self) -> None:
-        if self._case and self._case.patient:
+        if self._case and self._case.patient and self._may_change():
             photo = read_photo(ask_file(self, "Choose a photo or sketch of the specimen"))
             self._session.do(specimens.set_photo, self._case.patient, photo)

@@ -14,8 +14,8 @@ from gui.panels.legend import swatch
 from gui.panels.tables import LazyTable, Role
 from gui.widgets import tooltip
 
-_HEADER = ("Target", "Margin", "Specimen", "Raman", "P", "Histology there")
-_MARGIN, _SPECIMEN, _RAMAN, _P_TUMOR = range(1, 5)
+_HEADER = ("Target", "Margin", "Specimen", "Raman", "Tumor probability", "Histology there")
+_MARGIN, _SPECIMEN, _RAMAN, _P_TUMOR, _HISTOLOGY = range(1, 6)
 _MOST_IN_VIEW = 8
 
 
@@ -40,6 +40,7 @@ class CaseTargets(Expander):
         table.fill(_HEADER[:_RAMAN] if is_blind else _HEADER, len(rows), self._cell)
         table.setColumnHidden(_MARGIN, is_all_loose)
         table.setColumnHidden(_SPECIMEN, not any(row.target.details.specimen for row in rows))
+        table.setColumnHidden(_HISTOLOGY, not answer.has_spot_histology(case))
         rows_px = min(len(rows), _MOST_IN_VIEW) * table.rowHeight(0)
         table.setFixedHeight(table.titles.sizeHint().height() + rows_px + 2)
         if self.is_open:

@@ -51,7 +51,7 @@ class BinLegend(QLabel):
     def __init__(self) -> None:
         super().__init__(
             f"Markers: {SIGNS_IN_WORDS}. The color is the probability of tumor, from blue to "
-            "orange. One in a square is still to decide."
+            "orange. A square frame means flagged, and not yet reviewed."
         )
         self.setProperty("role", "small")
         self.setWordWrap(True)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from PyQt6.QtCore import QPointF, Qt, pyqtSignal
-from PyQt6.QtGui import QImage
+from PyQt6.QtGui import QImage, QResizeEvent
 from PyQt6.QtWidgets import QMenu, QSizePolicy, QWidget
 
 from core.actions import specimens
@@ -18,6 +18,7 @@ from gui.slide_view.view import Mode, SlideView
 from gui.widgets import button, column, label, row, section
 
 _MOST_OFFERED = 60
+_ROOMY_PX = 230
 
 
 class PhotoPanel(QWidget):
@@ -29,6 +30,7 @@ class PhotoPanel(QWidget):
         super().__init__()
         self._session = session
         self._mark = mark
+        self.may_change: Callable[[], bool] = lambda: True
         self._rows: Sequence[Row] = ()
         self._current: int | None = None
         self._placing: Row | None = None
@@ -74,9 +76,19 @@ class PhotoPanel(QWidget):
             return Marker(target.key, at_px, target.target.label, "•", FIELD)
         return self._mark(target, at_px)
 
-    def _draw(self) -> None:
-        placed = [(target, target.target.details.on_photo) for target in self._rows]
+    def _mark_targets(self) -> None:
+        """A small picture has only the current target, since the others would hide it."""
+        has_all = self._current is None or self._placing or self.height() >= _ROOMY_PX
+        shown = (target for target in self._rows if has_all or target.key == self._current)
+        placed = [(target, target.target.details.on_photo) for target in shown]
         self.targets.markers = [self._marker(target, at) for target, at in placed if at]
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        super().resizeEvent(event)
+        self._mark_targets()
+
+    def _draw(self) -> None:
+        self._mark_targets()
         surface = self._picture.surface if self.has_photo else None
         self.view.set_scene(Scene(surface, [self._picture, self.targets]))
         self.view.set_mode(Mode.PLACE if self._placing else Mode.PAN)
@@ -103,7 +115,7 @@ class PhotoPanel(QWidget):
     def _place(self, at_px: QPointF) -> None:
         target, size = self._placing, self._picture.image.size()
         at = at_px.x() / size.width(), at_px.y() / size.height()
-        if target and all(0 <= share <= 1 for share in at):
+        if target and all(0 <= share <= 1 for share in at) and self.may_change():
             rest = (r for r in self._rows if r.key != target.key and not r.target.details.on_photo)
             upcoming = None if target.target.details.on_photo else next(rest, None)
             self._session.do(specimens.place_on_photo, target.key, at)

@@ -6,14 +6,11 @@ from collections.abc import Sequence
 from PyQt6.QtCore import QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QPainter, QPainterPath, QPen, QPolygonF
 
+from core.report.marker_shapes import MARKER_CORNERS
 from core.review.calls import Call
 from gui.slide_view.overlays import Marker
 
 MARKER_RADIUS = 10
-_CORNERS: dict[Call | None, list[tuple[float, float]]] = {
-    Call.TUMOR: [(0, -12.5), (12, 8.5), (-12, 8.5)],
-    Call.NONE: [(0, -12), (12, 0), (0, 12), (-12, 0)],
-}
 _FLAG_RADIUS = 14
 
 
@@ -24,8 +21,8 @@ def _around(center: QPointF, radius: float) -> QRectF:
 def draw_marker(painter: QPainter, at: QPointF, marker: Marker) -> QRectF:
     """Draw a marker, and return the box that it covers."""
     box, shape = _around(at, MARKER_RADIUS), QPainterPath()
-    if corners := _CORNERS.get(marker.call):
-        shape.addPolygon(QPolygonF([at + QPointF(*corner) for corner in corners]))
+    if corners := MARKER_CORNERS.get(marker.call):
+        shape.addPolygon(QPolygonF([at + MARKER_RADIUS * QPointF(*corner) for corner in corners]))
         shape.closeSubpath()
     else:
         shape.addEllipse(box)

@@ -43,9 +43,12 @@ def _is_crowded(places: Sequence[QPointF]) -> bool:
     return bool(np.median(neighbors) >= 1)
 
 
-def _tag_below(painter: QPainter, marker_box: QRectF, text: str) -> Tag:
-    height = overlays.tag_box(painter, QPointF(), text).height()
-    return Tag(QPointF(marker_box.center().x(), marker_box.bottom() + 2 + height / 2), text)
+def _tag_below(painter: QPainter, marker_box: QRectF, text: str, may_move: bool) -> Tag:
+    """One that has no shorter form to give way to `may_move` above or beside its marker."""
+    reach = (overlays.tag_box(painter, QPointF(), text).size() + marker_box.size()) / 2
+    down, across = QPointF(0, reach.height() + 2), QPointF(reach.width() + 2, 0)
+    at = marker_box.center()
+    return Tag(at + down, text, (at - down, at + across, at - across) if may_move else ())
 
 
 class TargetsLayer(SceneLayer):
@@ -102,8 +105,9 @@ class TargetsLayer(SceneLayer):
         self.kept_clear = [draw_marker(painter, at, marker) for at, marker in full]
         labeled = zip(self.kept_clear, full, strict=True) if len(markers) <= _MOST_LABELS else ()
         labels = [(box, marker.label) for box, (_, marker) in labeled][::-1]
-        labels += [(box, text.partition("\n")[0]) for box, text in labels if "\n" in text]
-        self.tags = [_tag_below(painter, box, text) for box, text in labels]
+        ids = [(box, text.partition("\n")[0]) for box, text in labels if "\n" in text]
+        tags = [_tag_below(painter, box, text, "\n" not in text) for box, text in labels]
+        self.tags = tags + [_tag_below(painter, box, text, may_move=False) for box, text in ids]
 
     def click(self, camera: Camera, at: QPointF) -> bool:
         for center, marker in reversed(self._in_view(camera)):

@@ -60,6 +60,7 @@ def test_a_finished_patient_is_signed_and_printed_with_nothing_of_the_others(
     assert len(picture_sizes(pdf)) == 1 and opened == [1]
 
     panel.comment.setFocus()
+    user.expect_message("will need an amendment", "Change the case")
     user.type(" again")
     assert "Draft: changed since" in everything_in(saved(user, tmp_path / "now.pdf"))
 

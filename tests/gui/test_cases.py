@@ -9,15 +9,17 @@ from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QLabel, QLineEdit
 
 from core.actions import grading, patients, targets
+from core.actions.histology import state_histology
 from core.results.reading import read_results
 from core.slides.shapes import Category, Form
 from core.study.model_file import save_model
-from core.study.records import TargetDetails
+from core.study.records import MARGINS, TargetDetails
 from core.study.store import Study
 from gui.chips import CALL_ROLE
 from gui.dialogs.form import FormDialog
 from gui.dialogs.margins import MarginsDialog
 from gui.panels.case_margins import DCIS, HISTOLOGY, INVASIVE
+from tests.acts import unblind
 from tests.core.results.test_cases import draw, outline
 from tests.gui.driver import click_button, click_cell, pause
 from tests.gui.test_blinding import unblinded
@@ -67,7 +69,7 @@ def test_scoring_a_study_without_grades_leads_to_its_case_and_its_margins(user, 
     edit(scored, "The targets' margins…")
     assert scored.headline.text() == "Tumor signal on the deep and medial margins"
     assert scored.under_it.text() == "Not probed: anterior, superior, inferior and lateral."
-    scored.table.setCurrentIndex(scored.table.cells.index(0, 0))
+    scored.table.setCurrentIndex(scored.table.cells.index(1, 0))
     user.press_in(scored.table, Qt.Key.Key_Return)
     assert user.page.name == "review" and {row.key for row in user.page.list.rows} == {2, 3}
 
@@ -159,8 +161,9 @@ def test_a_blind_reader_states_the_margins_in_place_and_then_shows_the_results(u
 
     type_distance(user, table, "medial", INVASIVE, "0")
     type_distance(user, table, "lateral", DCIS, "0,5")
-    assert "Choose its histology" in blind.problem.text()
+    assert table.menu.actions()[0].text() == "Which histology goes with 0.5 mm?"
     choose(table, "C")
+    assert not blind.problem.isVisible()
     click(table, "superior", HISTOLOGY)
     choose(table, "N")
     type_distance(user, table, "superior", INVASIVE, "-1")
@@ -172,7 +175,7 @@ def test_a_blind_reader_states_the_margins_in_place_and_then_shows_the_results(u
     }
     assert not unblinded(user)
 
-    user.expect_message("2 targets still to grade", "Show the results")
+    user.expect_message("cannot be undone", "Show the results")
     click_button(blind, "Show the results…")
     assert blind.headline.text() == "Tumor signal on the medial margin"
     click(table, "medial", HISTOLOGY)
@@ -183,6 +186,62 @@ def test_a_blind_reader_states_the_margins_in_place_and_then_shows_the_results(u
     blind.model.set_open(True)
     user.settle()
     assert "Per margin: sensitivity 100.0%" in blind.model.words.text()
+
+
+def test_entries_say_what_else_they_did_and_a_missed_margin_stands_out_in_place(user, blind):
+    table = blind.table
+    type_distance(user, table, "lateral", DCIS, "3")
+    QTest.keyClick(table.menu, Qt.Key.Key_Escape)
+    assert "Lateral: not stored. 3 mm needs" in blind.problem.text() and stated(user) == {}
+    click(table, "lateral", HISTOLOGY)
+    choose(table, "N")
+    type_distance(user, table, "lateral", DCIS, "0")
+    assert "now positive, and no longer negative" in blind.problem.text()
+    assert not blind.missed.isVisible()
+    order, top = [line.title for line in table.rows], table.y()
+
+    user.expect_message("There is no slide yet for 2 targets", "Show the results")
+    click_button(blind, "Show the results…")
+    assert ([line.title for line in table.rows], table.y()) == (order, top)
+    assert blind.missed.words.text() == "Raman missed 1 positive margin: lateral (no tumor signal)."
+    assert table.cells.index(order.index("lateral"), HISTOLOGY).data() == "Positive, missed ▾"
+
+
+def test_a_blind_reader_is_told_what_their_histology_would_count_for(user, trained_path):
+    with Study(trained_path) as study:
+        probing = Probing(study)
+        unblind(study, PATHOLOGIST, [probing.probe("medial", "tumor")])
+        for margin in ("lateral", "superior", "inferior"):
+            probing.probe(margin, "fat")
+    user.open(trained_path, PATHOLOGIST)
+    user.open_case("P5")
+    said = user.page.panel.under_it
+    assert "for anterior, posterior and medial goes in the report, but" in said.text()
+    for margin in MARGINS:
+        state_histology(user.session.study, "CD", probing.patient, "", margin, "negative")
+    user.session.refresh()
+    assert said.text().endswith("so yours is not needed.") and stated(user) == {}
+
+
+def test_a_signed_case_asks_once_before_it_changes(user, blind):
+    assert not blind.caution.isVisible()  # without a slide, nothing can be graded
+    user.expect_message("cannot be undone", "Show the results")
+    click_button(blind, "Show the results…")
+    user.expect_message("Sign this report", "Sign")
+    click_button(blind, "Sign…")
+    user.expect_message("make the change on the case first", "Cancel")
+    click_button(blind, "Amend…")
+    user.expect_message("will need an amendment", "Cancel")
+    QTest.keyClicks(blind.comment, "x")
+    user.expect_message("will need an amendment", "Cancel")
+    click(blind.table, "medial", HISTOLOGY)
+    choose(blind.table, "N")
+    assert (stated(user), blind.comment.toPlainText()) == ({}, "")
+    user.expect_message("will need an amendment", "Change the case")
+    for margin in ("medial", "lateral"):
+        click(blind.table, margin, HISTOLOGY)
+        choose(blind.table, "N")
+    assert len(stated(user)) == 2 and "changed since" in blind.status.text()
 
 
 def test_a_distance_that_is_being_typed_stays_with_its_patient(user, blind):
@@ -196,7 +255,7 @@ def test_a_distance_that_is_being_typed_stays_with_its_patient(user, blind):
 
 
 def test_what_is_being_typed_survives_a_spot_that_changes_the_page(user, blind):
-    user.expect_message("2 targets still to grade", "Show the results")
+    user.expect_message("cannot be undone", "Show the results")
     click_button(blind, "Show the results…")
     blind.comment.setPlainText("Half a thought")
     click(blind.table, "lateral", DCIS)

@@ -18,10 +18,34 @@ def test_review_leaves_out_a_graded_target_whose_margin_waits_for_its_histology(
         grading.import_grade(study, "AB", key, 100, bench.reader("AB"), stated_blind=True)
         bench.state("lateral", "negative", by="AB")
     user.open(trained_path)
-    user.expect_message("histology of 1 margin of P5", "Only what I have finished")
+    user.expect_message("histology of 5 margins of P5", "Only what I have finished")
     unblinding.before_review(user.window, user.session)
     targets = user.session.study.snapshot.targets
     assert viewers(targets[1]) and not viewers(targets[key])
+
+
+def test_review_does_not_cost_the_margins_that_nobody_probed(user, trained_path):
+    with Study(trained_path) as study:
+        bench = Probing(study)
+        key = bench.probe("medial", "tumor", seen=False)
+        grading.import_grade(study, "AB", key, 100, bench.reader("AB"), stated_blind=True)
+        for margin in ("medial", "lateral", "superior", "inferior"):
+            bench.state(margin, "negative", by="AB")
+    user.open(trained_path)
+    user.expect_message("histology of 2 margins of P5", "Only what I have finished")
+    unblinding.before_review(user.window, user.session)
+    assert not viewers(user.session.study.snapshot.targets[key])
+
+
+def test_a_study_that_states_only_probed_margins_does_not_wait_for_the_others(user, trained_path):
+    with Study(trained_path) as study:
+        bench = Probing(study)
+        key = bench.probe("medial", "tumor", seen=False)
+        grading.import_grade(study, "AB", key, 100, bench.reader("AB"), stated_blind=True)
+        bench.state("medial", "positive", by="AB")
+    user.open(trained_path)
+    unblinding.before_review(user.window, user.session)
+    assert viewers(user.session.study.snapshot.targets[key])
 
 
 def test_a_target_that_was_seen_is_not_moved_without_a_word(user, trained_path):

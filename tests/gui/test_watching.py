@@ -23,19 +23,22 @@ def folder(tmp_path):
 def test_the_margins_fill_in_by_key_click_and_name(user, trained_path, folder):
     def measure(dialog):
         bench = AtTheBench(dialog, folder)
-        assert "no blind reader" in dialog.about.text()
+        assert "cannot grade them blind" in dialog.about.text()
         bench.press("5")
         assert bench.save("last.txt", text_of(TUMOR, 1)) == "Last spot, medial: Tumor signal"
         (folder / "last.txt").write_bytes(rows_of(text_of(FAT, 2), 800))
         wait_until(lambda: dialog.last.text().endswith("Reading…"))
         assert bench.save("last.txt", text_of(FAT, 2)) == "Last spot, medial: No tumor signal"
         assert dialog.answer.text() == "Tumor signal: medial" and len(dialog.files.told) == 2
-        assert "No background was subtracted." in dialog.detail.text()
+        assert "no separate background file" in dialog.detail.text()
         bench.press("S")
         bench.save("shaved.txt", text_of(FAT, 3))
         bench.click("Lateral")
         bench.save("dry.txt", text_of(None, 4))
         assert "press R first" in dialog.next.text()
+        user.expect_message("Indeterminate: lateral.", "Cancel")
+        bench.press("Esc")
+        assert bench.is_measuring
         bench.press("R")
         assert dialog.next.text() == "Next: a repeat of dry, on lateral"
         bench.save("wet.txt", text_of(FAT, 5))
@@ -54,7 +57,8 @@ def test_the_margins_fill_in_by_key_click_and_name(user, trained_path, folder):
         }
         folder.rename(folder.with_name("away"))
         wait_until(lambda: dialog.banner.words.text().startswith("Folder not reached"))
-        QTest.keyClick(dialog, Qt.Key.Key_Escape)
+        user.expect_message("Not probed: superior and inferior.", "Finish")
+        bench.press("Esc")
 
     user.open(trained_path, first="patients")
     user.expect(WatchForm, type_patient("N1", folder))
@@ -108,6 +112,7 @@ def test_the_simulated_instrument_measures_where_it_is_told(user, trained_path):
             bench.press("Space")
             wait_until(lambda spots=spots: dialog.watcher.board.spots == spots)
         assert [name for name, call in bench.tiles.items() if call != "Not probed"] == ["Lateral"]
+        user.expect_message("Not probed: anterior, posterior", "Next patient")
         bench.press("N")
         wait_until(lambda: dialog.patient.text() == "Patient Sim 2")
         QTest.keyClick(dialog, Qt.Key.Key_Escape)
@@ -115,7 +120,7 @@ def test_the_simulated_instrument_measures_where_it_is_told(user, trained_path):
     with Study(trained_path) as study:
         change_settings(study, "AB", replace(study.snapshot.settings, simulated=True))
     user.open(trained_path)
-    user.expect_message("no blind reader", "Start measuring")
+    user.expect_message("cannot grade this patient blind", "Start measuring")
     user.expect(BenchDialog, measure)
     last = watch_simulation(user.window, user.session)
     assert user.session.snapshot.patients[last] == "Sim 1"

@@ -40,6 +40,7 @@ def measure_two_patients(user, folder):
         wait_until(lambda: dialog.patient.text() == "Patient N2")
         for seed, (name, mix) in enumerate({"ant_1": FAT, "post2": FAT, "inf_3": None}.items(), 6):
             bench.save(f"{name}.txt", text_of(mix, seed))
+        user.expect_message("Indeterminate: inferior.", "Finish")
         click_button(dialog, "Finish  (Esc)")
 
     user.press("Ctrl+4")

@@ -118,6 +118,19 @@ class Board:
             return f"{Call.NO_TUMOR.words} at {count(self.spots, 'spot')}"
         return "No spot measured yet"
 
+    @property
+    def still_open(self) -> str:
+        """Say which final margins have no answer, while the specimen can still be probed."""
+        tiles = [tile for tile in self.tiles if not (tile.is_shaved or tile.has_hidden)]
+        by_call = {Call.NONE.words: [tile for tile in tiles if tile.call is Call.NONE]}
+        if any(spot.place.margin for spot in self.measured):
+            by_call["Not probed"] = [tile for tile in tiles if tile.call is None]
+        return "\n".join(
+            f"{words}: {listing((tile.place.words for tile in own), 12)}."
+            for words, own in by_call.items()
+            if own
+        )
+
     def has(self, place: Place) -> bool:
         return any(tile.place == place for tile in self.tiles)
 

@@ -100,4 +100,4 @@ class Sitting:
             return f"Background: {background.use.name}."
         if self.backgrounds:
             return f"No background was subtracted: {list(self.backgrounds)[-1]} does not fit."
-        return "No background was subtracted."
+        return "Used as saved, with no separate background file."

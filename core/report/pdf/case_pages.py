@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import compress
 from typing import Any
 
-from core.report.case_accuracy import accuracy_by_margin
+from core.report.case_accuracy import leading_accuracy
 from core.report.pdf import pictures
 from core.report.pdf.gallery import galleries, legend, lines_key
 from core.report.pdf.map_panel import map_key, map_panel
@@ -14,7 +14,7 @@ from core.report.pdf.text import answer_box, draw_text, heading, made_now, say, 
 from core.report.style import short
 from core.results.cases import answer, trust
 from core.results.cases.case import Case, Urgency, histology_in_words, shows_tumor
-from core.results.cases.lines import HEADER, Line, by_specimen
+from core.results.cases.lines import CLOSE_MEANS, HEADER, Line, by_specimen
 from core.results.cases.signature import Stage, Status
 from core.results.map_results import MapResult
 from core.results.map_words import (
@@ -70,6 +70,15 @@ def first_line(case: Case, width: float) -> Any:
     """Return the case's answer in a box, for a list of patients."""
     raman, under_it = answer.at_a_glance(case)
     return answer_box(f"{case.label}: {raman}", under_it, *_BOXES[case.urgency], width)
+
+
+def _answers(case: Case, width: float) -> Any:
+    """Return both answers by name and in one type, so that Raman's is not taken for a diagnosis."""
+    raman, under_it = answer.at_a_glance(case)
+    histology = capitalized(answer.histology(case) or "no margin is stated")
+    rest = [words for words in under_it if words != answer.stated(case)]
+    both = f"Raman: {raman}\nHistology: {histology}"
+    return answer_box(both, rest, *_BOXES[case.urgency], width)
 
 
 def _opening(case: Case, signing: Signing, is_extended: bool) -> list[Any]:
@@ -132,8 +141,8 @@ def _targets(case: Case, width: float) -> list[Any]:
         listed = sorted(notable[:_MOST_LISTED], key=lambda row: row.id_order)
         said.append(say(_not_listed(case, listed), "caption"))
     titles = {row.key: line.title for line in case.lines for row in line.margin.rows}
-    columns = {"Target": True, "Margin": titles, "Raman": True, "P": True}
-    columns["Histology there"] = _has_spot_histology(case)
+    columns = {"Target": True, "Margin": titles, "Raman": True, "Prob.": True}
+    columns["Histology there"] = answer.has_spot_histology(case)
     header = list(compress(columns, columns.values()))
     cells = ([row.target.label, titles.get(row.key, ""), *_target(case, row)] for row in listed)
     rows = [list(compress(own, columns.values())) for own in cells]
@@ -142,10 +151,6 @@ def _targets(case: Case, width: float) -> list[Any]:
         pairs = zip(rows[:half], [*rows[half:], blank], strict=False)
         header, rows = [*header, _GUTTER, *header], [[*left, "", *right] for left, right in pairs]
     return [*heading("Targets"), *tables(header, rows, width), *said] if case.rows else []
-
-
-def _has_spot_histology(case: Case) -> bool:
-    return bool(answer.to_be_graded(case)) or any(row.target.details.tissue for row in case.rows)
 
 
 def _not_listed(case: Case, listed: list[Row]) -> str:
@@ -165,10 +170,12 @@ def _terms(case: Case) -> str:
     """Explain the tables to a reader who has never used the program."""
     field_mm = case.snapshot.settings.field_um / 1000
     said = {
-        "P: the model's probability of tumor, from the spectrum alone.": True,
-        "Invasive, DCIS: the least distance to the ink.": case.lines,
+        "Prob.: the model's probability of tumor, from the spectrum alone.": True,
+        "For a margin, the highest of its spots. Invasive, DCIS: the least distance to the ink, "
+        "where one was entered.": case.lines,
+        CLOSE_MEANS: any(line.histology == Histology.CLOSE for line in case.lines),
         f"Histology there: the share of a {field_mm:g} mm field around the spot that the "
-        "pathologist found to be tumor.": _has_spot_histology(case),
+        "pathologist found to be tumor.": answer.has_spot_histology(case),
         "Region: touching points of a map with a tumor signal, if they cover a least area.": (
             case.maps
         ),
@@ -222,19 +229,21 @@ def case_pages(
 ) -> list[Any]:
     """Lay out a case's pages. Without `slides`, each slide is drawn as a schematic."""
     story = _opening(case, signing, is_extended)
-    story.append(answer_box(*answer.at_a_glance(case), *_BOXES[case.urgency], width))
+    story.append(_answers(case, width))
     story += [say(caution, "warning") for caution in case.cautions]
     story += _margins(case, width)
     notes = [answer.without_a_margin(case), *answer.spot_notes(case), *answer.no_calls(case)]
     notes += [*answer.withdrawn(case), answer.still_open(case)]
+    if case.rows and not (case.slides or answer.has_spot_histology(case)):
+        notes.append("The study has no slide of this patient, so single spots are not graded.")
     story += [say("\n".join(filter(None, notes)))] if any(notes) else []
     if case.comment:
         story += [*heading("Comment"), say(case.comment)]
-    model = trust.of_case(case, accuracy_by_margin(case)), signing.present_answer
+    model = trust.of_case(case, leading_accuracy(case)), signing.present_answer
     story += [
         *_targets(case, width),
         *heading("How far the result can be trusted"),
-        say(" ".join(filter(None, model)), "caption"),
+        say("\n".join(filter(None, model)), "caption"),
         say(_terms(case), "caption"),
         *(part for result in case.maps for part in _map(result, width)),
     ]

@@ -55,8 +55,8 @@ def legend(rows: Iterable[Row], drawings: Iterable[Drawing], width: float) -> li
         else color_key("Color:", bins[-1:], width),
         *lines_key(drawings, width),
         say(
-            f"Targets: {SIGNS_IN_WORDS}. Ringed: histology shows tumor there. Square: still "
-            "waits for review.",
+            f"Targets: {SIGNS_IN_WORDS}. Ringed: histology shows tumor there. In a square: "
+            "flagged, and not yet reviewed.",
             "cell",
         ),
     ]

@@ -12,6 +12,7 @@ from PIL import Image
 
 from core.arrays import FloatArray
 from core.report import colors
+from core.report.marker_shapes import MARKER_CORNERS
 from core.report.pdf.pictures import SlideOpener, bin_color, draw_image, draw_scale, outlined, tag
 from core.report.pdf.text import draw_text, width_of
 from core.report.style import short
@@ -61,19 +62,30 @@ def _spacing(points: FloatArray) -> float:
 
 
 def _marker(canvas: Any, x: float, y: float, row: Row, radius: float) -> None:
-    """Draw a target with its call as a sign, and a ring where histology shows tumor."""
+    """Draw a target in its call's shape, as on screen, and ringed where histology shows tumor."""
+    corners = MARKER_CORNERS.get(row.call if row.opinion else None)
 
     def shape(reach: float) -> None:
-        if row.is_work:
-            canvas.rect(x - reach, y - reach, 2 * reach, 2 * reach, fill=1)
-        else:
+        if corners is None:
             canvas.circle(x, y, reach, fill=1)
+            return
+        first, *others = ((x + across * reach, y - down * reach) for across, down in corners)
+        path = canvas.beginPath()
+        path.moveTo(*first)
+        for corner in others:
+            path.lineTo(*corner)
+        path.close()
+        canvas.drawPath(path, fill=1)
 
     canvas.setStrokeColor("#000000")
+    canvas.setFillColor("#ffffff")
+    if row.is_work:
+        half = (1.9 if shows_tumor(row) else 1.4) * radius
+        canvas.setLineWidth(0.5)
+        canvas.rect(x - half, y - half, 2 * half, 2 * half, fill=1)
     if shows_tumor(row):
         canvas.setLineWidth(0.2 * radius)
-        canvas.setFillColor("#ffffff")
-        shape(1.35 * radius)
+        shape(1.4 * radius)
     canvas.setLineWidth(0.5)
     canvas.setFillColor(bin_color(row.bin))
     shape(radius)
@@ -98,7 +110,10 @@ def _draw_targets(
     needed = max([22, *(width_of(name, _TAG_SIZE) + 2 for name in names.values())])
     if len(rows) <= _ALWAYS_LABELED or spacing >= needed:
         for row, (x, y) in places:
-            tag_within(canvas, (x, y - 1.3 * radius - _TAG_SIZE), names[row.key], size)
+            reach = (1.9 if row.is_work else 1.4) * radius
+            below = y - reach - _TAG_SIZE
+            is_covered = (abs(points - (x, below + _TAG_SIZE / 2)) < 1.4 * radius).all(axis=1).any()
+            tag_within(canvas, (x, y + reach + 3 if is_covered else below), names[row.key], size)
     for row, (x, y) in places:  # the likeliest tumor last, so that nothing covers it
         _marker(canvas, x, y, row, radius)
 

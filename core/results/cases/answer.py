@@ -4,11 +4,11 @@ A probe sees a few spots, so nothing here calls a margin "clear" or "negative" f
 """
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from core.blinding.histology import is_blind_for
 from core.results.cases import mapped
-from core.results.cases.case import Case, is_excluded_no_tumor, shows_tumor, why_no_call
+from core.results.cases.case import Case, has_slide, is_excluded_no_tumor, shows_tumor, why_no_call
 from core.results.cases.lines import Line
 from core.results.cohorts import Cohorts
 from core.results.map_results import MapResult
@@ -17,7 +17,7 @@ from core.review.calls import Call
 from core.review.ink import InkDistance
 from core.review.worklist import Row
 from core.slides.shapes import TUMOR_CATEGORIES, Category
-from core.study.margin_records import Histology
+from core.study.margin_records import Histology, Site
 from core.words import capitalized, count, listing
 
 _MOST_NAMED = 8
@@ -113,8 +113,8 @@ def raman(case: Case) -> str:
 # The sentences under it
 
 
-def stated(case: Case) -> str:
-    """Return the margins' histology as a sentence, or "" if none is stated."""
+def histology(case: Case) -> str:
+    """Return histology's answer, which stands beside Raman's, or "" if no margin is stated."""
     by_kind = {
         kind: [line for line in case.lines if line.histology == kind] for kind in (*Histology, None)
     }
@@ -130,7 +130,24 @@ def stated(case: Case) -> str:
     if said and unstated:
         is_short = len(unstated) <= _MOST_IN_A_HEADLINE
         said.append(f"{_titles(unstated) if is_short else len(unstated)} not stated")
-    return f"Histology: {'; '.join(said)}." if said else ""
+    return "; ".join(said)
+
+
+def stated(case: Case) -> str:
+    return f"Histology: {said}." if (said := histology(case)) else ""
+
+
+def missed(case: Case) -> str:
+    """Name the positive margins of which Raman gave no warning."""
+    lines = [line for line in case.lines if line.is_missed]
+    named = listing((f"{line.title} ({line.raman.lower()})" for line in lines), 12)
+    return f"Raman missed {count(len(lines), 'positive margin')}: {named}." if lines else ""
+
+
+def _false_alarms(case: Case) -> list[str]:
+    lines = [line for line in case.lines if line.is_false_alarm]
+    alarmed = listing(_on_margins(lines))
+    return [f"histology is negative {alarmed}, despite a tumor signal"] if lines else []
 
 
 def _shaves(case: Case) -> list[str]:
@@ -164,9 +181,9 @@ def _names(rows: Iterable[Row]) -> str:
 def _against_grades(case: Case, rows: Sequence[Row]) -> list[str]:
     """Say at which of these spots the pathologist contradicts the model, or knows more than it."""
     said, signals = [], [row for row in rows if call_of(row) == Call.TUMOR]
-    if missed := [row for row in rows if shows_tumor(row) and call_of(row) != Call.TUMOR]:
+    if silent := [row for row in rows if shows_tumor(row) and call_of(row) != Call.TUMOR]:
         without = ", without a signal" if case.is_scored else ""
-        said.append(f"histology shows tumor at {_names(missed)}{without}")
+        said.append(f"histology shows tumor at {_names(silent)}{without}")
     if refuted := [row for row in signals if row.grades.best_known == 0]:
         said.append(f"histology shows no tumor at {_names(refuted)}, despite a signal")
     return said
@@ -219,14 +236,14 @@ def withdrawn(case: Case) -> list[str]:
 def sentences(case: Case, with_regions: bool = True) -> list[str]:
     """Return what stands under the answer. A large map's regions are slow to find."""
     told = set(_on_margins_with_a_signal(case))
-    said = [*_shaves(case), *_nearest_ink(case)]
+    said = [*_false_alarms(case), *_shaves(case), *_nearest_ink(case)]
     said += _against_grades(case, [row for row in case.rows if row not in told])
     said += mapped.tumor_findings(case.maps) if with_regions else []
     said += [*mapped.histology_findings(case.maps), *_withdrawn_tumor(case)]
     if case.unchecked:
         said.append("the outlines' classes are unchecked, so the margins may be wrong")
     rest = (f"{capitalized(words)}." for words in (*said, *_not_ruled_out(case)))
-    return list(filter(None, [stated(case), *rest]))
+    return list(filter(None, [stated(case), missed(case), *rest]))
 
 
 def spot_notes(case: Case) -> list[str]:
@@ -249,15 +266,21 @@ def at_a_glance(case: Case, with_regions: bool = True) -> tuple[str, list[str]]:
     return raman(case), list(filter(None, [*sentences(case, with_regions), not_probed(case)]))
 
 
-def on_stating_blind(case: Case, reader: int) -> str:
+def on_stating_blind(case: Case, reader: int, has_reference: Callable[[Site], bool]) -> str:
     """Tell a reader who has not seen the whole case whether their histology would be blind."""
-    seen = [
-        line for line in case.lines if not is_blind_for(case.snapshot, reader, line.margin.site)
-    ]
-    if seen and len(seen) == len(case.lines):
-        return "You have seen some of them, so histology that you enter now is not blind."
+    to_state = [line for line in case.lines if reader not in line.margin.histology.own]
+    seen = [line for line in to_state if not is_blind_for(case.snapshot, reader, line.margin.site)]
+    if to_state and all(has_reference(line.margin.site) for line in to_state):
+        yours = "is not needed" if seen else "is optional, and blind until you show the results"
+        return f"Another reader has entered the margins' histology blind, so yours {yours}."
     if seen:
-        return f"You have seen results for {_titles(seen)}, so your histology there is not blind."
+        which = f" for {_titles(seen)}" if len(seen) < len(case.lines) else ""
+        return (
+            "You have already seen some of this patient's results. So histology that you enter"
+            f"{which} goes in the report, but does not count toward the accuracy."
+        )
+    if case.lines and not to_state:
+        return "You have entered every margin."
     return "Enter the margins' histology first. It is blind until you show the results."
 
 
@@ -300,13 +323,19 @@ def no_calls(case: Case) -> list[str]:
 
 
 def to_be_graded(case: Case) -> list[Row]:
-    """Return the targets but those on no slide whose margin has its histology, which is enough."""
+    """Return the targets that have a grade or can be expected to get one.
+
+    None is expected in a case without slides or grades, or off the slide on a stated margin.
+    """
+    begun = {row for row in case.rows if row.position or row.grades.own or row.grades.adjudication}
+    if not (begun or any(has_slide(row, case.snapshot) for row in case.rows)):
+        return []
     stated_rows = {row for line in case.lines if line.finding for row in line.margin.rows}
-    return [
-        row
-        for row in case.rows
-        if row not in stated_rows or row.position or row.grades.own or row.grades.adjudication
-    ]
+    return [row for row in case.rows if row in begun or row not in stated_rows]
+
+
+def has_spot_histology(case: Case) -> bool:
+    return bool(to_be_graded(case)) or any(row.target.details.tissue for row in case.rows)
 
 
 def still_open(case: Case) -> str:

@@ -88,6 +88,10 @@ def is_excluded_no_tumor(row: Row) -> bool:
     return row.grades.excluded and call_of(row) == Call.NO_TUMOR
 
 
+def has_slide(row: Row, snapshot: Snapshot) -> bool:
+    return bool(snapshot.slides) and obstacle(row.target, snapshot) != Obstacle.NO_SLIDE
+
+
 def histology_in_words(row: Row, snapshot: Snapshot) -> str:
     grades, grade = row.grades, _undisputed_grade(row.grades)
     if grades.excluded:
@@ -97,8 +101,7 @@ def histology_in_words(row: Row, snapshot: Snapshot) -> str:
         return f"{words} before a move" if grades.best_known is None else words
     if grades.readers_differ:
         return f"readers differ: {row.blind_in_short}"
-    has_slide = snapshot.slides and obstacle(row.target, snapshot) != Obstacle.NO_SLIDE
-    return "not graded" if has_slide else "no slide yet"
+    return "not graded" if has_slide(row, snapshot) else "no slide yet"
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,8 +17,16 @@ from core.study.margin_records import Histology, MarginFinding
 from core.study.records import MeasurementDetails
 from core.words import capitalized, count, probability
 
-HEADER = ("Margin", "Raman", "Spots with signal", "Highest P", "Histology", "Invasive", "DCIS")
-_GRAVEST_FIRST = (Call.TUMOR, Call.NONE, Call.NO_TUMOR, None)
+HEADER = (
+    "Margin",
+    "Raman",
+    "Spots with signal",
+    "Tumor prob.",
+    "Histology",
+    "Invasive to ink",
+    "DCIS to ink",
+)
+CLOSE_MEANS = "Close is by the lab's own rule, and does not count as positive."
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +38,8 @@ class Line:
     """The distances from the outlines to its ink, on every slide."""
     possible_ink: list[InkDistance]
     """Those to ink that may be this margin's, or another specimen's."""
+    has_raman: bool
+    """Whether any margin of its case has a call."""
 
     @cached_property
     def ink(self) -> list[InkDistance]:
@@ -77,6 +87,16 @@ class Line:
         return is_outlined or self.histology == Histology.POSITIVE
 
     @property
+    def is_missed(self) -> bool:
+        """Whether it is positive with no tumor signal, also for want of an answer or a probe."""
+        is_answered = self.call is not None if self.margin.is_probed else self.has_raman
+        return is_answered and self.call != Call.TUMOR and self.histology == Histology.POSITIVE
+
+    @property
+    def is_false_alarm(self) -> bool:
+        return self.call == Call.TUMOR and self.histology == Histology.NEGATIVE
+
+    @property
     def is_settled(self) -> bool:
         return self.call == Call.NO_TUMOR and self.histology in (None, Histology.NEGATIVE)
 
@@ -116,12 +136,13 @@ class Line:
     def cells(self) -> list[str]:
         """Return what stands under `HEADER`."""
         margin, (histology, *distances) = self.margin, finding_cells(self.finding)
+        remarks = {"missed": self.is_missed, "readers differ": margin.histology.readers_differ}
         return [
             capitalized(margin.name if margin.is_final else f"{margin.name}, shaved"),
             self.raman,
             self.spots,
             "" if margin.p_tumor is None else probability(margin.p_tumor),
-            f"{histology}, readers differ" if margin.histology.readers_differ else histology,
+            ", ".join([histology, *(words for words, applies in remarks.items() if applies)]),
             *distances,
         ]
 
@@ -136,17 +157,14 @@ def finding_cells(finding: MarginFinding | None) -> list[str]:
 
 
 def by_specimen(lines: Sequence[Line]) -> list[tuple[str, list[Line]]]:
-    """Group the lines under their specimens' headings, each with its tumor signals first.
+    """Group the lines under their specimens' headings. No result changes their order.
 
     A case's only specimen has no heading, unless it has a name.
     """
     groups: dict[str, list[Line]] = {}
     for line in lines:
         groups.setdefault(line.margin.specimen, []).append(line)
-    return [
-        (_heading(own, len(groups)), sorted(own, key=lambda line: _GRAVEST_FIRST.index(line.call)))
-        for own in groups.values()
-    ]
+    return [(_heading(own, len(groups)), own) for own in groups.values()]
 
 
 def _heading(lines: Sequence[Line], specimens: int) -> str:
@@ -184,8 +202,10 @@ def lines_of(
         is_needed = specimen and (margin.replaces or len(specimens) > 1)
         return f"{margin.name} ({specimen})" if is_needed else margin.name
 
+    has_raman = any(margin.is_probed and margin.is_scored for margin in margins)
     return [
-        Line(margin, title(margin), own_ink[margin], possible_ink[margin]) for margin in margins
+        Line(margin, title(margin), own_ink[margin], possible_ink[margin], has_raman)
+        for margin in margins
     ]
 
 

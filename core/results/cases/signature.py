@@ -76,7 +76,7 @@ class Stage(StrEnum):
     CHANGED = "Changed since signing"
 
 
-def version_in_words(number: int, signer: str, signature: Signature) -> str:
+def _version_in_words(number: int, signer: str, signature: Signature) -> str:
     """Name a signed version. The first is number 1."""
     signed = f"by {signer}, {signature.stamp.when}"
     return f"Signed {signed}" if number == 1 else f"Amended {signed} (version {number})"
@@ -127,7 +127,7 @@ class Status:
             )
             return f"Draft: {why}."
         if self.is_current:
-            return f"{version_in_words(len(self.signatures), self.signer, self.signature)}."
+            return f"{_version_in_words(len(self.signatures), self.signer, self.signature)}."
         return f"Draft: changed since {self.signer} signed it, {self.signature.stamp.when}."
 
     @property

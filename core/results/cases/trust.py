@@ -12,11 +12,10 @@ SPOTS_ONLY = (
 def model_in_short(case: Case) -> str:
     if case.run is None:
         return "No model"
-    lock = case.snapshot.lock
+    lock, name = case.snapshot.lock, case.run.model.name
     if case.present:
-        return f"{case.run.model.title}, as signed"
-    is_locked = lock and lock.run == case.run.seq
-    return f"{case.run.model.title}, locked" if is_locked else case.run.model.title
+        return f"{name}, as signed"
+    return f"{name}, locked" if lock and lock.run == case.run.seq else name
 
 
 def _percent(share: Estimate) -> str:
@@ -32,14 +31,15 @@ def _accuracy_in_words(accuracy: Accuracy, tumor: str) -> str:
     )
 
 
-def of_case(case: Case, by_margin: str) -> str:
-    return f"{model_in_words(case.own_results, by_margin)} {SPOTS_ONLY}"
+def of_case(case: Case, leading: str) -> str:
+    """`leading` are the figures that the study leads with, if they are more than per spot."""
+    return "\n".join(filter(None, [leading, model_in_words(case.own_results, leading), SPOTS_ONLY]))
 
 
-def model_in_words(results: Results, by_margin: str = "") -> str:
+def model_in_words(results: Results, leading: str = "") -> str:
     """Say which model scored these, and how accurate it was in its own study.
 
-    `by_margin`, its figures on this study's margins, comes before those per spot.
+    After `leading` figures, those are given only for comparison.
     """
     model = results.model
     if model is None:
@@ -50,13 +50,15 @@ def model_in_words(results: Results, by_margin: str = "") -> str:
         return f"Scored by {model.title_and_use}. Its accuracy elsewhere does not apply here."
     pure = _accuracy_in_words(model.accuracy, "that were all tumor")
     mixed = _accuracy_in_words(model.any_tumor, "with any tumor") if model.any_tumor else ""
-    lead = f"Scored by {model.title_and_use}. {by_margin}".strip()
+    lead = f"Scored by {model.title_and_use}. The code tells this model from any other."
     if not (pure or mixed):
-        return f"{lead} Its accuracy was never measured against grades."
+        return lead if leading else f"{lead} Its accuracy was never measured against grades."
+    how = model.settings.validation_in_words
+    if model.settings.validation == "patient":
+        how = "each left out of the training in turn"
     words = (
-        f"{lead} {'Per spot, in' if by_margin else 'In'} its own study, "
-        f"{model.settings.validation_in_words}, "
-        f"{mixed or pure} (sensitivity and specificity, with 95% intervals)."
+        f"{lead} {'For comparison only: per' if leading else 'Per'} spot, in the patients that it "
+        f"was made from, {how}, {mixed or pure} (sensitivity and specificity, with 95% intervals)."
     )
     if not mixed:
         return f"{words} These figures say nothing of fields that are only partly tumor."

@@ -11,7 +11,7 @@ from core.actions.histology import declare_shave
 from core.actions.locking import lock_model, unlock_model
 from core.errors import UserError
 from core.models.settings import Settings
-from core.report.case_accuracy import accuracy_by_margin
+from core.report.case_accuracy import leading_accuracy
 from core.report.pdf.document import report_bytes
 from core.report.pdf.options import PatientScope, ReportOptions
 from core.report.pdf.signed import as_signed
@@ -169,11 +169,14 @@ def test_a_case_leads_with_accuracy_by_margin_of_patients_who_were_seen(signed):
     assert "Per margin" not in printed(signed)
     unblind(study, "Another", [key])
     text = printed(signed)
-    assert text.index("Per margin: sensitivity 0.0%") < text.index("Per spot, in its own study")
+    assert text.index("Per margin: sensitivity 0.0%") < text.index("For comparison only")
+    text = printed(later)
+    assert "Raman: No tumor signal" in text and "Histology: Medial positive" in text
+    assert "Raman missed 1 positive margin" in text and "no slide yet" not in text
     later.probe("medial", "tumor", "second specimen", seen=False)
-    assert "Per margin: sensitivity 0.0%" in accuracy_by_margin(case_of(signed))
+    assert "Per margin: sensitivity 0.0%" in leading_accuracy(case_of(signed))
     blind_to_it = ReaderView(study, signed.reader(OPERATOR)).case_of(signed.patient).case
-    assert accuracy_by_margin(blind_to_it) == ""
+    assert leading_accuracy(blind_to_it) == ""
 
 
 def test_a_report_signed_before_facts_were_kept_is_amended_with_what_the_study_tells(signed):

@@ -83,7 +83,7 @@ def test_the_first_line_names_the_margins_with_tumor(new_patient):
     case = new_patient(deep="tumor", medial="tumor")
     assert answer.headline(case) == "007: Tumor signal on the deep and medial margins."
     ((_, lines),) = by_specimen(case.lines)
-    assert lines[0].cells[:3] == ["Deep", "Tumor signal", "1 of 1"]
+    assert lines[1].cells[:3] == ["Deep", "Tumor signal", "1 of 1"]
     assert (summary(case).call, summary(case).where) == (Call.TUMOR, "deep, medial")
     assert not answer.not_probed(case)
     assert case.model.fingerprint in trust.model_in_words(case.own_results)
@@ -143,10 +143,8 @@ def test_a_shave_is_given_beside_the_margin_that_it_replaces(trained):
         in answer.sentences(case)
     )
     main, shave = by_specimen(case.lines)
-    assert main[1][0].cells[0] == "Medial, shaved" and main[1][0].cells[4:6] == [
-        "Positive",
-        "On ink",
-    ]
+    cells = main[1][4].cells
+    assert cells[0] == "Medial, shaved" and cells[4:6] == ["Positive", "On ink"]
     assert answer.still_open(case) == "Still open: 5 margins without histology."
     assert shave[0] == "medial shave: the final medial margin"
 
@@ -160,6 +158,23 @@ def test_no_tumor_signal_never_stands_alone_over_a_positive_margin(trained):
     case = case_of(probing)
     assert answer.raman(case) == "No tumor signal on the 1 margin probed, but histology shows tumor"
     assert summary(case).histology == "Positive: lateral"
+
+
+def test_every_margin_on_which_raman_and_histology_disagree_is_named(trained):
+    probing = Probing(trained)
+    kinds = {"posterior": "tumor", "superior": "fat", "inferior": "noise", "medial": "tumor"}
+    for margin, kind in kinds.items():
+        probing.probe(margin, kind)
+    for margin in ("anterior", "superior", "inferior", "medial"):
+        probing.state(margin, "positive")
+    probing.state("posterior", "negative")
+    case = case_of(probing)
+    assert answer.sentences(case)[1:3] == [
+        "Raman missed 3 positive margins: anterior (not probed), superior (no tumor signal) and "
+        "inferior (indeterminate).",
+        "Histology is negative on the posterior margin, despite a tumor signal.",
+    ]
+    assert answer.to_be_graded(case) == [] and "grade" not in answer.still_open(case)
 
 
 def test_a_repeat_settles_an_indeterminate_spot_in_the_case_too(trained):

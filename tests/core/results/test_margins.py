@@ -166,7 +166,7 @@ def test_a_margin_whose_only_spot_was_removed_can_still_be_stated_blind(bench):
     bench.state("medial", "negative")
     listed = ReaderView(bench.study, bench.reader(PATHOLOGIST)).case_of(bench.patient)
     offered = {line.margin.site: line.call for line in listed.shown.listed(every_face=True)}
-    assert [(site.face, offered[site]) for site in listed.hidden.margins] == [("skin", None)]
+    assert ("skin", None) in [(site.face, offered[site]) for site in listed.hidden.margins]
 
 
 def test_what_was_seen_on_a_margin_stays_on_it(bench):
@@ -220,9 +220,13 @@ def test_opening_a_case_has_a_cost_only_where_margins_may_wait_for_the_reader(be
     assert hidden(PATHOLOGIST).for_margins and hidden("CD").has_a_cost
     assert not hidden(OPERATOR).has_a_cost
     bench.state("medial", "positive")
+    unprobed = {"anterior", "posterior", "superior", "inferior"}
+    assert {site.face for site in hidden(PATHOLOGIST).margins} == unprobed
+    for face in unprobed:
+        bench.state(face, "negative")
     assert hidden(PATHOLOGIST).finished and not hidden("CD").has_a_cost
     bench.state("lateral", "negative", by="CD")
-    assert [site.face for site in hidden("CD").margins] == ["medial"]
+    assert {site.face for site in hidden("CD").margins} == {"medial", *unprobed}
 
 
 def test_a_validation_patients_margins_wait_before_any_histology_is_stated(trained):
@@ -232,4 +236,4 @@ def test_a_validation_patients_margins_wait_before_any_histology_is_stated(train
     later = Probing(trained, "P6")
     later.probe("medial", "fat")
     view = ReaderView(trained, later.reader(PATHOLOGIST))
-    assert [site.patient for site in view.hidden().margins] == [later.patient]
+    assert {site.patient for site in view.hidden().margins} == {later.patient}

@@ -113,7 +113,7 @@ def test_many_unnamed_misfits_stop_the_calls_on_the_rest_too(study, model, cli, 
     assert summary["no_calls"] == {"tumor": 30, "healthy": 30, "ungraded": 0}
     cli("report", study.path, tmp_path / "a.pdf")
     pages = [" ".join(page.extract_text().split()) for page in PdfReader(tmp_path / "a.pdf").pages]
-    assert "Calls are stopped" in pages[0] and "its own study" not in " ".join(pages)
+    assert "Calls are stopped" in pages[0] and "95% intervals" not in " ".join(pages)
 
 
 @pytest.mark.parametrize("dirty", [FOREIGN[:6], NEW.raw(BLOOD, 0.5)[:40]])
