@@ -1,6 +1,8 @@
 """How Windows starts the program: with a study and no command, no console, and no wildcards."""
 
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -36,3 +38,11 @@ def test_stars_are_expanded_and_brackets_are_not(tmp_path, monkeypatch):
     assert expanded(["inspect", "scan[1].txt"]) == ["inspect", "scan[1].txt"]
     assert expanded(["*.txt"]) == ["scan1.txt", "scan[1].txt"]
     assert expanded(["scan[1].*", "*.spc"]) == ["scan[1].csv", "scan[1].txt", "*.spc"]
+
+
+def test_numpy_is_not_loaded_before_its_threads_are_set():
+    script = "import sys, main; sys.exit('numpy' in sys.modules)"
+    assert (
+        subprocess.run([sys.executable, "-c", script], cwd=Path(main.__file__).parent).returncode
+        == 0
+    )

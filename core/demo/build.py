@@ -31,7 +31,6 @@ from core.models.contaminants import Contaminant
 from core.models.fitting import in_parallel
 from core.models.settings import Settings
 from core.progress import Progress, silent, stage
-from core.report.pdf.signed import report_to_sign
 from core.results.cases.case import Case
 from core.results.reading import read_results
 from core.scoring.scoring import score_new_maps, score_new_targets
@@ -61,6 +60,7 @@ _VALIDATION = (
 """None stands for the case with a slide and a map. The last waits for its margins' histology."""
 _SIGNED = 2
 _TUMOR_NEAR_INK = -0.3
+_SLOW_TO_LOAD = "scipy.signal", "sklearn.neural_network", "core.report.pdf.signed"
 
 
 @dataclass(frozen=True)
@@ -132,6 +132,8 @@ def _describe(study: Study, patients: list[int]) -> None:
 
 def _open_and_sign(study: Study, reader: int, opened: list[int], signed: list[int]) -> None:
     """Disclose these patients' results to the reader, so that they show without a question."""
+    from core.report.pdf.signed import report_to_sign
+
     theirs = [each.id for each in study.snapshot.measurements() if each.patient in opened]
     disclose(study, reader, theirs, "the patient's case")
     results = read_results(study)
@@ -142,13 +144,13 @@ def _open_and_sign(study: Study, reader: int, opened: list[int], signed: list[in
 
 
 def _textures_and_libraries(progress: Progress) -> Textures:
-    """Draw the textures, which takes one core, while another loads what training needs."""
+    """Draw the textures, which takes one core, while another loads what later steps need."""
     progress(0, "Drawing simulated tissue")
     import_module("scipy.spatial")  # both need it, and two threads must not import in a circle
     with ThreadPoolExecutor(1) as pool:
         drawing = pool.submit(Textures.draw, _SEED)
         load_baseline_fit()
-        for name in ("scipy.signal", "sklearn.linear_model", "sklearn.neural_network"):
+        for name in _SLOW_TO_LOAD:
             progress(0.5, "Drawing simulated tissue")
             import_module(name)
         return drawing.result()

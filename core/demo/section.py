@@ -1,6 +1,8 @@
 """A simulated breast section: where its fat, stroma and tumor lie."""
 
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -20,11 +22,21 @@ INKS = {
 _SHAPE = HEIGHT_PX // MAP_UM, WIDTH_PX // MAP_UM
 
 
+@cache
+def _enlarging(cells: int, to_cells: int) -> Any:
+    """Return Pillow's bicubic enlarging as a sparse matrix, which is much quicker to apply."""
+    from scipy.sparse import csr_array
+
+    each_cell = Image.fromarray(np.eye(cells, dtype=np.float32))
+    return csr_array(np.asarray(each_cell.resize((cells, to_cells), Image.Resampling.BICUBIC)))
+
+
 def _noise_map(rng: np.random.Generator, grain_um: float) -> FloatArray:
     """Return smooth noise over the whole map, made small and then enlarged."""
     cell_um = max(grain_um / 1.5, 2 * MAP_UM)
     small = noise(rng, (round(HEIGHT_PX / cell_um), round(WIDTH_PX / cell_um)), grain_um / cell_um)
-    return np.asarray(Image.fromarray(small).resize(_SHAPE[::-1], Image.Resampling.BICUBIC))
+    down, across = map(_enlarging, small.shape, _SHAPE)
+    return np.asarray(down @ (across @ small.T).T)
 
 
 @dataclass(frozen=True, eq=False)
