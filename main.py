@@ -43,8 +43,8 @@ def start_window(path: Path | None = None, demo: bool = False) -> None:
     check_display()
     from gui.app import run
 
-    gc.set_threshold(*_USUAL_GC)  # a window lives long, and its garbage holds pictures
-    run(path, demo)
+    # A window lives long, and its garbage holds pictures.
+    run(path, demo, once_loaded=lambda: gc.set_threshold(*_USUAL_GC))
 
 
 @click.group(

@@ -22,6 +22,10 @@ def capitalized(words: str) -> str:
     return words[:1].upper() + words[1:]
 
 
+def short(label: str, most: int = 22) -> str:
+    return label if len(label) <= most else f"{label[: most // 2]}…{label[-most // 2 + 1 :]}"
+
+
 def natural(label: str) -> str:
     """Return a sort key that puts T2 before T10."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(12), label.casefold())

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from PyQt6.QtWidgets import QApplication
 from gui import jobs
 from gui.main_window import MainWindow
 from gui.messages import catch_errors, tell
+from gui.preloading import Preloader
 
 
 def show_error(text: str) -> None:
@@ -19,7 +21,7 @@ def show_error(text: str) -> None:
     tell(None, text, warning=True)
 
 
-def run(path: Path | None, demo: bool) -> None:
+def run(path: Path | None, demo: bool, once_loaded: Callable[[], object]) -> None:
     app = QApplication(sys.argv[:1])
     app.setApplicationName("Raman Review")
     app.setDesktopFileName("raman-review")
@@ -29,5 +31,6 @@ def run(path: Path | None, demo: bool) -> None:
     window.show()
     if path:
         QTimer.singleShot(0, partial(window.open_demo if demo else window.open_study, path))
+    Preloader(app).finished.connect(once_loaded)
     app.exec()
     jobs.stop_all()

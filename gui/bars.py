@@ -6,8 +6,8 @@ from functools import partial
 from PyQt6.QtCore import QEvent, QObject, Qt, QTimer, pyqtSignal
 from PyQt6.QtWidgets import QFrame, QSizePolicy, QTabBar, QWidget
 
-from core.report.style import short
 from core.results.progress import fields_to_grade, targets_to_review
+from core.words import short
 from gui.messages import tell
 from gui.session import Session
 from gui.status import Notice, StatusLine

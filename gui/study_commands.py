@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 from PyQt6.QtCore import QDate, QObject, pyqtSignal
 from PyQt6.QtWidgets import QWidget
@@ -12,19 +13,19 @@ from core.review.worklist import Row
 from core.words import listing
 from gui.dialogs import details
 from gui.dialogs.contaminants import show_contaminants
-from gui.dialogs.gallery import GalleryDialog
-from gui.dialogs.margins import MarginsDialog
-from gui.dialogs.restore import restore
 from gui.jobs import wait_for
 from gui.messages import ask_file, ask_where_to_save, run_dialog
-from gui.pages.blind_page import BlindPage
-from gui.pages.cases import CasePage
-from gui.pages.patients import PatientsPage
-from gui.pages.target_page import TargetPage
 from gui.session import Session
 from gui.unblinding import before_writing_results
 from gui.widgets import action
 
+if TYPE_CHECKING:
+    from gui.pages.cases import CasePage
+    from gui.pages.target_page import TargetPage
+    from gui.study_view import Page
+
+_BLIND_PAGES = ("patients", "grade", "consensus")
+_TARGET_PAGES = ("grade", "consensus", "review")
 _EXPORTS = {".xlsx": "Excel, with the audit trail", ".csv": "CSV", ".geojson": "Fields for QuPath"}
 
 
@@ -37,7 +38,7 @@ class StudyCommands(QObject):
     wants_to_grade = pyqtSignal(int)
     wants_to_review = pyqtSignal(list)
 
-    def __init__(self, view: QWidget, session: Session, page: Callable[[], QWidget | None]) -> None:
+    def __init__(self, view: QWidget, session: Session, page: Callable[[], "Page | None"]) -> None:
         super().__init__(view)
         self._view, self._session, self._any_page, add = view, session, page, partial(action, view)
         self.importing = add("Import…", "Ctrl+I", self.import_files)
@@ -67,9 +68,12 @@ class StudyCommands(QObject):
         for changing in (*changes, *self.of_target, *self.of_readers):
             changing.setEnabled(not session.study.read_only)
 
-    def _page(self) -> TargetPage | None:
+    def _is_on(self, *names: str) -> bool:
         page = self._any_page()
-        return page if isinstance(page, TargetPage) else None
+        return page is not None and page.name in names
+
+    def _page(self) -> "TargetPage | None":
+        return cast("TargetPage", self._any_page()) if self._is_on(*_TARGET_PAGES) else None
 
     def _target(self) -> Row:
         page = self._page()
@@ -82,6 +86,8 @@ class StudyCommands(QObject):
         self.targets_changed.emit()  # with a patient, it may be due for that patient's networks
 
     def _edit_margins(self) -> None:
+        from gui.dialogs.margins import MarginsDialog
+
         target = self._target()
         run_dialog(MarginsDialog(self._view, self._session, target.target.patient, [target.key]))
 
@@ -119,6 +125,8 @@ class StudyCommands(QObject):
         edit_planned_readers(self._view, self._session)
 
     def _restore(self) -> None:
+        from gui.dialogs.restore import restore
+
         restore(self._view, self._session)
         self.targets_changed.emit()
 
@@ -130,8 +138,8 @@ class StudyCommands(QObject):
     def _report(self) -> None:
         from gui.dialogs.report import ReportDialog
 
-        if isinstance(case := self._any_page(), CasePage):
-            case.report()
+        if self._is_on("case"):
+            cast("CasePage", self._any_page()).report()
             return
         page = self._page()
         selected = page.list.selected_keys() if page else []
@@ -163,8 +171,10 @@ class StudyCommands(QObject):
         self.said.emit(f"Saved {path.name}. Slides are not copied.")
 
     def _gallery(self) -> None:
+        from gui.dialogs.gallery import GalleryDialog
+
         page = self._page()
-        is_blind = isinstance(self._any_page(), BlindPage | PatientsPage)
+        is_blind = self._is_on(*_BLIND_PAGES)
         dialog = GalleryDialog(self._view, self._session, is_blind)
         if not run_dialog(dialog):
             return

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, cast
 
 from PyQt6.QtCore import Qt, pyqtSignal
 from PyQt6.QtWidgets import QStackedWidget, QWidget
@@ -18,20 +18,19 @@ from gui.dialogs.reader import ask_reader
 from gui.jobs import drop_requests
 from gui.messages import ask
 from gui.modeling import Modeling
-from gui.pages.cases import CasePage
-from gui.pages.consensus import ConsensusPage
-from gui.pages.grade import GradePage
-from gui.pages.maps import MapsPage
-from gui.pages.patients import PatientsPage
-from gui.pages.review import ReviewPage
-from gui.pages.target_page import TargetPage
 from gui.session import Session
 from gui.study_commands import StudyCommands
 from gui.study_problems import ProblemBanner
 from gui.widgets import action, column
 
 if TYPE_CHECKING:
+    from gui.pages.cases import CasePage
+    from gui.pages.grade import GradePage
+    from gui.pages.maps import MapsPage
     from gui.pages.models import ModelsPage
+    from gui.pages.patients import PatientsPage
+    from gui.pages.review import ReviewPage
+    from gui.pages.target_page import TargetPage
 
 Page: TypeAlias = "PatientsPage | CasePage | MapsPage | TargetPage | ModelsPage"
 _KEYS = {
@@ -48,7 +47,7 @@ _OCCASIONS = {"review": "Review", "model": "The Model page"}
 
 
 class StudyView(QWidget):
-    """Holds a study's pages. Each is built when first shown, and dropped with its reader."""
+    """Holds a study's pages. Each is loaded when first shown, and dropped with its reader."""
 
     page_changed = pyqtSignal()
 
@@ -153,6 +152,8 @@ class StudyView(QWidget):
 
     def _begin_consensus(self) -> None:
         """Start a consensus on a new page, since each session asks anew who takes part."""
+        from gui.pages.consensus import ConsensusPage
+
         with self._covered():
             page = ConsensusPage(self.session, *begin_consensus(self, self.session))
         page.wants.connect(self._do)
@@ -171,21 +172,33 @@ class StudyView(QWidget):
             models.wants_targets.connect(self.review_targets)
             return models
         if name == "patients":
+            from gui.pages.patients import PatientsPage
+
             page = PatientsPage(self.session)
             page.wants_case.connect(self.open_case)
             page.wants_step.connect(self._take_step)
         elif name == "case":
+            from gui.pages.cases import CasePage
+
             page = CasePage(self.session)
             page.wants_targets.connect(self.review_targets)
             page.wants_to_grade.connect(self._grade_target)
             page.wants_map.connect(self.open_map)
         elif name == "maps":
+            from gui.pages.maps import MapsPage
+
             page = MapsPage(self.session)
             page.said.connect(self.top.say)
             page.needs_scoring.connect(self.modeling.catch_up)
             page.wants_case.connect(self.open_case)
+        elif name == "grade":
+            from gui.pages.grade import GradePage
+
+            page = GradePage(self.session)
         else:
-            page = GradePage(self.session) if name == "grade" else ReviewPage(self.session)
+            from gui.pages.review import ReviewPage
+
+            page = ReviewPage(self.session)
         page.wants.connect(self._do)
         return page
 
@@ -223,9 +236,7 @@ class StudyView(QWidget):
         self.page_changed.emit()
 
     def open_case(self, patient: int | None) -> None:
-        page = self._built("case")
-        assert isinstance(page, CasePage)
-        page.show_patient(patient)
+        cast("CasePage", self._built("case")).show_patient(patient)
         self.go("case")
         self.session.place.cases = patient
 
@@ -247,20 +258,17 @@ class StudyView(QWidget):
                 self.open_case(patient)
             case Step.REVIEW:
                 self._show("review")  # these results were shown already, so nothing is asked
-                if isinstance(self.page, ReviewPage):
-                    self.page.show_patient(patient)
+                cast("ReviewPage", self.pages["review"]).show_patient(patient)
 
     def review_targets(self, keys: list[int]) -> None:
         if keys and self.session.snapshot.targets.keys().isdisjoint(keys):
             raise UserError("These targets were removed. Study > Restore brings them back.")
         self.go("review")
-        if isinstance(self.page, ReviewPage):
-            self.page.list_all(only=keys)
+        cast("ReviewPage", self.pages["review"]).list_all(only=keys)
 
     def _grade_target(self, key: int) -> None:
         self.go("grade")
-        if isinstance(self.page, GradePage):
-            self.page.show_patient_from(key)
+        cast("GradePage", self.pages["grade"]).show_patient_from(key)
 
     def _do(self, name: str) -> None:
         commands: dict[str, Callable[[], object]] = {
@@ -275,8 +283,8 @@ class StudyView(QWidget):
 
     def confirm_leaving(self) -> None:
         """Ask about uncommitted decisions. Raise Cancelled if the reader would finish them."""
-        review = self.pages.get("review")
-        if isinstance(review, ReviewPage) and review.decision.drafts:
+        review = cast("ReviewPage | None", self.pages.get("review"))
+        if review and review.decision.drafts:
             targets = self.session.snapshot.targets
             names = ", ".join(
                 targets[key].label for key in review.decision.drafts if key in targets

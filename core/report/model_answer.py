@@ -20,7 +20,6 @@ from core.report.headline import (
     notes_without_headline,
 )
 from core.report.spectrum_plot import shading_in_words
-from core.report.style import short
 from core.report.summary import model_in_words
 from core.results import evaluation
 from core.results.columns import Fate
@@ -29,7 +28,7 @@ from core.results.margin_accuracy import Tally
 from core.results.results import Results
 from core.review.flags import Flag, can_occur
 from core.spectra.bands import assignment_near
-from core.words import count, listing
+from core.words import count, listing, short
 
 if TYPE_CHECKING:
     from pandas import DataFrame

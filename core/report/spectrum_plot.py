@@ -15,9 +15,10 @@ from core.models.model import Model
 from core.models.overlay import ShadedBand
 from core.report import colors
 from core.report.band_labels import STRIP_IN, BandMark, label_bands, text_width_in
-from core.report.style import SHIFT_TITLE, ShiftAxis, families, short
+from core.report.style import SHIFT_TITLE, ShiftAxis, families
 from core.results.evidence import Raw
 from core.spectra.grid import SILENT_CM, Grid
+from core.words import short
 
 _BAND_HALF_WIDTH_CM = 8
 _MARGINS_IN = 0.14, 0.25, 0.18, 0.04
@@ -127,9 +128,9 @@ class SpectrumPlot:
     @property
     def moving(self) -> list[Artist]:
         return [
-            *self._pushes,
+            *(self._pushes if self.view == "own" else ()),
             *self.remade,
-            self._baseline,
+            *([self._baseline] if self.view == "raw" else ()),
             self.line,
             self._residual,
             self._residual_key,
@@ -189,10 +190,10 @@ class SpectrumPlot:
 
     def _fit_height(self) -> None:
         low, high = self._range
-        if self.view == "raw":
-            self.axes.set_ylim(-0.03, 1.05)
-        else:
-            self.axes.set_ylim(low - 0.5 * (high - low) * self._has_lower_strip, high)
+        low -= 0.5 * (high - low) * self._has_lower_strip
+        limits = (-0.03, 1.05) if self.view == "raw" else (low, high)
+        if limits != self.axes.get_ylim():
+            self.axes.set_ylim(limits)
 
     @property
     def _has_lower_strip(self) -> bool:

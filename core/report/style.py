@@ -63,10 +63,6 @@ def families(texts: Iterable[str]) -> list[str]:
     return list(dict.fromkeys([fonts.FAMILY, *needed]))
 
 
-def short(label: str, most: int = 22) -> str:
-    return label if len(label) <= most else f"{label[: most // 2]}…{label[-most // 2 + 1 :]}"
-
-
 @dataclass(frozen=True)
 class ShiftAxis:
     """Places Raman shifts along one axis that leaves out the silent region."""

@@ -16,8 +16,8 @@ from core.importing.watching.news import News, Verdict
 from core.importing.watching.places import NOWHERE, Place
 from core.importing.watching.watcher import Watcher
 from core.progress import Progress
-from core.report.style import short
 from core.results.reader_view import ReaderView
+from core.words import short
 from gui.expander import Expander
 from gui.jobs import Job
 from gui.keys import AnyKeyboard

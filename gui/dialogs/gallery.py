@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 from PyQt6.QtWidgets import QDialog, QTabBar, QWidget
 
-from core.report.style import short
 from core.review.grade_words import grade_name
 from core.review.opinion import BIN_RANGES
 from core.review.worklist import Row
 from core.study.records import NOT_ASSESSABLE, QUINTILES
+from core.words import short
 from gui.panels.fields import FieldGrid
 from gui.session import Session
 from gui.widgets import STRETCH, button, choice, column, label, row

@@ -5,9 +5,9 @@ from functools import partial
 from PyQt6.QtCore import Qt, QTimer, pyqtSignal
 from PyQt6.QtWidgets import QLabel, QWidget
 
-from core.report.style import short
 from core.review.grade_words import grade_name
 from core.review.worklist import Row
+from core.words import short
 from gui.expander import Expander
 from gui.jobs import Latest
 from gui.panels.fields import FieldGrid

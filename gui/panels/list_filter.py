@@ -22,6 +22,7 @@ class ListFilter(QWidget):
         self.search.setClearButtonEnabled(True)
         self.search.textChanged.connect(lambda: changed())
         self.button = button("Filter", self._toggle)
+        self.button.setIcon(arrow(False))
         self.button.setIconSize(QSize(11, 11))
         self.button.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self._clear = button("", self.clear, "link")
@@ -39,12 +40,11 @@ class ListFilter(QWidget):
 
     def _toggle(self) -> None:
         self._folded.setVisible(self._folded.isHidden())
-        self.show_state()
+        self.button.setIcon(arrow(not self._folded.isHidden()))
 
     def show_state(self) -> None:
         """Name the filters in use, since a list that is narrowed unseen could read as all clear."""
         in_use = [box.currentText() for box in self._boxes if box.currentIndex() > 0]
-        self.button.setIcon(arrow(not self._folded.isHidden()))
         named = self.fontMetrics().elidedText(", ".join(in_use), Qt.TextElideMode.ElideRight, 220)
         self._clear.setText(f"×  {named}".replace("&", "&&"))
         self._clear.setVisible(bool(in_use))

@@ -15,6 +15,8 @@ from gui.slide_view.layers import Focus, SceneLayer, Surface
 from gui.slide_view.tiles import Request, TileStore
 
 _PARTIAL_FRAME_MS = 80
+_AHEAD_AFTER_MS = 20
+"""Fetching ahead waits until the frame is on the screen, since its threads would hold that up."""
 
 
 def surface_of(slide: KnownSlide) -> Surface:
@@ -35,6 +37,10 @@ class SlideLayer(SceneLayer):
         self._partial = QTimer(view)
         self._partial.setSingleShot(True)
         self._partial.timeout.connect(view.update)
+        self._fetching_ahead = QTimer(view)
+        self._fetching_ahead.setSingleShot(True)
+        self._fetching_ahead.timeout.connect(self._fetch_ahead)
+        self._camera: Camera | None = None
         # Through a timer that dies with the view, so that no signal outlives it.
         arrival = QTimer(view)
         arrival.setSingleShot(True)
@@ -71,6 +77,10 @@ class SlideLayer(SceneLayer):
             return [(known, None)] if slide is None else []
         there = replace(camera, mpp=known.mpp).framing(focus.center_px, focus.side_um)
         return [(known, k) for k in self._needed(slide, there) if not self._tiles.tile(known, k)]
+
+    def _fetch_ahead(self) -> None:
+        if self._camera:
+            self._tiles.want(self._fetching_ahead, self._ahead(self._camera), is_urgent=False)
 
     def is_unreadable(self, camera: Camera, focus: Focus, wait: bool = False) -> bool:
         """Return whether the square shows no tissue. Without `wait`, go by the tiles at hand."""
@@ -115,7 +125,9 @@ class SlideLayer(SceneLayer):
         missing = [key for key in needed if not self._tiles.tile(known, key)]
         coarse = [k for k in slide.tiles_in(top, known.bounds_px) if not self._tiles.tile(known, k)]
         order = missing + coarse if slide.is_costly(top) else coarse + missing
-        self._tiles.want(self, [*((known, key) for key in order), *self._ahead(camera)])
+        self._tiles.want(self, [(known, key) for key in order])
+        self._camera = camera
+        self._fetching_ahead.start(_AHEAD_AFTER_MS)
         self.is_complete = not missing
         self._awaited = [keys for keys in (missing, coarse) if keys]
         self._partial.stop()

@@ -142,12 +142,13 @@ class TileStore(QObject):
         self.cache.put((known.fingerprint, known.orientation, key), tile, tile.image.sizeInBytes())
         return tile
 
-    def want(self, asker: object, requests: Sequence[Request]) -> None:
+    def want(self, asker: object, requests: Sequence[Request], is_urgent: bool = True) -> None:
         """Queue requests in order of need, in place of this asker's that are not yet begun."""
         with self._wake:
             fresh = [(id(asker), request) for request in requests if request not in self._taken]
-            self._wanted = fresh + [wish for wish in self._wanted if wish[0] != id(asker)]
-            self._wake.notify_all()
+            others = [wish for wish in self._wanted if wish[0] != id(asker)]
+            self._wanted = fresh + others if is_urgent else others + fresh
+            self._wake.notify(len(fresh))
 
     def close(self) -> None:
         with self._wake:

@@ -2,16 +2,28 @@
 
 import os
 import shutil
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from core.actions import grading, histology, locking, patients, targets
+from core.actions.disclosing import disclose
+from core.models.settings import Settings
+from core.scoring.scoring import score_new_targets
+from core.scoring.training import train_study
+from core.slides.fingerprint import fingerprint
+from core.study.records import MARGINS, Position, TargetDetails
+from core.study.store import Study
 from tests.benchmarks.timing import command
-from tests.simulated import SHIFT_CM, tissue, write_table
+from tests.simulated import SHIFT_CM, slide_pixels, tissue, write_slide, write_table
 
 SHARED = "RAMAN_REVIEW_BENCHMARK_STUDIES"
 """Names the folder that they are built in."""
 CROWD = 5_000
+READER = "AB"
+SPOTS = 4 * len(MARGINS)
+_TRAINING_PATIENTS = 8
 
 
 def original(name):
@@ -52,3 +64,49 @@ def _build_crowded(path):
     command("import", path, table)
     table.unlink()
     command("train", path)
+
+
+def clinical(folder, size):
+    """`size` patients, each with a slide and six margins. READER has finished all but the last."""
+    return _copy(f"clinical {size}", partial(_build_clinical, size), folder)
+
+
+def _build_clinical(size, path):
+    with Study.create(path) as study:
+        _add_patients(study, range(_TRAINING_PATIENTS))
+        train_study(study, READER, Settings())
+        locking.lock_model(study, READER)
+        _add_patients(study, range(_TRAINING_PATIENTS, size - 1))
+        finished = [target.id for target in study.snapshot.targets.values()]
+        _add_patients(study, [size - 1], is_read=False)
+        score_new_targets(study, READER)
+        disclose(study, READER, finished, "a benchmark")
+
+
+def _add_patients(study, numbers, is_read=True):
+    for number in numbers:
+        with study.edit(READER):
+            _add_patient(study, number, is_read)
+
+
+def _add_patient(study, number, is_read):
+    """Every second margin has tumor. One grade is wrong, which gives Review something to flag."""
+    patient = patients.add_patient(study, READER, f"P{number + 1}")
+    pixels = slide_pixels(768, 512, seed=number)
+    file = write_slide(study.path.with_name(f"{number}.tif"), (8, 8), pixels=pixels)
+    facts = file, fingerprint(file), (0, 0, 768, 512), (8, 8)
+    slide = patients.add_slide(study, READER, patient, *facts)
+    spectra, _, labels = tissue(1, SPOTS, seed=number)
+    places = {}
+    for n, spectrum in enumerate(spectra):
+        details = TargetDetails(f"T{n + 1}", patient, margin=MARGINS[n % 6])
+        key = targets.add_target(study, READER, details)
+        targets.set_spectrum(study, READER, key, spectrum, None)
+        places[key] = Position(slide, 80 + 120 * (n % 6), 70 + 120 * (n // 6))
+    targets.move(study, READER, places)
+    if is_read:
+        for n, key in enumerate(places):
+            grading.grade(study, READER, key, 100 * int(labels[n] != (n == 5)))
+        for margin, label in zip(MARGINS, labels, strict=False):
+            found = "positive" if label else "negative"
+            histology.state_histology(study, READER, patient, "", margin, found)

@@ -26,12 +26,13 @@ from core.report.exhibits.base import (
     legend_above,
 )
 from core.report.exhibits.networks import network_title
-from core.report.style import ShiftAxis, families, short
+from core.report.style import ShiftAxis, families
 from core.report.wording import target_name
 from core.results import evaluation
 from core.review.opinion import BIN_RANGES, BINS
 from core.spectra.bands import band_values
 from core.study.records import QUINTILES
+from core.words import short
 
 _MOST_STACKED = 15
 

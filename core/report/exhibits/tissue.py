@@ -20,12 +20,13 @@ from core.report.exhibits.base import (
     keys,
     legend_above,
 )
-from core.report.style import families, short
+from core.report.style import families
 from core.results import evaluation
 from core.results.evaluation import Fields
 from core.review.calls import Call
 from core.review.lines import lines_of
 from core.study.records import QUINTILES
+from core.words import short
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -11,7 +11,6 @@ from core.report.pdf.map_panel import map_key, map_panel
 from core.report.pdf.panels import Panel, SlidePanel, photo_panel
 from core.report.pdf.pictures import SlideOpener
 from core.report.pdf.text import answer_box, draw_text, heading, made_now, say, tables
-from core.report.style import short
 from core.results.cases import answer, trust
 from core.results.cases.case import Case, Urgency, histology_in_words, shows_tumor
 from core.results.cases.lines import CLOSE_MEANS, HEADER, Line, by_specimen
@@ -29,7 +28,7 @@ from core.review.calls import Call
 from core.review.worklist import Row
 from core.study.margin_records import Histology
 from core.study.on_slides import slides_of
-from core.words import capitalized, count, probability
+from core.words import capitalized, count, probability, short
 
 _MOST_PICTURES_A_PAGE = 12
 _LONGEST_SINGLE_LIST = 4

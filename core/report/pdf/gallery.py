@@ -10,11 +10,11 @@ from reportlab.platypus import Flowable
 from core.report.pdf.panels import Panel, draw_class_stroke
 from core.report.pdf.pictures import PaintedBox, bin_color, swatch
 from core.report.pdf.text import CELL_SIZE, draw_text, say, width_of
-from core.report.style import short
 from core.results.cases.case import SIGNS_IN_WORDS
 from core.review.opinion import BIN_RANGES
 from core.review.worklist import Row
 from core.slides.shapes import Category, Drawing
+from core.words import short
 
 _GAP = 8
 _TITLE = 13

@@ -14,7 +14,7 @@ from core.progress import Progress, stage
 from core.report import colors, fonts
 from core.report.pdf.plots import Plots
 from core.report.pdf.text import draw_text, font_name, width_of
-from core.report.style import short
+from core.words import short
 
 PAPERS = {"A4": A4, "Letter": LETTER}
 MARGIN = 48

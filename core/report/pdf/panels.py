@@ -15,14 +15,13 @@ from core.report import colors
 from core.report.marker_shapes import MARKER_CORNERS
 from core.report.pdf.pictures import SlideOpener, bin_color, draw_image, draw_scale, outlined, tag
 from core.report.pdf.text import draw_text, width_of
-from core.report.style import short
 from core.results.cases.answer import ink_in_words
 from core.results.cases.case import call_sign, shows_tumor
 from core.review.ink import InkDistance, error_um
 from core.review.worklist import Row
 from core.slides.shapes import Category, Drawing, Form
 from core.study.records import SlideRecord
-from core.words import millimeters
+from core.words import millimeters, short
 
 _PIXELS_PER_POINT = 2.4
 _RADII = 3.0, 7.0
