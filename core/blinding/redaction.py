@@ -1,13 +1,14 @@
 """Taking out of a study's records what one reader may not see."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
-from core.blinding.disclosures import has_seen, stays_counted
+from core.blinding.disclosures import has_seen
 from core.blinding.outlines import visible_annotations
 from core.blinding.visibility import may_see
 from core.study.margin_records import MarginRecords
 from core.study.on_slides import case_patient
-from core.study.records import Stage, Target
+from core.study.records import Measurement, Stage, Target
 from core.study.snapshot import Snapshot
 
 
@@ -31,12 +32,14 @@ def redacted_target(snapshot: Snapshot, target: Target, reader: int) -> Target:
     return replace(target, details=details, grades=grades, notes=notes, adjudications=decisions)
 
 
-def redacted_snapshot(snapshot: Snapshot, targets: dict[int, Target], reader: int) -> Snapshot:
-    """`targets` are the study's own, redacted already."""
+def redacted_snapshot(
+    snapshot: Snapshot, targets: dict[int, Target], reader: int, unseen: Iterable[Measurement]
+) -> Snapshot:
+    """`targets` are the study's own, redacted already. `unseen` is all that is hidden."""
     removed = {
         key: redacted_target(snapshot, t, reader) for key, t in snapshot.removed.targets.items()
     }
-    closed = _closed_cases(snapshot, reader)
+    closed = _closed_cases(snapshot, unseen)
     return replace(
         snapshot,
         targets=targets,
@@ -53,15 +56,14 @@ def redacted_snapshot(snapshot: Snapshot, targets: dict[int, Target], reader: in
     )
 
 
-def _closed_cases(snapshot: Snapshot, reader: int) -> set[int | None]:
+def _closed_cases(snapshot: Snapshot, unseen: Iterable[Measurement]) -> set[int | None]:
     """Return the patients with anything that the reader may not see.
 
     A case's comment, its amendments and its histology may each tell of any part of it.
     """
     if not (snapshot.comments or snapshot.signature_history or snapshot.margins.is_in_use):
         return set()
-    parts = filter(stays_counted, snapshot.measurements())
-    return {case_patient(snapshot, part) for part in parts if not may_see(snapshot, part, reader)}
+    return {case_patient(snapshot, part) for part in unseen}
 
 
 def _visible_margins(records: MarginRecords, closed: set[int | None], reader: int) -> MarginRecords:

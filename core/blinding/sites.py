@@ -76,12 +76,20 @@ def _stated_from(statements: Sequence[Statement], start: float) -> float:
 class PatientSites:
     """One patient's margins, with every measurement that is or was on them."""
 
-    def __init__(
-        self, snapshot: Snapshot, patient: int, stays: list[Stay], without_margin: list[Measurement]
-    ) -> None:
-        self._snapshot, self.patient, self.stays = snapshot, patient, stays
-        self._without_margin = without_margin
+    def __init__(self, snapshot: Snapshot, patient: int, measured: list[Measurement]) -> None:
+        """`measured` has those that are the patient's now, or once were."""
+        self._snapshot, self.patient, self._measured = snapshot, patient, measured
         self._disclosed_at: dict[Site, list[int]] = {}
+
+    @cached_property
+    def stays(self) -> list[Stay]:
+        every = (stay for each in self._measured for stay in _stays(self._snapshot, each))
+        return [stay for stay in every if stay.site.face and stay.site.patient == self.patient]
+
+    @property
+    def _without_margin(self) -> list[Measurement]:
+        own = (each for each in self._measured if each.patient == self.patient)
+        return [each for each in own if not each.details.margin]
 
     def closed_at(self, specimen: str) -> float:
         """Return from when a specimen had both a result that was seen and a stated histology.
@@ -170,21 +178,15 @@ class PatientSites:
 @lru_cache(maxsize=2)
 def sites_by_patient(snapshot: Snapshot) -> dict[int, PatientSites]:
     """Return the margins of every patient, removed ones too."""
-    stays: dict[int | None, list[Stay]] = defaultdict(list)
-    without_margin: dict[int | None, list[Measurement]] = defaultdict(list)
+    measured: dict[int | None, list[Measurement]] = defaultdict(list)
     moved = snapshot.margins.former_sites
     for measurement in (each for each in snapshot.measurements() if each.measured_seq):
-        if not measurement.details.margin:
-            without_margin[measurement.patient].append(measurement)
-        if measurement.details.margin or measurement.id in moved:
-            for stay in _stays(snapshot, measurement):
-                if stay.site.face:
-                    stays[stay.site.patient].append(stay)
+        measured[measurement.patient].append(measurement)
+        if moved and (history := moved.get(measurement.id)):
+            for patient in {former.site.patient for former in history} - {measurement.patient}:
+                measured[patient].append(measurement)
     patients = snapshot.patients | snapshot.removed.patients
-    return {
-        patient: PatientSites(snapshot, patient, stays[patient], without_margin[patient])
-        for patient in patients
-    }
+    return {patient: PatientSites(snapshot, patient, measured[patient]) for patient in patients}
 
 
 def has_only_late_measurements(snapshot: Snapshot, site: Site) -> bool:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import lru_cache
 
 from core.blinding.disclosures import disclosed_patient, first_disclosure
 from core.results.runs import Run
@@ -19,6 +20,7 @@ class Cohorts:
     training_patients: frozenset[int] = frozenset()
 
     @classmethod
+    @lru_cache(maxsize=2)  # it reads the whole study, and is asked once for each case
     def of(cls, snapshot: Snapshot, run: Run | None) -> "Cohorts":
         if run is None:
             return cls()

@@ -21,6 +21,9 @@ from core.study.records import QUINTILES, SpectrumRecord
 from core.study.snapshot import Snapshot
 from core.study.store import Study
 
+_RECENT = 8
+"""How many processed spectra are kept: the one on show, the next, and those that are pinned."""
+
 
 @dataclass(frozen=True)
 class Raw:
@@ -39,6 +42,7 @@ class Evidence:
         self._run = run
         self._snapshot = snapshot
         self._usable: dict[int, FloatArray] | None = None
+        self._recent: dict[SpectrumRecord, Processed] = {}
 
     @cached_property
     def recipe(self) -> Recipe | None:
@@ -55,14 +59,19 @@ class Evidence:
         return self.recipe.grid if self.recipe else None
 
     def is_stored(self, record: SpectrumRecord) -> bool:
-        """Whether the study keeps the processed spectrum, so that showing it computes nothing."""
+        """Whether the processed spectrum is at hand, so that showing it computes nothing."""
+        if record in self._recent:
+            return True
         return bool(self.recipe and self._study.processed([record], self.recipe))
 
     def processed(self, record: SpectrumRecord) -> Processed | None:
         if self.recipe is None:
             return None
-        batch, _ = processed_batch(self._study, [record], self.recipe)
-        return Processed(batch.values[0], batch.problems[0])
+        if (processed := self._recent.get(record)) is None:
+            batch, _ = processed_batch(self._study, [record], self.recipe)
+            processed = Processed(batch.values[0], batch.problems[0])
+            self._recent = dict([*self._recent.items(), (record, processed)][-_RECENT:])
+        return processed
 
     def raw(self, record: SpectrumRecord) -> Raw:
         spectrum, processed = net_spectrum(self._study, record), self.processed(record)

@@ -20,9 +20,6 @@ from core.study.margin_records import Site
 from core.study.records import Measurement, MeasurementId
 from core.study.snapshot import Snapshot
 
-_cohorts = lru_cache(maxsize=1)(Cohorts.of)
-"""It reads the whole study, and is asked once for each case."""
-
 
 @dataclass(frozen=True)
 class Hidden:
@@ -130,7 +127,7 @@ def _margins_to_state(
     scored = [each for each in unseen if each.patient in snapshot.patients]
     scored = [each for each in scored if snapshot.is_scored(each)]
     if scored and not snapshot.margins.is_in_use:
-        cohorts = _cohorts(snapshot, results.run)
+        cohorts = Cohorts.of(snapshot, results.run)
         scored = [each for each in scored if cohorts.of_patient(each.patient) == Cohort.VALIDATION]
 
     def waits(site: Site) -> bool:
@@ -142,7 +139,7 @@ def _margins_to_state(
     unprobed: list[Site] = []
     for patient in {each.patient for each in scored if each.patient}:
         counted = sites_by_patient(snapshot)[patient].counted
-        if counted and (_states_unprobed(snapshot) or any(map(waits, counted))):
+        if counted and (any(map(waits, counted)) or _states_unprobed(snapshot)):
             unprobed += _unprobed(results, patient)
     return frozenset(filter(waits, probed)), frozenset(filter(waits, unprobed))
 

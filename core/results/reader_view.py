@@ -62,6 +62,10 @@ class ReaderView:
         self.run: Run | None = alike.run if alike else whole_run and whole_run.for_reader(reader)
         was = alike._whole.rows if alike else {}
         changed = [row for key, row in self._whole.rows.items() if was.get(key) is not row]
+        self._unseen_keys: frozenset[int] = alike._unseen_keys if alike else frozenset()
+        """Of the targets that the reader may not see."""
+        if turned := {row.key for row in changed if self._has_turned(row.target)}:
+            self._unseen_keys ^= turned
         self.rows: dict[int, Row]
         """Every target. One that is not disclosed has no opinion, and only the reader's grades."""
         self.snapshot: Snapshot
@@ -79,11 +83,25 @@ class ReaderView:
             else Evidence(study, self.snapshot, self.run)
         )
 
+    def _has_turned(self, target: Target) -> bool:
+        """Return whether the target was hidden and may now be seen, or the other way round."""
+        is_unseen = not may_see(self._whole.snapshot, target, self.reader)
+        return is_unseen != (target.key in self._unseen_keys)
+
+    def _is_unseen(self, measurement: Measurement) -> bool:
+        if measurement.kind == "target" and not measurement.is_removed:
+            return measurement.key in self._unseen_keys
+        return not may_see(self._whole.snapshot, measurement, self.reader)
+
+    @cached_property
+    def _unseen(self) -> list[Measurement]:
+        return list(filter(self._is_unseen, self._whole.measurements()))
+
     def _redact_all(self, earlier: dict[int, Row], changed: list[Row]) -> None:
         rows = earlier | {row.key: self._redacted(row) for row in changed}
         self.rows = {key: rows[key] for key in self._whole.rows}
         targets = {key: row.target for key, row in self.rows.items()}
-        self.snapshot = redacted_snapshot(self._whole.snapshot, targets, self.reader)
+        self.snapshot = redacted_snapshot(self._whole.snapshot, targets, self.reader, self._unseen)
 
     def _follow_grades(self, earlier: "ReaderView", changed: list[Row]) -> None:
         """The quick way, for a key press: what is hidden of outlines and cases stays so."""
@@ -101,7 +119,7 @@ class ReaderView:
 
     def _redacted(self, row: Row) -> Row:
         snapshot = self._whole.snapshot
-        if may_see(snapshot, row.target, self.reader):
+        if row.key not in self._unseen_keys:
             return row
         target = redacted_target(snapshot, row.target, self.reader)
         if target is row.target and row.opinion is None:
@@ -141,7 +159,7 @@ class ReaderView:
 
     @cached_property
     def disclosed_rows(self) -> list[Row]:
-        return [row for row in self.rows.values() if self.may_see(row.target)]
+        return [row for key, row in self.rows.items() if key not in self._unseen_keys]
 
     @cached_property
     def has_hidden_results(self) -> bool:
@@ -151,7 +169,7 @@ class ReaderView:
             len(own.annotations) < len(whole.annotations)
             or bool(own.margins.withheld)
             or any(row is not self._whole.rows[key] for key, row in self.rows.items())
-            or any(own.is_scored(m) and not self.may_see(m) for m in self._whole.measurements())
+            or any(map(own.is_scored, self._unseen))
         )
 
     @cached_property
@@ -159,7 +177,7 @@ class ReaderView:
         """All of them while none is hidden, and otherwise those that were disclosed."""
         results = self._whole
         if self.has_hidden_results:
-            results = results.only({m.id for m in results.measurements() if self.may_see(m)})
+            results = results.without(self._unseen)
         omitted = results.omitted
         if omitted and self._slides_with_hidden_annotations:
             cases = measurements_by_case(results).items()
@@ -196,7 +214,7 @@ class ReaderView:
         """By default among all targets, and no maps."""
         whole = self._whole
         if among is None:
-            targets = (each for each in whole.measurements() if each.kind == "target")
+            targets = (each for each in self._unseen if each.kind == "target")
             return Hidden.among(whole, targets, self.reader)
         return Hidden.among(whole, map(whole.snapshot.measurement, among), self.reader)
 
@@ -285,7 +303,8 @@ class ReaderView:
 
     def _list(self, patient: int | None) -> ListedCase:
         parts, label = self._parts_by_case.get(patient, []), case_label(self.snapshot, patient)
-        hidden = Hidden.among(self._whole, [*parts, *self._in_the_way(patient, parts)], self.reader)
+        unseen = [*filter(self._is_unseen, parts), *self._in_the_way(patient, parts)]
+        hidden = Hidden.among(self._whole, unseen, self.reader)
         if hidden.everything:
             return ListedCase(patient, label, hidden, None, self._unscored_case(patient, parts))
         case = Case.of(self.results, patient, parts)

@@ -1,7 +1,7 @@
 """A study with its current run: what the window, the summary, the export and the PDF all read."""
 
 from collections import Counter
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Collection, Container, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -119,7 +119,9 @@ class Results:
 
     def only(self, kept: Container[MeasurementId], warning: str = "") -> "Results":
         """The results of these measurements alone."""
-        left_out = [each for each in self.measurements() if each.id not in kept]
+        return self.without([each for each in self.measurements() if each.id not in kept], warning)
+
+    def without(self, left_out: Collection[Measurement], warning: str = "") -> "Results":
         if not left_out:
             return self
         was = self.omitted or Omitted(frozenset(), frozenset(), frozenset(), False)

@@ -6,6 +6,7 @@ import sqlite3
 import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -151,6 +152,7 @@ def _flag(value: int | None) -> bool | None:
     return None if value is None else bool(value)
 
 
+@lru_cache(maxsize=4096)  # every commit reads all slides, and their paths are slow to make
 def slide(row: sqlite3.Row, folder: Path) -> SlideRecord:
     path = Path(os.path.normpath(folder / os.fsdecode(row["path"])))
     bounds = row["left_px"], row["top_px"], row["right_px"], row["bottom_px"]

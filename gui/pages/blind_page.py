@@ -78,13 +78,8 @@ class BlindPage(TargetPage):
             return
         if row.slide and not self.slide.confirm_field():
             return
-        # Moved on before the page hears of the change, so that it is drawn only once.
-        self.key = (self.next_due() or row).key
-        try:
+        with self.moving_on(self.next_due() or row):
             undo = self.store(row.key, grade)
-        except BaseException:
-            self.go_to(row.key)
-            raise
         self.remember(undo)
         name = grade_name(grade, bool(self.session.snapshot.slides))
         self.last.setText(

@@ -284,22 +284,22 @@ class ReviewPage(TargetPage):
                 "This target's field cannot be shown, so it cannot be given a final grade. Find "
                 "its slide's file, or exclude the target."
             )
-        upcoming = self._after(target)
         final = None if draft.grade == EXCLUDE else draft.grade
-        seq = self.session.do(
-            grading.decide, target, run.seq if run else None, final, draft.reason, draft.note
-        )
+        with self.moving_on(self._after(target)):
+            seq = self.session.do(
+                grading.decide, target, run.seq if run else None, final, draft.reason, draft.note
+            )
         undo = partial(self.session.do, grading.undo_decision, target.key, seq)
-        self._move_on(target, upcoming, undo)
+        self._finish(target, undo)
 
     def _defer(self, note: str) -> None:
         target = self.current
         assert target
-        upcoming, was = self._after(target), target.grades.deferral
-        session, key = self.session, target.key
-        session.do(grading.write_note, key, Stage.REVIEW, note, deferred=True)
+        session, key, was = self.session, target.key, target.grades.deferral
+        with self.moving_on(self._after(target)):
+            session.do(grading.write_note, key, Stage.REVIEW, note, deferred=True)
         as_before = Stage.REVIEW, was.text if was else "", was is not None
-        self._move_on(target, upcoming, partial(session.do, grading.write_note, key, *as_before))
+        self._finish(target, partial(session.do, grading.write_note, key, *as_before))
 
     def _after(self, target: Row) -> Row:
         """Return the target to show next, and keep this one in the list whatever becomes of it."""
@@ -309,8 +309,9 @@ class ReviewPage(TargetPage):
         is_worklist = self.state.currentData() == State.TO_DECIDE
         return target if is_worklist else self.list.neighbor(target.key, 1) or target
 
-    def _move_on(self, done: Row, upcoming: Row, take_back: Callable[[], object]) -> None:
+    def _finish(self, done: Row, take_back: Callable[[], object]) -> None:
         self.decision.drafts.pop(done.key, None)
         self.remember(Undo(done.key, take_back))
-        self.go_to(upcoming.key)
+        if self.key == done.key:  # it was shown with its draft
+            self.go_to(done.key)
         self.take_focus()

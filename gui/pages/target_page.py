@@ -1,7 +1,8 @@
 """What Grade, Consensus and Review share: a list of targets, the slide, the spectrum, and undo."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -218,6 +219,16 @@ class TargetPage(QWidget):
         self.key = key
         self._show()
 
+    @contextmanager
+    def moving_on(self, upcoming: Row) -> Iterator[None]:
+        """Go to a target as the block's change is stored, so that the page is drawn only once."""
+        was, self.key = self.key, upcoming.key
+        try:
+            yield
+        except BaseException:
+            self.go_to(was)
+            raise
+
     def step(self, by: int) -> None:
         if row := self.list.neighbor(self.key, by):
             self.go_to(row.key)
@@ -233,7 +244,9 @@ class TargetPage(QWidget):
         nearby = slides_for(self.session.snapshot, row.target) if row else []
         keys = {slide.key for slide in nearby} | ({row.slide.key} if row and row.slide else set())
         others = [other for key in keys for other in self._by_slide.get(key, [])]
-        self.slide.show_target(row, others, self.next_due())
+        upcoming = self.next_due()
+        self.slide.show_target(row, others, upcoming)
+        self.spectrum.read_ahead(upcoming)
         self.undo.setEnabled(bool(self.undo_stack))
         self.tissue.show_target(row)
         self._show_photo(row)

@@ -1,19 +1,25 @@
 """A target's spectrum, with its views, pinned targets and cursor readout."""
 
+from contextlib import suppress
+
 import numpy as np
+from PyQt6.QtCore import QTimer
 from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QMenu, QWidget
 
 from core.arrays import FloatArray
+from core.errors import UserError
 from core.models.explanation import Explanation
 from core.report.colors import PINNED
 from core.report.spectrum_plot import SpectrumPlot, pushes_in_words, shading_in_words
 from core.review.worklist import Row
 from core.spectra.bands import assignment_near
 from core.spectra.preprocess import is_baseline_fit_loaded, load_baseline_fit
+from gui import jobs
 from gui.jobs import Latest
 from gui.panels.spectrum_canvas import SpectrumCanvas
 from gui.session import Session
+from gui.slide_view.slide_layer import AHEAD_AFTER_MS
 from gui.widgets import ElidedLabel, action, column, label, menu_tool, row
 
 _HINT = "Scroll to zoom, drag to pan, double-click for all."
@@ -32,6 +38,10 @@ class SpectrumPanel(QWidget):
         self._values: FloatArray | None = None
         self._pinned: list[int] = []
         self._loading = Latest()
+        self._upcoming: Row | None = None
+        self._reading_ahead = QTimer(self)
+        self._reading_ahead.setSingleShot(True)
+        self._reading_ahead.timeout.connect(self._read_upcoming)
         self._title = ""
         self.canvas = SpectrumCanvas()
         self.canvas.setToolTip(_HINT)
@@ -97,15 +107,18 @@ class SpectrumPanel(QWidget):
         undrawable = "This spectrum cannot be drawn here. See its raw view." if has_gaps else ""
         return processed.values, undrawable if self._blind else processed.problem
 
-    def _needs_baseline_fit(self, target: Row) -> bool:
-        record = target.target.spectrum
-        return self._view != "map" or not (record and self._session.view.evidence.is_stored(record))
+    def _is_ready_for(self, target: Row) -> bool:
+        """Return whether showing it means no wait for the baseline fit to load."""
+        record, evidence = target.target.spectrum, self._session.view.evidence
+        if is_baseline_fit_loaded():
+            return True
+        return self._view == "map" and record is not None and evidence.is_stored(record)
 
     def show_target(self, target: Row | None) -> None:
         self._row = target
         if self.pin:
             self.pin.setChecked(bool(target and target.key in self._pinned))
-        if target and not is_baseline_fit_loaded() and self._needs_baseline_fit(target):
+        if target and not self._is_ready_for(target):
             self.canvas.figure.clear()
             self.canvas.plot = self._frame = None
             self.canvas.present(backdrop_changed=True)
@@ -118,6 +131,17 @@ class SpectrumPanel(QWidget):
         if rebuilt or state != self._drawn:
             self._drawn = state
             self.canvas.present(self._draw(target) or rebuilt)
+
+    def read_ahead(self, upcoming: Row | None) -> None:
+        """Have this target's spectrum ready by the time that the reader goes to it."""
+        self._upcoming = upcoming
+        self._reading_ahead.start(AHEAD_AFTER_MS)
+
+    def _read_upcoming(self) -> None:
+        target = self._session.view.rows.get(self._upcoming.key) if self._upcoming else None
+        with suppress(UserError):  # it is told when the reader gets there
+            if target and self.isVisible() and jobs.is_idle() and self._is_ready_for(target):
+                self._values_of(target)
 
     def _prepare(self) -> bool:
         """Make the backdrop again if it is out of date, and return whether it was."""

@@ -20,12 +20,13 @@ class SpectrumCanvas(PlotCanvas):
         super().__init__(fitted=False)
         self.plot: SpectrumPlot | None = None
         self._backdrop: Any = None
+        self._is_resized = False
         self._held_x: float | None = None
         self.setMinimumSize(300, 190)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setAccessibleName("Spectrum")
         self.mpl_connect("draw_event", self._after_full_draw)
-        self.mpl_connect("resize_event", lambda _: self.rearrange())
+        self.mpl_connect("resize_event", self._resized)
         self.mpl_connect("scroll_event", self._scrolled)
         self.mpl_connect("button_press_event", self._pressed)
         self.mpl_connect("motion_notify_event", self._moved)
@@ -34,6 +35,17 @@ class SpectrumCanvas(PlotCanvas):
     def sizeHint(self) -> QSize:
         """Return a fixed size. With the figure's own, the pane would creep at each layout."""
         return QSize(370, 210)
+
+    def _resized(self, _event: object) -> None:
+        self._is_resized = True
+        self.present(backdrop_changed=True)
+
+    def draw(self) -> None:
+        """Arrange the plot here, and so only once where a layout tries several sizes."""
+        if self.plot and self._is_resized:
+            self.plot.arrange()
+        self._is_resized = False
+        super().draw()
 
     def rearrange(self, stretch: tuple[float, float] | None = None) -> None:
         if self.plot:

@@ -15,8 +15,8 @@ from gui.slide_view.layers import Focus, SceneLayer, Surface
 from gui.slide_view.tiles import Request, TileStore
 
 _PARTIAL_FRAME_MS = 80
-_AHEAD_AFTER_MS = 20
-"""Fetching ahead waits until the frame is on the screen, since its threads would hold that up."""
+AHEAD_AFTER_MS = 20
+"""Work for the next target waits until this one is on the screen, or it would hold that up."""
 
 
 def surface_of(slide: KnownSlide) -> Surface:
@@ -127,7 +127,7 @@ class SlideLayer(SceneLayer):
         order = missing + coarse if slide.is_costly(top) else coarse + missing
         self._tiles.want(self, [(known, key) for key in order])
         self._camera = camera
-        self._fetching_ahead.start(_AHEAD_AFTER_MS)
+        self._fetching_ahead.start(AHEAD_AFTER_MS)
         self.is_complete = not missing
         self._awaited = [keys for keys in (missing, coarse) if keys]
         self._partial.stop()

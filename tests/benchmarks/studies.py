@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from core.actions import grading, histology, locking, patients, targets
+from core.actions import grading, histology, locking, patients, readers, targets
 from core.actions.disclosing import disclose
 from core.models.settings import Settings
+from core.review.findings import parse_finding
 from core.scoring.scoring import score_new_targets
 from core.scoring.training import train_study
 from core.slides.fingerprint import fingerprint
@@ -73,6 +74,7 @@ def clinical(folder, size):
 
 def _build_clinical(size, path):
     with Study.create(path) as study:
+        readers.sign_in(study, READER)
         _add_patients(study, range(_TRAINING_PATIENTS))
         train_study(study, READER, Settings())
         locking.lock_model(study, READER)
@@ -107,6 +109,8 @@ def _add_patient(study, number, is_read):
     if is_read:
         for n, key in enumerate(places):
             grading.grade(study, READER, key, 100 * int(labels[n] != (n == 5)))
-        for margin, label in zip(MARGINS, labels, strict=False):
-            found = "positive" if label else "negative"
-            histology.state_histology(study, READER, patient, "", margin, found)
+        reader = study.snapshot.reader_named(READER)
+        findings = (parse_finding("positive" if label else "negative") for label in labels)
+        by_margin = zip(MARGINS, findings, strict=False)
+        stated = [histology.NewStatement(patient, "", *each, reader) for each in by_margin]
+        histology.import_histology(study, READER, stated, stated_blind=True)
