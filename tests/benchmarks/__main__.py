@@ -14,7 +14,9 @@ from tests.benchmarks.timing import ROOT
 
 NAMES = (
     "commands",
+    "launch",
     "window",
+    "pages",
     "watching",
     "maps",
     "preprocessing",

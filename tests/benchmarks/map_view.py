@@ -75,7 +75,7 @@ def look(path):
     start = time.perf_counter()
     user.window.open_study(path)
     app.processEvents()
-    on_grade_s = time.perf_counter() - start
+    on_patients_s = time.perf_counter() - start
     user.window.view.go("maps")
     view = user.page.pane.view
     wait_until(lambda: view.is_sharp and view.picture)
@@ -83,9 +83,9 @@ def look(path):
     wait_until(lambda: view.regions.names)
     say(
         f"Opening a study until its map of {COLUMNS * ROWS:,} points is on its slide",
-        f"{on_map_s:.2f} s, and {time.perf_counter() - start:.2f} s until its "
+        f"{on_map_s:.2f} s (goal: under 2 s), and {time.perf_counter() - start:.2f} s until its "
         f"{len(user.page.current.regions):,} regions are listed",
-        f"{on_grade_s:.2f} s until its Grade page",
+        f"{on_patients_s:.2f} s until its Patients page",
     )
     user.settle()
 
@@ -106,7 +106,7 @@ def look(path):
             wait_until(lambda: view.is_sharp)
             took.append(frames())
         work = f"Frames while panning that map at {name}, 95th percentile"
-        say(work, f"{took[1]:.1f} ms", f"{took[0]:.1f} ms for the bare slide")
+        say(work, f"{took[1]:.1f} ms (goal: under 16 ms)", f"{took[0]:.1f} ms for the bare slide")
     user.leave()
 
 

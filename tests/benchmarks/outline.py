@@ -95,8 +95,8 @@ def run(folder):
         assert outline() != before
         say(
             f"Frames while dragging an outline of {VERTICES:,} vertices at {name}, 95th percentile",
-            f"{frame_ms:.1f} ms of processor time with its distance to ink, and "
-            f"{release_ms:.0f} ms to store it",
+            f"{frame_ms:.1f} ms of processor time with its distance to ink (goal: under 16 ms), "
+            f"and {release_ms:.0f} ms to store it",
             f"{bare_ms:.1f} ms to pan the bare slide",
         )
         user.press("Ctrl+Z")

@@ -51,9 +51,9 @@ def run(folder):
         user.leave()
         found.append(times)
     for work, small in found[0].items():
-        large = found[1][work]
+        large, goal = found[1][work], "under 0.1 s" if "filter" in work else "at most 12×"
         say(
             f"20,000 targets, {work}",
-            f"{large:.3g} s ({large / small:.1f}×)",
+            f"{large:.3g} s ({large / small:.1f}×; goal: {goal})",
             f"{small:.3g} s for 2,000",
         )

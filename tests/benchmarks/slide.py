@@ -96,11 +96,12 @@ def run(folder):
             (seconds(jump, um_per_pixel), seconds(read_plainly, um_per_pixel)) for _ in range(125)
         ]
         ours, theirs = np.median(times, axis=0) * 1000
-        say(f"Jump at {name}, until sharp", f"{ours:.0f} ms", f"{theirs:.0f} ms for read_region")
+        figure = f"{ours:.0f} ms, {ours / theirs:.2f}× (goal: at most 1×)"
+        say(f"Jump at {name}, until sharp", figure, f"{theirs:.0f} ms for read_region")
         memory.append(f"{resident_mb():.0f}")
     say(
         "Memory after 500 jumps",
-        f"{memory[-1]} MB",
+        f"{memory[-1]} MB (goal: under 600 MB, and flat)",
         f"{', '.join(memory[:-1])} MB after 125, 250 and 375",
     )
 
@@ -114,7 +115,7 @@ def run(folder):
 
     say(
         "Frames while panning, 95th percentile",
-        f"{frames((-25, -15)):.1f} ms",
+        f"{frames((-25, -15)):.1f} ms (goal: under 16 ms)",
         f"{frames((0, 0)):.1f} ms standing still",
     )
     tiles.close()

@@ -24,7 +24,8 @@ def watch(study, name):
     by_hand = command("import", study, instrument.measure(), "--patient", "Benchmark")
     say(
         f"From a watched file to its call, {name}",
-        f"median {median(times):.2f} s, first {times[0]:.2f} s, slowest {max(times):.2f} s",
+        f"median {median(times):.2f} s, first {times[0]:.2f} s, slowest {max(times):.2f} s "
+        "(goal: under 1 s)",
         f"{by_hand:.1f} s to import one file by command",
     )
 

@@ -6,12 +6,21 @@ import numpy as np
 from PyQt6.QtCore import QEventLoop
 from PyQt6.QtWidgets import QApplication
 
+from core.actions import grading
 from tests.benchmarks import studies
 from tests.benchmarks.slide import resident_mb
 from tests.benchmarks.timing import say, seconds
 from tests.gui.driver import Driver, pause
 
-FIELDS = 120
+FIELDS = 100
+
+
+def storing_ms(user):
+    session, times = user.session, []
+    for grade in (0, 100) * 5:
+        pause(100)
+        times.append(seconds(grading.grade, session.study, session.reader, user.page.key, grade))
+    return np.median(times) * 1000
 
 
 def grade_fields(app, study, name):
@@ -30,14 +39,17 @@ def grade_fields(app, study, name):
         times.append(seconds(grade))
     assert user.page.status.words.text().startswith(f"{FIELDS} of")
     full = np.median([seconds(canvas.draw) for _ in range(9)])
-    figure = "{:.0f} ms at the median, {:.0f} ms at the 95th percentile".format(
-        *np.percentile(times, [50, 95]) * 1000
+    median, slow = np.percentile(times, [50, 95])
+    figure = (
+        f"{median * 1000:.0f} ms at the median, and {slow * 1000:.0f} ms at the 95th percentile, "
+        f"{slow / full:.2f}× (goal: at most 0.67×)"
     )
     say(
         f"Key press to next field and spectrum, {name}",
         figure,
-        f"{full * 1000:.0f} ms for one full redraw of the spectrum",
+        f"{full * 1000:.1f} ms for one full redraw of the spectrum",
     )
+    say("Of that, storing the grade on disk", f"{storing_ms(user):.1f} ms at the median", "none")
     say(f"The whole window's memory after those {FIELDS}", f"{resident_mb():.0f} MB", "none")
     user.leave()
 
