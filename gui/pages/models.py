@@ -9,7 +9,7 @@ from PyQt6.QtWidgets import QStackedWidget, QWidget
 
 from core.models.settings import Settings
 from core.report.exhibits.base import ExhibitInputs
-from core.report.exhibits.catalog import GROUPS, Group, offered
+from core.report.exhibits.catalog import EXHIBITS, GROUPS, Group
 from core.report.model_answer import ModelAnswer
 from core.results.results import Results
 from core.words import count
@@ -90,7 +90,7 @@ class ModelsPage(QWidget):
         results, model = view.results, view.model
         self._say_notices(results)
         self._answering.drop()
-        if chosen in [entry.id for entry in offered(results)]:
+        if chosen in EXHIBITS and EXHIBITS[chosen].offered(results):
             self._stack.setCurrentWidget(self.views)
             self.views.show_exhibit(chosen, ExhibitInputs(results, view.evidence, view.runs))
             return

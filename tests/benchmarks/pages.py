@@ -13,6 +13,7 @@ from PyQt6.QtWidgets import QApplication, QMessageBox
 from gui.dialogs.bench import BenchDialog
 from gui.dialogs.next_patient import START
 from gui.panels.case_margins import HISTOLOGY
+from gui.preloading import Preloader
 from tests.benchmarks import studies
 from tests.benchmarks.timing import say
 from tests.gui.driver import Driver, click_button, click_cell, pause, wait_until
@@ -76,7 +77,8 @@ def times_in(study):
     user.expect_reader(studies.READER)
     watch.time("Opening the study on Patients", partial(user.window.open_study, study))
     user.session.place.limited_review = True
-    pause(1500)
+    preloader = Preloader(user.window)
+    wait_until(lambda: not preloader.isActive())
     for number in range(ROUNDS):
         read(user, watch, number)
     at_the_bench(user, watch)
