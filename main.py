@@ -116,7 +116,8 @@ def main() -> None:
         multiprocessing.freeze_support()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")  # Windows' pipes may have no "cm⁻¹"
+            # Windows would give a pipe an encoding that has no minus sign, and not every name.
+            stream.reconfigure(encoding="utf-8", errors="replace")
     arguments = expanded(sys.argv[1:]) if sys.platform == "win32" else sys.argv[1:]
     if sys.stderr is not None:
         commands(arguments, "raman-review")

@@ -22,7 +22,7 @@ def in_a_process(*words, **environment):
         [sys.executable, MAIN, *words],
         env=inherited | environment,
         capture_output=True,
-        text=True,
+        encoding="utf-8",
         errors="replace",
         timeout=120,
     )
@@ -85,9 +85,9 @@ def test_the_demo_never_overwrites_a_real_study(cli, trained_path):
     assert "is a real study" in cli("demo", trained_path, "--no-window", status=1)
 
 
-def test_a_console_without_unicode_still_gets_the_summary(trained_path):
-    done = in_a_process("summary", trained_path, PYTHONIOENCODING="ascii")
-    assert done.returncode == 0 and "48 targets" in done.stdout
+def test_a_pipe_gets_utf_8_whatever_the_system_prefers(trained_path):
+    done = in_a_process("summary", trained_path, PYTHONIOENCODING="cp1252")
+    assert done.returncode == 0 and "48 targets" in done.stdout and "cm⁻¹" in done.stdout
 
 
 @pytest.mark.skipif(not sys.platform.startswith("linux"), reason="only Linux can lack a display")
