@@ -202,6 +202,8 @@ class MarginTable(LazyTable):
     def _tooltip(self, line: Line, column: int) -> str:
         if column == P_TUMOR:
             return tooltip(_HIGHEST)
+        if column == SPOTS and line.call:
+            return tooltip(f"Spots with a tumor signal: {line.spots}")
         if column < HISTOLOGY:
             reasons = () if self._is_blind else map(why_no_call, line.margin.open_spots)
             return tooltip(self._text(line, column), *dict.fromkeys(reasons))
@@ -238,8 +240,9 @@ class MarginTable(LazyTable):
 
     def _ask_histology(self, line: Line, distances: Distances, first: str = "") -> None:
         self.menu.clear()
-        if first and (heading := self.menu.addAction(first)):
-            heading.setEnabled(False)
+        if first:
+            self.menu.addAction(first)
+            self.menu.addSeparator()
         if line.proposal and line.proposal != line.finding:
             words = f"As the &outlines propose: {line.proposal.words}"
             self.menu.addAction(words, partial(self._store, line, line.proposal))

@@ -170,8 +170,8 @@ def _terms(case: Case) -> str:
     field_mm = case.snapshot.settings.field_um / 1000
     said = {
         "Prob.: the model's probability of tumor, from the spectrum alone.": True,
-        "For a margin, the highest of its spots. Invasive, DCIS: the least distance to the ink, "
-        "where one was entered.": case.lines,
+        "For a margin, the highest of its spots. With signal: how many of its spots had a tumor "
+        "signal. Invasive, DCIS: the least distance to the ink, where one was entered.": case.lines,
         CLOSE_MEANS: any(line.histology == Histology.CLOSE for line in case.lines),
         f"Histology there: the share of a {field_mm:g} mm field around the spot that the "
         "pathologist found to be tumor.": answer.has_spot_histology(case),

@@ -20,7 +20,7 @@ from core.words import capitalized, count, probability
 HEADER = (
     "Margin",
     "Raman",
-    "Spots with signal",
+    "With signal",
     "Tumor prob.",
     "Histology",
     "Invasive to ink",
