@@ -50,7 +50,7 @@ class CasePage(QWidget):
         self.pictures.wants_target.connect(lambda key: self._open_targets([key]))
         self.pictures.wants_map.connect(self.wants_map)
         self._finder = RegionFinder(self.refresh)
-        cards = (card(self.panel), 2), (card(self.pictures), 1)
+        cards = (card(self.panel), 18), (card(self.pictures), 0)
         self._cards = row(*cards, margin=GAP, spacing=GAP)
         self.setLayout(self._cards)
         session.changed.connect(self.refresh)
@@ -97,7 +97,8 @@ class CasePage(QWidget):
             hint = "Double-click a margin to see its targets" if case.lines else ""
             self.status.say(hint, *warnings_notice(self, warnings))
         self.pictures.show_case(case, is_blind, has_regions)
-        self._cards.setStretch(1, 1 if case.has_photo or case.slides or case.maps else 0)
+        share = 8 if case.has_photo or case.slides else 0
+        self._cards.setStretch(1, 9 if case.maps else share)  # a map's legend is wider
 
     def _what_is_left(self, hidden: Hidden) -> tuple[str, list[Offer]]:
         """Say what the reader can still do blind elsewhere, and offer the way there."""

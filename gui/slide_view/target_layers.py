@@ -43,12 +43,20 @@ def _is_crowded(places: Sequence[QPointF]) -> bool:
     return bool(np.median(neighbors) >= 1)
 
 
-def _tag_below(painter: QPainter, marker_box: QRectF, text: str, may_move: bool) -> Tag:
-    """One that has no shorter form to give way to `may_move` above or beside its marker."""
-    reach = (overlays.tag_box(painter, QPointF(), text).size() + marker_box.size()) / 2
+def _tag_below(
+    painter: QPainter, marker_box: QRectF, text: str, among: Sequence[QRectF] | None = None
+) -> Tag:
+    """Given the markers it is `among`, it may go above or beside, where it is near no other."""
+    size = overlays.tag_box(painter, QPointF(), text).size()
+    reach, at = (size + marker_box.size()) / 2, marker_box.center()
     down, across = QPointF(0, reach.height() + 2), QPointF(reach.width() + 2, 0)
-    at = marker_box.center()
-    return Tag(at + down, text, (at - down, at + across, at - across) if may_move else ())
+
+    def is_alone(center: QPointF) -> bool:
+        near = QRectF(QPointF(), size).adjusted(0, 0, 2 * MARKER_RADIUS, 2 * MARKER_RADIUS)
+        near.moveCenter(center)
+        return among is not None and sum(map(near.intersects, among)) == 1
+
+    return Tag(at + down, text, tuple(filter(is_alone, (at - down, at + across, at - across))))
 
 
 class TargetsLayer(SceneLayer):
@@ -106,8 +114,11 @@ class TargetsLayer(SceneLayer):
         labeled = zip(self.kept_clear, full, strict=True) if len(markers) <= _MOST_LABELS else ()
         labels = [(box, marker.label) for box, (_, marker) in labeled][::-1]
         ids = [(box, text.partition("\n")[0]) for box, text in labels if "\n" in text]
-        tags = [_tag_below(painter, box, text, "\n" not in text) for box, text in labels]
-        self.tags = tags + [_tag_below(painter, box, text, may_move=False) for box, text in ids]
+        tags = [
+            _tag_below(painter, box, text, None if "\n" in text else self.kept_clear)
+            for box, text in labels
+        ]
+        self.tags = tags + [_tag_below(painter, box, text) for box, text in ids]
 
     def click(self, camera: Camera, at: QPointF) -> bool:
         for center, marker in reversed(self._in_view(camera)):

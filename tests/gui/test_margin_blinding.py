@@ -11,12 +11,18 @@ from tests.acts import viewers
 from tests.probing import Probing
 
 
-def test_review_leaves_out_a_graded_target_whose_margin_waits_for_its_histology(user, trained_path):
+def graded_medial_spot(trained_path, stated):
     with Study(trained_path) as study:
         bench = Probing(study)
         key = bench.probe("medial", "tumor", seen=False)
         grading.import_grade(study, "AB", key, 100, bench.reader("AB"), stated_blind=True)
-        bench.state("lateral", "negative", by="AB")
+        for margin in stated:
+            bench.state(margin, "negative", by="AB")
+    return key
+
+
+def test_review_leaves_out_a_graded_target_whose_margin_waits_for_its_histology(user, trained_path):
+    key = graded_medial_spot(trained_path, stated=["lateral"])
     user.open(trained_path)
     user.expect_message("histology of 5 margins of P5", "Only what I have finished")
     unblinding.before_review(user.window, user.session)
@@ -25,12 +31,7 @@ def test_review_leaves_out_a_graded_target_whose_margin_waits_for_its_histology(
 
 
 def test_review_does_not_cost_the_margins_that_nobody_probed(user, trained_path):
-    with Study(trained_path) as study:
-        bench = Probing(study)
-        key = bench.probe("medial", "tumor", seen=False)
-        grading.import_grade(study, "AB", key, 100, bench.reader("AB"), stated_blind=True)
-        for margin in ("medial", "lateral", "superior", "inferior"):
-            bench.state(margin, "negative", by="AB")
+    key = graded_medial_spot(trained_path, stated=["medial", "lateral", "superior", "inferior"])
     user.open(trained_path)
     user.expect_message("histology of 2 margins of P5", "Only what I have finished")
     unblinding.before_review(user.window, user.session)
@@ -38,11 +39,7 @@ def test_review_does_not_cost_the_margins_that_nobody_probed(user, trained_path)
 
 
 def test_a_study_that_states_only_probed_margins_does_not_wait_for_the_others(user, trained_path):
-    with Study(trained_path) as study:
-        bench = Probing(study)
-        key = bench.probe("medial", "tumor", seen=False)
-        grading.import_grade(study, "AB", key, 100, bench.reader("AB"), stated_blind=True)
-        bench.state("medial", "positive", by="AB")
+    key = graded_medial_spot(trained_path, stated=["medial"])
     user.open(trained_path)
     unblinding.before_review(user.window, user.session)
     assert viewers(user.session.study.snapshot.targets[key])

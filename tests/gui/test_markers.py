@@ -11,6 +11,7 @@ from gui.slide_view.overlays import Marker
 from gui.slide_view.target_layers import TargetsLayer
 
 AT = QPointF(40, 30)
+CROSS = [(0, 25), (0, -44), (46, 0), (-46, 0)]
 
 
 def painted(draw, *arguments):
@@ -37,3 +38,15 @@ def test_a_grade_under_a_marker_gives_way_before_its_id_does(qapp, monkeypatch, 
     canvas.set_scene(Scene(Surface(1, (0, 0, 400, 400)), [layer]))
     canvas.grab()
     assert drawn == [tag]
+
+
+@pytest.mark.parametrize(("others", "tags"), [([(0, 25)], ["T1"]), (CROSS, [])])
+def test_an_id_moves_only_to_where_it_cannot_be_another_markers(qapp, monkeypatch, others, tags):
+    layer, canvas, drawn = TargetsLayer(), SlideCanvas(), []
+    monkeypatch.setattr(overlays, "draw_tag", lambda _painter, _at, text: drawn.append(text))
+    around = [Marker(2, QPointF(200 + x, 200 + y), "") for x, y in others]
+    layer.markers = [Marker(1, QPointF(200, 200), "T1"), *around]
+    canvas.resize(400, 400)
+    canvas.set_scene(Scene(Surface(1, (0, 0, 400, 400)), [layer]))
+    canvas.grab()
+    assert drawn == tags

@@ -110,9 +110,10 @@ def _draw_targets(
     if len(rows) <= _ALWAYS_LABELED or spacing >= needed:
         for row, (x, y) in places:
             reach = (1.9 if row.is_work else 1.4) * radius
-            below = y - reach - _TAG_SIZE
-            is_covered = (abs(points - (x, below + _TAG_SIZE / 2)) < 1.4 * radius).all(axis=1).any()
-            tag_within(canvas, (x, y + reach + 3 if is_covered else below), names[row.key], size)
+            near = points[np.linalg.norm(points - (x, y), axis=1) < 2 * (reach + _TAG_SIZE)]
+            is_topmost = len(near) > 1 and near[:, 1].max() <= y  # below, another would cover it
+            baseline = y + reach + 3 if is_topmost else y - reach - _TAG_SIZE
+            tag_within(canvas, (x, baseline), names[row.key], size)
     for row, (x, y) in places:  # the likeliest tumor last, so that nothing covers it
         _marker(canvas, x, y, row, radius)
 
