@@ -84,6 +84,8 @@ class SpectrumPlot:
             BandMark(band.shift_cm, _color(band.strength), "▲" if band.strength > 0 else "▼")
             for band in self._shaded
         ]
+        self.lone_values: FloatArray | None = None
+        """The spectrum on show, if nothing else is drawn over the backdrop."""
         self._labels: list[Artist] = []
         self._range = (-0.04, 0.12)
         self._key: list[Artist] = []
@@ -249,6 +251,8 @@ class SpectrumPlot:
         residual: FloatArray | None = None,
     ) -> bool:
         """Show a spectrum. Return True if the axes changed, so the backdrop must be redrawn."""
+        is_alone = self.view == "map" and not note and residual is None
+        self.lone_values = values if is_alone else None
         self._note.set_text(note)
         self._baseline.set_data([], [])
         self.line.set_data(([], []) if values is None else (self.axis.points, values))

@@ -28,6 +28,7 @@ from core.study.on_slides import slide_under, slides_of
 from core.study.records import Event, Measurement, MeasurementId, Position, SlideRecord, Target
 from core.study.snapshot import Snapshot
 from core.study.store import Study
+from core.unchanged import new_values
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class ReaderView:
         whole_run = self._whole.run
         self.run: Run | None = alike.run if alike else whole_run and whole_run.for_reader(reader)
         was = alike._whole.rows if alike else {}
-        changed = [row for key, row in self._whole.rows.items() if was.get(key) is not row]
+        changed = new_values(self._whole.rows, was)
         self._unseen_keys: frozenset[int] = alike._unseen_keys if alike else frozenset()
         """Of the targets that the reader may not see."""
         if turned := {row.key for row in changed if self._has_turned(row.target)}:
@@ -378,5 +379,5 @@ def _shows_same_writing(was: Snapshot, now: Snapshot) -> bool:
 def _same_spectra(was: Snapshot, now: Snapshot) -> bool:
     if was.targets.keys() != now.targets.keys() or was.maps.keys() != now.maps.keys():
         return False
-    changed = (t for key, t in now.targets.items() if t is not was.targets[key])
+    changed = new_values(now.targets, was.targets)
     return all(target.spectrum == was.targets[target.key].spectrum for target in changed)

@@ -18,6 +18,7 @@ from core.review.worklist import Row
 from core.study.records import MapRecord, Target
 from core.study.snapshot import Snapshot
 from core.study.store import Study
+from core.unchanged import new_values
 from core.words import natural
 
 
@@ -92,8 +93,7 @@ def _findings(run: Run | None, rows: dict[int, Row], earlier: Results | None) ->
         return Counter()
     if not (earlier and earlier.run and earlier.model is run.model):
         return of(run, rows.values())
-    come = (row for key, row in rows.items() if earlier.rows.get(key) is not row)
-    gone = (row for key, row in earlier.rows.items() if rows.get(key) is not row)
+    come, gone = new_values(rows, earlier.rows), new_values(earlier.rows, rows)
     return earlier.findings + of(run, come) - of(earlier.run, gone)
 
 
@@ -134,7 +134,7 @@ def _rows(now: Snapshot, run: Run | None, earlier: Results | None) -> dict[int, 
                 if run and run.model is earlier.model and row.opinion is run.opinion_of(row.target)
             }
         elif was.keys() == now.targets.keys():
-            changed = [target for key, target in now.targets.items() if target is not was[key]]
+            changed = new_values(now.targets, was)
             if all(target.details == was[target.key].details for target in changed):
                 return kept | {target.key: fresh(target) for target in changed}
     rows = (

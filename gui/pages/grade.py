@@ -12,6 +12,7 @@ from core.review.grade_words import grade_name
 from core.review.obstacles import Obstacle, obstacle
 from core.review.query import Order, Query, State
 from core.review.worklist import Row
+from core.unchanged import ForEach
 from gui.pages.blind_page import BlindPage
 from gui.panels.note import NotePanel
 from gui.panels.tables import Role
@@ -55,6 +56,8 @@ class GradePage(BlindPage):
             ("To come back to", self._is_put_off),
         ]
         self.state = choice("Which targets", states, self.filter_changed)
+        self._are_graded: ForEach[Row, bool] = ForEach(lambda row: self.own_grade(row) is not None)
+        self._lack_slides = ForEach(self._lacks_slide)
         self.note = NotePanel(session)
         self.note.words.returnPressed.connect(self.take_focus)
         self.question, self.meaning = label(role="answer", wrap=True), label(wrap=True)
@@ -70,6 +73,10 @@ class GradePage(BlindPage):
     def is_open(self, row: Row) -> bool:
         return not is_closed_to(self.session.reader, row.target, row.grades)
 
+    def _lacks_slide(self, row: Row) -> bool:
+        """A change to the study's slides makes every row anew, so this holds for a row for good."""
+        return obstacle(row.target, self.session.snapshot) == Obstacle.NO_SLIDE
+
     def _is_put_off(self, row: Row) -> bool:
         note = grading_note(row.target, self.session.reader)
         return note is not None and note.deferred
@@ -79,7 +86,7 @@ class GradePage(BlindPage):
             self.own_grade(row) is None
             and self.is_open(row)
             and not self._is_put_off(row)
-            and obstacle(row.target, self.session.snapshot) != Obstacle.NO_SLIDE
+            and not self._lacks_slide(row)
         )
 
     def cell(self, row: Row, column: int, role: int) -> Any:
@@ -100,11 +107,7 @@ class GradePage(BlindPage):
         return list(self.session.view.rows.values())
 
     def listed(self, rows: list[Row]) -> list[Row]:
-        reader = self.session.reader
-        graded = sum(reader in row.grades.own for row in rows)
-        snapshot = self.session.snapshot
-        unplaced = (row.target for row in rows if row.slide is None)
-        later = sum(obstacle(target, snapshot) == Obstacle.NO_SLIDE for target in unplaced)
+        graded, later = self._are_graded(rows).count(True), self._lack_slides(rows).count(True)
         without = f" · {later:,} without a slide" if later else ""
         self.status.say(f"{graded:,} of {len(rows):,} graded{without}")
         query = Query(State.ALL, Order.ID, self.patient.currentData(), search=self.search.text())

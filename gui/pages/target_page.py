@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from PyQt6.QtCore import QPointF, Qt, pyqtSignal
 from PyQt6.QtGui import QAction, QKeySequence
@@ -12,6 +12,7 @@ from PyQt6.QtWidgets import QWIDGETSIZE_MAX, QSplitter, QStackedWidget, QWidget
 
 from core.review.worklist import Row
 from core.study.on_slides import slides_for
+from core.unchanged import ForEach
 from gui.panels.list_filter import ListFilter
 from gui.panels.photo import PhotoPanel
 from gui.panels.slide import SlidePane
@@ -36,6 +37,18 @@ from gui.widgets import (
 )
 
 _SPECTRUM_PX = 300
+
+
+class _Whereabouts(NamedTuple):
+    key: int
+    slide: int | None
+    patient: int | None
+    patient_label: str
+
+
+def _whereabouts(row: Row) -> _Whereabouts:
+    slide = row.slide.key if row.slide else None
+    return _Whereabouts(row.key, slide, row.target.patient, row.patient)
 
 
 class TargetPage(QWidget):
@@ -67,8 +80,12 @@ class TargetPage(QWidget):
         """The spectrum's place in the right card. Without slides it takes the slide's instead."""
         self._wide_seat = column()
         self._wide_card = card(self._wide_seat)
-        self._on_show: dict[int, Row] = {}
-        self._by_slide: dict[int, list[Row]] = {}
+        self._on_show: list[Row] = []
+        self._whereabouts_of = ForEach(_whereabouts)
+        self._indexed: list[_Whereabouts] | None = None
+        self._keys: set[int] = set()
+        self._by_slide: dict[int | None, list[int]] = {}
+        """The places in `_on_show` of each slide's targets."""
 
         self.undo = action(self, "Undo", "Ctrl+Z", self._undo)
         self.navigation = [
@@ -155,7 +172,7 @@ class TargetPage(QWidget):
 
     @property
     def current(self) -> Row | None:
-        return self.session.view.rows.get(self.key) if self.key in self._on_show else None
+        return self.session.view.rows.get(self.key) if self.key in self._keys else None
 
     def enter(self) -> None:
         self.active = True
@@ -174,20 +191,25 @@ class TargetPage(QWidget):
         if not self.active:
             return
         rows, snapshot = self.rows_on_show(), self.session.snapshot
-        self._on_show = {row.key: row for row in rows}
-        self._by_slide = defaultdict(list)
-        for row in rows:
-            if row.slide:
-                self._by_slide[row.slide.key].append(row)
+        self._on_show = rows
+        self._index(self._whereabouts_of(rows))
         self.stack.setCurrentIndex(int(self.explain_emptiness(rows)))
-        row_by_patient = {row.patient: row for row in rows if row.patient}
-        patients = ((name, row.target.patient) for name, row in row_by_patient.items())
-        set_options(self.patient, [("All patients", None), *patients])
         self.fill_list()
         self._seat_spectrum(bool(snapshot.slides))
         if self.current is None:
             self.key = self._first_choice()
         self._show()
+
+    def _index(self, targets: list[_Whereabouts]) -> None:
+        """Sort the targets by slide and patient, unless they are as they were, as after a grade."""
+        if targets == self._indexed:
+            return
+        self._indexed, self._keys = targets, {target.key for target in targets}
+        self._by_slide = defaultdict(list)
+        for place, target in enumerate(targets):
+            self._by_slide[target.slide].append(place)
+        patients = {each.patient_label: each.patient for each in targets if each.patient_label}
+        set_options(self.patient, [("All patients", None), *patients.items()])
 
     def _first_choice(self) -> int | None:
         first = self.list.next_where(None, self.is_due) or self.list.neighbor(None, 0)
@@ -202,7 +224,7 @@ class TargetPage(QWidget):
         self._wide_card.setVisible(not has_slides)
 
     def fill_list(self) -> None:
-        lines = self.listed(list(self._on_show.values()))
+        lines = self.listed(self._on_show)
         self.list.set_lines(lines, bool(self.session.snapshot.patients))
         self.filter.show_state()
 
@@ -243,7 +265,7 @@ class TargetPage(QWidget):
         self.title.setText(_title(row) if row else "")
         nearby = slides_for(self.session.snapshot, row.target) if row else []
         keys = {slide.key for slide in nearby} | ({row.slide.key} if row and row.slide else set())
-        others = [other for key in keys for other in self._by_slide.get(key, [])]
+        others = [self._on_show[place] for key in keys for place in self._by_slide.get(key, [])]
         upcoming = self.next_due()
         self.slide.show_target(row, others, upcoming)
         self.spectrum.read_ahead(upcoming)
@@ -255,9 +277,7 @@ class TargetPage(QWidget):
     def _show_photo(self, row: Row | None) -> None:
         patient, patients_rows = row.target.patient if row else None, []
         if patient in self.session.snapshot.photos:
-            patients_rows = [
-                other for other in self._on_show.values() if other.target.patient == patient
-            ]
+            patients_rows = [other for other in self._on_show if other.target.patient == patient]
         self.photo.show_patient(patient, patients_rows, self.key)
 
     def _escape(self) -> None:

@@ -1,7 +1,6 @@
 """The slide with its tools: placing and moving targets, the scale, and what is wrong."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Container, Sequence
 from functools import partial
 
 from PyQt6.QtCore import QPointF, pyqtSignal
@@ -13,6 +12,7 @@ from core.review.worklist import Row
 from core.slides.slide import SlideChanged
 from core.study.on_slides import slides_for
 from core.study.records import Position, SlideRecord
+from core.unchanged import ForEach
 from gui.dialogs.slides import ask_scale, relink_slide, scale_from_length
 from gui.panels.annotating import Annotator
 from gui.panels.placing import Placing
@@ -39,13 +39,8 @@ from gui.widgets import (
     tool,
 )
 
-
-@dataclass(frozen=True)
-class _Marked:
-    row: Row
-    """Held, so that its id is not given to another."""
-    slide: int | None
-    marker: Marker | None
+_Marked = tuple[int, Marker] | None
+"""A target's slide and its marker there, if it is placed."""
 
 
 class SlidePane(QWidget):
@@ -65,7 +60,8 @@ class SlidePane(QWidget):
         self._offers_placing = session.snapshot.packet is None
         self.placing = Placing(self, session)
         self._record: SlideRecord | None = None
-        self._marked: dict[int, _Marked] = {}
+        self._mark_each = ForEach(self._mark_anew)
+        self._marked: list[_Marked] = []
         self.view = SlideView()
         self.banner = Banner()
         self._empty = EmptyState()
@@ -133,7 +129,7 @@ class SlidePane(QWidget):
         was_placing = self.view.mode == Mode.PLACE
         self._row = target
         self._upcoming = upcoming
-        self._keep_markers(others)
+        self._marked = self._mark_each(others)
         if is_new:
             self.annotator.put_away()
         if is_new or has_moved:
@@ -288,34 +284,21 @@ class SlidePane(QWidget):
 
     def _mark_anew(self, target: Row) -> _Marked:
         at = target.position
-        marker = self._mark(target, QPointF(at.x_px, at.y_px)) if at else None
-        return _Marked(target, at.slide if at else None, marker)
-
-    def _keep_markers(self, others: Sequence[Row]) -> None:
-        """Update the markers, reusing those of unchanged rows: a slide may have thousands."""
-        had = self._marked
-        self._marked = {
-            id(target): had.get(id(target)) or self._mark_anew(target) for target in others
-        }
+        return (at.slide, self._mark(target, QPointF(at.x_px, at.y_px))) if at else None
 
     def _forget_markers(self) -> None:
-        self._marked = {}
+        self._mark_each, self._marked = ForEach(self._mark_anew), []
 
-    def _markers_on(self, record: SlideRecord) -> list[Marker]:
-        key = record.key
-        return [
-            marked.marker
-            for marked in self._marked.values()
-            if marked.slide == key and marked.marker
-        ]
+    def _markers_on(self, record: SlideRecord, but_for: Container[int] = ()) -> list[Marker]:
+        key, placed = record.key, filter(None, self._marked)
+        return [marker for slide, marker in placed if slide == key and marker.key not in but_for]
 
     def _markers(self, record: SlideRecord | None) -> list[Marker]:
         proposed = self.placing.bar.markers()
         left_out = {marker.key for marker in proposed}
         if self._row and self.targets.field:
             left_out.add(self._row.key)
-        markers = self._markers_on(record) if record else []
-        return [marker for marker in markers if marker.key not in left_out] + proposed
+        return (self._markers_on(record, left_out) if record else []) + proposed
 
     def _advise(self, record: SlideRecord, target: Row, mode: Mode) -> None:
         if self.placing.bar.is_active:

@@ -141,7 +141,9 @@ class SpectrumPanel(QWidget):
         target = self._session.view.rows.get(self._upcoming.key) if self._upcoming else None
         with suppress(UserError):  # it is told when the reader gets there
             if target and self.isVisible() and jobs.is_idle() and self._is_ready_for(target):
-                self._values_of(target)
+                values, _ = self._values_of(target)
+                if values is not None:
+                    self.canvas.draw_ahead(values)
 
     def _prepare(self) -> bool:
         """Make the backdrop again if it is out of date, and return whether it was."""

@@ -4,6 +4,7 @@ from typing import Any
 
 from PyQt6.QtCore import QSize, Qt, pyqtSignal
 
+from core.arrays import FloatArray
 from core.report.darkening import recolor
 from core.report.spectrum_plot import SpectrumPlot
 from core.spectra.grid import SILENT_CM
@@ -20,6 +21,8 @@ class SpectrumCanvas(PlotCanvas):
         super().__init__(fitted=False)
         self.plot: SpectrumPlot | None = None
         self._backdrop: Any = None
+        self._ahead: tuple[FloatArray, Any] | None = None
+        """A spectrum, and its picture on the present backdrop."""
         self._is_resized = False
         self._held_x: float | None = None
         self.setMinimumSize(300, 190)
@@ -58,6 +61,9 @@ class SpectrumCanvas(PlotCanvas):
         if backdrop_changed or self._backdrop is None:
             self._backdrop = None
             self.draw_idle()
+        elif self._ahead and self.plot and self.plot.lone_values is self._ahead[0]:
+            self.restore_region(self._ahead[1])
+            self.update()
         else:
             self.restore_region(self._backdrop)
             if self.plot and self.is_dark:
@@ -65,7 +71,21 @@ class SpectrumCanvas(PlotCanvas):
             self._draw_moving()
             self.update()
 
+    def draw_ahead(self, values: FloatArray) -> None:
+        """Make the picture of a spectrum that is likely to come next, and leave the one on show."""
+        if self.plot is None or self._backdrop is None:
+            return
+        line, shown = self.plot.line, self.copy_from_bbox(self.figure.bbox)
+        data = line.get_data()
+        self.restore_region(self._backdrop)
+        line.set_data(self.plot.axis.points, values)
+        self.figure.draw_artist(line)
+        self._ahead = values, self.copy_from_bbox(self.figure.bbox)
+        line.set_data(*data)
+        self.restore_region(shown)
+
     def _after_full_draw(self, _event: object) -> None:
+        self._ahead = None
         self._backdrop = self.copy_from_bbox(self.figure.bbox)
         self._draw_moving()
 

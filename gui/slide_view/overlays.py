@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from PyQt6.QtCore import QLineF, QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QFont, QPainter, QPainterPath, QPen, QPolygonF
@@ -33,7 +32,7 @@ class Marker:
     call: Call | None = None
     """A triangle for a tumor signal, a diamond if indeterminate, and else a disc."""
 
-    @cached_property
+    @property
     def xy_px(self) -> complex:
         """Return the position as x + yj, which NumPy reads far quicker than Qt's points."""
         return complex(self.at_px.x(), self.at_px.y())

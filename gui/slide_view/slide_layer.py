@@ -84,6 +84,8 @@ class SlideLayer(SceneLayer):
 
     def is_unreadable(self, camera: Camera, focus: Focus, wait: bool = False) -> bool:
         """Return whether the square shows no tissue. Without `wait`, go by the tiles at hand."""
+        if not (wait or self._tiles.has_met_damage):
+            return False
         known = self.slide
         slide = self._tiles.state(known) if known else None
         if known is None or known.mpp is None or not isinstance(slide, Slide):

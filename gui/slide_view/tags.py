@@ -28,10 +28,12 @@ def draw_tags(
     """Draw the tags that have room. Earlier ones take precedence."""
     taken = list(kept_clear)
     for tag in tags:
+        box = overlays.tag_box(painter, tag.center, tag.text)
+        if not tag.text or box.width() > _WIDEST_SHARE * picture_width:
+            continue
         for center in (tag.center, *tag.elsewhere):
-            box = overlays.tag_box(painter, center, tag.text)
-            fits = tag.text and box.width() <= _WIDEST_SHARE * picture_width
-            if fits and not any(box.intersects(other) for other in taken):
+            box.moveCenter(center)
+            if not any(map(box.intersects, taken)):
                 overlays.draw_tag(painter, center, tag.text)
                 taken.append(box)
                 break

@@ -8,6 +8,7 @@ from PyQt6.QtCore import QLineF, QPointF, QRectF, Qt
 from PyQt6.QtGui import QPainter, QPolygonF
 
 from core.report.colors import FIELD
+from core.unchanged import ForEach
 from gui.slide_view import overlays
 from gui.slide_view.camera import Camera
 from gui.slide_view.layers import SceneLayer
@@ -68,6 +69,7 @@ class TargetsLayer(SceneLayer):
         moved: Callable[[QPointF], object] | None = None,
     ) -> None:
         self._picked, self._moved = picked, moved
+        self._places_of: ForEach[Marker, complex] = ForEach(lambda marker: marker.xy_px)
         self.markers = ()
         self.field: Field | None = None
         self._grip_px = QPointF()
@@ -80,7 +82,7 @@ class TargetsLayer(SceneLayer):
     @markers.setter
     def markers(self, markers: Sequence[Marker]) -> None:
         self._markers = markers
-        xy_px = np.array([marker.xy_px for marker in markers], complex)
+        xy_px = np.fromiter(self._places_of(markers), complex, len(markers))
         self._x_px, self._y_px = xy_px.real, xy_px.imag
 
     def _in_view(self, camera: Camera) -> list[tuple[QPointF, Marker]]:

@@ -68,6 +68,8 @@ class TileStore(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.cache = ByteCache[Tile](CACHE_BYTES)
+        self.has_met_damage = False
+        """Whether any tile that was ever read had an unreadable part."""
         self._slides: OrderedDict[Hashable, _Opened] = OrderedDict()
         self._wanted: list[tuple[int, Request]] = []
         self._taken: set[Request] = set()
@@ -139,8 +141,12 @@ class TileStore(QObject):
     def read_now(self, known: KnownSlide, slide: Slide, key: TileKey) -> Tile:
         """Return a tile, waiting for the file if it is not in the cache."""
         tile = self.tile(known, key) or _read(slide, key)
-        self.cache.put((known.fingerprint, known.orientation, key), tile, tile.image.sizeInBytes())
+        self._keep(known, key, tile)
         return tile
+
+    def _keep(self, known: KnownSlide, key: TileKey | None, tile: Tile) -> None:
+        self.cache.put((known.fingerprint, known.orientation, key), tile, tile.image.sizeInBytes())
+        self.has_met_damage |= bool(tile.unreadable)
 
     def want(self, asker: object, requests: Sequence[Request], is_urgent: bool = True) -> None:
         """Queue requests in order of need, in place of this asker's that are not yet begun."""
@@ -204,10 +210,7 @@ class TileStore(QObject):
         if outcome is None:
             self.opened.emit()
             return
-        known, key = request
-        self.cache.put(
-            (known.fingerprint, known.orientation, key), outcome, outcome.image.sizeInBytes()
-        )
+        self._keep(*request, outcome)
         self.arrived.emit()
         if outcome.unreadable:
             self.found_damage.emit()

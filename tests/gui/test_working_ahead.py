@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 from core.actions import targets
 from core.errors import UserError
@@ -63,3 +64,27 @@ def test_a_decision_that_could_not_be_saved_leaves_the_reader_on_its_target(
     user.press("C")
     user.settle()
     assert user.page.key == user.session.place.review == key and not user.page.current.decided
+
+
+@pytest.mark.parametrize("theme", ["Light", "Dark"])
+def test_a_spectrum_that_was_drawn_ahead_is_the_one_that_a_full_redraw_gives(
+    user, trained_path, theme
+):
+    user.open(trained_path, "CD")
+    canvas = user.page.spectrum.canvas
+
+    def is_as_redrawn():
+        shown = np.array(canvas.buffer_rgba())
+        canvas.draw()
+        return np.array_equal(shown, canvas.buffer_rgba())
+
+    for key in ("2", "2", "N", "P", "2"):
+        wait_until(lambda: canvas._backdrop)
+        user.page.spectrum.read_ahead(user.page.next_due())
+        pause(60)
+        assert canvas._ahead
+        user.choose(f"{theme} theme")
+        user.press(key)
+        pause(60)
+        assert is_as_redrawn()
+    user.choose("System theme")
