@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any
 
 from PyQt6.QtCore import QItemSelectionModel, QModelIndex, Qt, pyqtSignal
-from PyQt6.QtGui import QFont, QMouseEvent, QResizeEvent
+from PyQt6.QtGui import QFont, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 from PyQt6.QtWidgets import QAbstractItemView
 
 from core.review.worklist import Row
@@ -118,6 +118,15 @@ class Worklist(LazyTable):
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         super().resizeEvent(event)
         self._share_width()
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        """Paint the ground too. Under a style sheet's, Qt draws every row anew for each scroll."""
+        viewport = self.viewport()
+        assert event and viewport
+        viewport.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)  # a new theme resets it
+        with QPainter(viewport) as painter:
+            painter.fillRect(event.rect(), color("card"))
+        super().paintEvent(event)
 
     def has(self, key: int | None) -> bool:
         return key in self._line_of

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from PyQt6.QtCore import QPointF, QRectF
 from PyQt6.QtGui import QPainter
@@ -18,8 +19,8 @@ class Tag:
 
     center: QPointF
     text: str
-    elsewhere: tuple[QPointF, ...] = ()
-    """Other places to try, for one that should not be missed."""
+    elsewhere: Iterable[QPointF] = ()
+    """Other places to try, for one that should not be missed. They are read once, if at all."""
 
 
 def draw_tags(
@@ -31,7 +32,7 @@ def draw_tags(
         box = overlays.tag_box(painter, tag.center, tag.text)
         if not tag.text or box.width() > _WIDEST_SHARE * picture_width:
             continue
-        for center in (tag.center, *tag.elsewhere):
+        for center in chain([tag.center], tag.elsewhere):
             box.moveCenter(center)
             if not any(map(box.intersects, taken)):
                 overlays.draw_tag(painter, center, tag.text)

@@ -57,7 +57,7 @@ def _tag_below(
         near.moveCenter(center)
         return among is not None and sum(map(near.intersects, among)) == 1
 
-    return Tag(at + down, text, tuple(filter(is_alone, (at - down, at + across, at - across))))
+    return Tag(at + down, text, filter(is_alone, (at - down, at + across, at - across)))
 
 
 class TargetsLayer(SceneLayer):
