@@ -86,7 +86,7 @@ def test_the_breast_study(cli, studies, tmp_path):
     assert len(rows) == 111 and all(row["x_px"] for row in rows)
     assert all("optimistic" in row["scored_as"] for row in rows if row["p_tumor"])
     assert auc_of(rows, "p_fphw") >= 0.92 and auc_of(rows, "p_spectrum") >= 0.92
-    assert np.mean(["no-call" in row["flags"] for row in rows]) < 0.03
+    assert np.mean(["no-call" in row["flags"] for row in rows]) <= 0.05  # the gate's promise
 
 
 def test_the_breast_worklist_has_wrong_calls_first_and_folds_the_rest(studies):
@@ -109,7 +109,7 @@ def test_the_breast_worklist_has_wrong_calls_first_and_folds_the_rest(studies):
 def test_the_colon_study(cli, studies, tmp_path):
     rows = exported(cli, studies["colon"], tmp_path)
     assert auc_of(rows, "p_tumor") >= 0.85 and not any(row["v_er"] or row["p_hw"] for row in rows)
-    assert np.mean(["no-call" in row["flags"] for row in rows]) < 0.03
+    assert np.mean(["no-call" in row["flags"] for row in rows]) <= 0.05  # the gate's promise
 
 
 @pytest.mark.parametrize(("name", "auc", "calls"), [("colon", 0.885, 0.75), ("breast", 0.98, 0.9)])

@@ -3,7 +3,7 @@
 The validation comes before the training patients, and margins come before spots.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from core.metrics import Accuracy
 from core.report import margin_words, wording
@@ -63,7 +63,10 @@ def margin_figures(population: Population, close_too: bool = False) -> list[Figu
     tallies = {"margin": margins.by_margin(close_too), "patient": margins.by_patient(close_too)}
     if not tallies["margin"].judged:
         return []
-    return [_of_tally(tally, noun, close_too) for noun, tally in tallies.items()]
+    per_margin, per_patient = (_of_tally(each, noun, close_too) for noun, each in tallies.items())
+    if unprobed := margin_words.unprobed_in_words(margins):
+        per_margin = replace(per_margin, counts=f"{per_margin.counts}, not counting {unprobed}")
+    return [per_margin, per_patient]
 
 
 def spot_figures(population: Population) -> list[Figures]:

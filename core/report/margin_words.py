@@ -37,16 +37,19 @@ def flow_in_words(snapshot: Snapshot, margins: MarginAccuracy) -> list[str]:
     return [said, *beside_the_figures(snapshot, margins)]
 
 
+def unprobed_in_words(margins: MarginAccuracy) -> str:
+    """As in "1 positive margin that nobody probed", or "" if there is none."""
+    unprobed = margins.unprobed_positive
+    is_late = any(margin.too_late for margin in unprobed)
+    why = "with no spot that counts" if is_late else "that nobody probed"
+    return f"{count(len(unprobed), 'positive margin')} {why}" if unprobed else ""
+
+
 def beside_the_figures(snapshot: Snapshot, margins: MarginAccuracy) -> list[str]:
     """Say what the figures leave out, or make look better than it is."""
     said = []
-    if unprobed := margins.unprobed_positive:
-        why = (
-            "with no spot that counts"
-            if any(m.too_late for m in unprobed)
-            else "that nobody probed"
-        )
-        said.append(f"Not counted: {count(len(unprobed), 'positive margin')} {why}.")
+    if unprobed := unprobed_in_words(margins):
+        said.append(f"Not counted: {unprobed}.")
     of_patients = (
         (
             margins.patients_positive_only_uncounted,

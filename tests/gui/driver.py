@@ -21,6 +21,8 @@ def pause(milliseconds):
     loop = QEventLoop()
     QTimer.singleShot(milliseconds, loop.quit)
     loop.exec()
+    for _ in range(3):  # on a busy machine the loop may have gone round only once
+        QApplication.processEvents()
 
 
 def wait_until(condition, seconds=100):

@@ -221,7 +221,7 @@ def test_the_summary_and_page_one_lead_with_the_validation_and_its_flow(cli, at)
     assert "right, per spot in training patients" in " ".join(report)
     for text in (cli("summary", path), report[0]):
         said = ["Validation on 8 patients", "Per margin: sensitivity 60.0% (", "Per patient: sens"]
-        said += ["1 positive margin that nobody probed", "more positive margins"]
+        said += ["Not counted: 1 positive margin that nobody probed", "more positive margins"]
         places = [text.index(words) for words in said]
         assert places == sorted(places) and "out of date" not in text
         assert "per spot, against" not in text[: places[0]] and "are per spot" not in text
@@ -343,6 +343,7 @@ def test_retraining_after_an_unlock_keeps_the_first_validation_in_the_report(cli
     assert now["earlier_validations"] == [{"fingerprint": fingerprint, **first["validation"]}]
     for text in (cli("summary", path), pages(cli, path)[0]):
         assert "Too many misses" in text and "3 of 5 positive margins found" in text
+        assert "not counting 1 positive margin that nobody probed" in " ".join(text.split())
         assert f"({fingerprint}) was replaced after it had scored 8 validation patients" in text
     assert "Too many misses" not in " ".join(pages(cli, path, "--coded"))
 
