@@ -41,8 +41,9 @@ def judged(table: DataFrame, fields: Fields, against: str = REFERENCE) -> DataFr
 
 def called(table: DataFrame, fields: Fields, against: str = REFERENCE) -> DataFrame:
     """Return those of the judged targets that have a call, with a new column `wrong`."""
-    counted = judged(table[table["call"].notna()], fields, against).astype({"call": bool})
-    return counted.assign(wrong=counted["call"] != counted["tumor"])
+    counted = judged(table[table["call"].notna()], fields, against)
+    call = counted["call"].astype(bool)
+    return counted.assign(call=call, wrong=call != counted["tumor"])
 
 
 def fields_in(table: DataFrame) -> list[Fields]:
