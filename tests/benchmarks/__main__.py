@@ -29,7 +29,7 @@ NAMES = (
     "panel",
     "scaling",
 )
-"""`accuracy`, `gate` and `report` take long and need no quiet machine. Name them to run."""
+"""`accuracy`, `gate`, `report` and `validation` take long, and run only if they are named."""
 
 
 def run_apart(name):
