@@ -99,10 +99,17 @@ def demo(path: Path | None, no_window: bool) -> None:
     click.echo(f"The simulated study is at {path}")
 
 
+def _collect_as_usual(*_collection: object) -> None:
+    """Put off only the first collection, or a long report would pile up its figures."""
+    gc.set_threshold(*_USUAL_GC)
+    gc.callbacks.remove(_collect_as_usual)
+
+
 def tune_process() -> None:
     """Spare the process work that does nothing for it. Call before NumPy is loaded."""
     # Searching the libraries for garbage, as they load and on leaving, takes a third of their time.
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
+    gc.callbacks.append(_collect_as_usual)
     atexit.register(gc.freeze)
     # Our own threads fill the cores, and OpenBLAS's would spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
