@@ -16,7 +16,10 @@ def add_flagged(path):
     """Two readers differ on each. No two have the same field, which a PDF would store once."""
     with Study(path, write=False) as study:
         was = read_results(study)
-    rng, slides = np.random.default_rng(0), list(was.snapshot.slides.values())
+    # No grade is blind on a slide whose map has been shown.
+    mapped = {record.patient for record in was.snapshot.maps.values()}
+    slides = [slide for slide in was.snapshot.slides.values() if slide.patient not in mapped]
+    rng = np.random.default_rng(0)
     missing = FLAGGED - was.counts.flagged
     first = [["target", "patient", "reader", "quintile", "slide", "x_px", "y_px", *SHIFT_CM]]
     second = [first[0][:4]]
