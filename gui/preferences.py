@@ -18,7 +18,8 @@ def text(name: str, default: str = "") -> str:
 
 
 def remember(name: str, value: object) -> None:
-    stored().setValue(name, value)
+    if stored().value(name) != value:  # each write waits for the disk
+        stored().setValue(name, value)
 
 
 def recent_studies() -> list[Path]:
