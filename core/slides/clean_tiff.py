@@ -1,6 +1,7 @@
 """Writing a slide's tissue, and nothing else, to a new TIFF file."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -43,14 +44,19 @@ def _scale_tags(layout: Layout, level: Level) -> dict[str, Any]:
 
 
 def _tissue_pages(tiff: Any, layout: Layout) -> list[tuple[Level, Any]]:
-    """Return each level with its page of 8-bit color tiles, or [] if some level has none."""
-    of_series = (level.keyframe for series in tiff.series for level in series.levels)
+    """Return each level with its page of 8-bit color tiles, or [] if some level has none.
+
+    A page is known by its size, so one that shares that with another image could be other tissue.
+    """
+    of_series = [level.keyframe for series in tiff.series for level in series.levels]
+    images = Counter((page.imagewidth, page.imagelength) for page in of_series if page.is_tiled)
     pages = {
         (page.imagewidth, page.imagelength): page
         for page in reversed([*of_series, *(page.aspage() for page in tiff.pages)])
         if page.is_tiled
         and (page.bitspersample, page.planarconfig) == (8, PLANARCONFIG.CONTIG)
         and page.samplesperpixel >= 3
+        and images[page.imagewidth, page.imagelength] <= 1
     }
     levels = [layout.levels[index] for index in reductions(layout)]
     found = [(level, pages[size_of(level)]) for level in levels if size_of(level) in pages]

@@ -47,6 +47,17 @@ def label_among_levels(path):
     return path
 
 
+def finer_scan_second(path):
+    """Two scans of one size, with their tissue where no sample falls."""
+    with tifffile.TiffWriter(path := path.with_suffix(".ome.tif")) as tiff:
+        for mpp, tissue in ((2, TISSUE[:90, :90]), (0.5, TISSUE[200:290, 200:290])):
+            glass = np.full_like(TISSUE, 240)
+            glass[:90, :90] = tissue
+            about = {"Name": NAME, "PhysicalSizeX": mpp, "PhysicalSizeY": mpp}
+            tiff.write(glass, tile=(256, 256), metadata=about)
+    return path
+
+
 def turned(path):
     tags = [(274, "H", 1, 6), (315, "s", 0, NAME)]
     tifffile.imwrite(path := path.with_suffix(".tif"), TISSUE, tile=(256, 256), extratags=tags)
@@ -99,6 +110,7 @@ def bytes_in(folder):
         (turned, 1, True),
         (dicom, 2, True),
         (deep, 1, False),
+        (finer_scan_second, 1, False),
         (turned_photo, 1, False),
     ],
 )
