@@ -1,6 +1,10 @@
 """The window says so before a margin loses its blind statement, or a spot its margin."""
 
 from core.actions import grading
+from core.actions.planned_readers import plan_readers
+from core.results.cases import answer
+from core.results.reader_view import ReaderView
+from core.study.records import MARGINS
 from core.study.store import Study
 from gui import unblinding
 from gui.dialogs import details
@@ -64,3 +68,18 @@ def test_a_target_that_was_seen_is_not_moved_without_a_word(user, trained_path):
     user.expect(FormDialog, change_patient)
     details.edit_target(user.window, user.session, user.session.view.rows[key])
     assert user.session.snapshot.targets[key].patient == 1
+
+
+def test_a_planned_reader_is_not_told_that_their_histology_is_optional(trained_path):
+    graded_medial_spot(trained_path, stated=MARGINS)
+    with Study(trained_path) as study:
+
+        def hint():
+            view = ReaderView(study, study.snapshot.reader_named("CD"))
+            case = view.cases[-1].shown
+            return answer.on_stating_blind(case, view.reader, view.has_margin_reference)
+
+        plan_readers(study, "AB", ["CD"])
+        assert hint().startswith("Enter the margins' histology first")
+        plan_readers(study, "AB", [])
+        assert "yours is optional" in hint()

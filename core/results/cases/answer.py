@@ -270,7 +270,8 @@ def on_stating_blind(case: Case, reader: int, has_reference: Callable[[Site], bo
     """Tell a reader who has not seen the whole case whether their histology would be blind."""
     to_state = [line for line in case.lines if reader not in line.margin.histology.own]
     seen = [line for line in to_state if not is_blind_for(case.snapshot, reader, line.margin.site)]
-    if to_state and all(has_reference(line.margin.site) for line in to_state):
+    is_planned = reader in case.snapshot.plan.readers
+    if to_state and not is_planned and all(has_reference(line.margin.site) for line in to_state):
         yours = "is not needed" if seen else "is optional, and blind until you show the results"
         return f"Another reader has entered the margins' histology blind, so yours {yours}."
     if seen:
