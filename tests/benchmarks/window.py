@@ -26,7 +26,8 @@ def storing_ms(user):
 def grade_fields(app, study, name):
     user = Driver()
     user.open(study, "Benchmark")
-    view, canvas, times = user.see_slide(), user.page.spectrum.canvas, []
+    view, canvas = user.see_slide(), user.page.spectrum.canvas
+    times, redraws = [], []
 
     def grade():
         user.press("2")
@@ -37,8 +38,9 @@ def grade_fields(app, study, name):
     for _ in range(FIELDS):
         pause(250)  # a very quick reader
         times.append(seconds(grade))
+        redraws.append(seconds(canvas.draw))
     assert user.page.status.words.text().startswith(f"{FIELDS} of")
-    full = np.median([seconds(canvas.draw) for _ in range(9)])
+    full = np.median(redraws)
     median, slow = np.percentile(times, [50, 95])
     figure = (
         f"{median * 1000:.0f} ms at the median, and {slow * 1000:.0f} ms at the 95th percentile, "
