@@ -13,6 +13,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import tifffile
 from click.testing import CliRunner
@@ -146,16 +147,19 @@ class Trial:
         assert program.wait(PATIENCE_SECONDS) == 0
 
     def train_and_report(self):
-        compiled = {path: path.stat().st_mtime_ns for path in self.home.rglob("*.nbc")}
+        def compiled():
+            return {path: path.stat().st_mtime_ns for path in self.home.rglob("*.nbc")}
+
         shutil.copytree(self.data / "studies" / "breast", self.studies)
         self.command("import", self.study, self.studies)
-        print(self.command("train", self.study, "--validation", "spectrum"))
-        assert compiled
-        assert compiled == {path: path.stat().st_mtime_ns for path in self.home.rglob("*.nbc")}
+        self.command("train", self.study, "--validation", "spectrum")
+        cached = compiled()
+        self.command("train", self.study, "--validation", "spectrum", "--seed", "1")
+        assert cached and compiled() == cached
         self.command("report", self.study, self.results / "breast.pdf")
         assert "Łódź breast" in PdfReader(self.results / "breast.pdf").pages[0].extract_text()
         self.command("export", self.study, self.studies / "results.xlsx")
-        self.command("import", self.studies / "Excel.study", self.studies / "results.xlsx")
+        assert len(pd.read_excel(self.studies / "results.xlsx")) == 111
 
     def read_spectra_as_the_source_does(self):
         for name in SPECTRA:
@@ -189,9 +193,11 @@ class Trial:
             self.computer.run("reg", "copy", *keys, "/s", "/f")
         self.computer.start("start", self.study)
         self.computer.press("Who is reading", "A", "B", "Return")
-        self.computer.window("breast . Raman Review")
-        self.computer.screenshot("7-study", after_seconds=10)
-        self.computer.close("breast . Raman Review")
+        self.computer.window("breast")
+        self.computer.screenshot("7-study")
+        self.computer.press("breast", "ctrl+2")
+        self.computer.screenshot("8-grading", after_seconds=10)
+        self.computer.close("breast")
         self.computer.wait_until_idle()
         log = self.home / "errors.log"
         assert not log.exists() or not log.read_text("utf-8"), log.read_text("utf-8")
