@@ -195,7 +195,7 @@ class Trial:
         self.computer.press("Who is reading", "A", "B", "Return")
         self.computer.window("breast")
         self.computer.screenshot("7-study")
-        self.computer.press("breast", "ctrl+2")
+        self.computer.press("breast", "ctrl+1")
         self.computer.screenshot("8-grading", after_seconds=10)
         self.computer.close("breast")
         self.computer.wait_until_idle()
