@@ -325,7 +325,7 @@ def test_every_column_of_text_is_scrubbed_or_can_hold_no_id(trained):
         *("action", "kind", "shown", "stage", "form", "class", "region", "recipe", "problem"),
         *("together", "landmarks", "outlines", "pieces", "targets", "json", "patient_keys"),
         *("histology", "invasive_bound", "dcis_bound", "readers", "measurements", "occasion"),
-        "packets.id",
+        *("packets.id", "spectra.map_digest"),
         *("checksums.name", "identity.name", "identity.value", "map_parts.name"),
         *("readers.name", "run_parts.name", "settings.name", "patients.label"),
     }

@@ -202,7 +202,7 @@ def test_three_patients_in_a_row_get_the_probabilities_of_their_imported_folders
             news = bench.wait()
             if is_spectrum:
                 assert (
-                    f"Background: {background}." if background else "No background"
+                    f"Background: {background}." if background else "no separate background"
                 ) in news.line
     assert bench.said[-1].line.endswith("Called again. Background: f_bg.txt.")
     imported = tmp_path / "imported.study"
@@ -223,7 +223,7 @@ def test_a_background_from_before_is_used_only_on_the_users_word(trained, folder
     (folder / "dark.txt").write_bytes(dark_of(20))
     bench = Bench(trained, folder)
     assert bench.start.left == ["dark.txt"]
-    assert "No background" in bench.write("a.txt", text_of(FAT, 1)).line
+    assert "no separate background" in bench.write("a.txt", text_of(FAT, 1)).line
     assert "says P2" in bench.write("P2_dark.txt", dark_of(30)).detail
     bench.watcher.import_anyway("dark.txt")
     bench.wait()
