@@ -1,7 +1,9 @@
 """Copying a DICOM slide's levels without its label, its overview, or any name or date."""
 
 import uuid
+from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 import pydicom
 from pydicom.dataset import Dataset, FileMetaDataset
@@ -10,12 +12,14 @@ from pydicom.uid import generate_uid
 
 from core.progress import Progress, stage
 from core.slides import dicom
+from core.slides.tile_notes import without_notes
 
 _PATIENT_GROUP = 0x0010
 _NUMBERS_AND_CODES = {"US", "UL", "UV", "SS", "SL", "FL", "FD", "IS", "DS", "AT", "OV", "CS"}
 _ALSO_KEPT = ("ICCProfile", "OpticalPathIdentifier")
 _STANDARD_UID = "1.2.840.10008."
 _CHUNK_BYTES = 2**23
+_PIXELS_HEADER_BYTES, _ITEM_HEADER_BYTES = 12, 8
 
 
 def shows_its_label(path: Path) -> bool:
@@ -42,6 +46,22 @@ def _cleaned(dataset: Dataset, salt: str) -> Dataset:
     return kept
 
 
+def _plain_parts(file: BinaryIO, end: int) -> Iterator[bytes]:
+    while part := file.read(min(_CHUNK_BYTES, end - file.tell())):
+        yield part
+
+
+def _compressed_parts(file: BinaryIO, end: int) -> Iterator[bytes]:
+    """Yield the pixels' own header, then each item: its tag and length, and its tile."""
+    yield file.read(_PIXELS_HEADER_BYTES)
+    is_tile = False  # the first item is a table of offsets
+    while file.tell() < end and (header := file.read(_ITEM_HEADER_BYTES)):
+        yield header
+        item = file.read(int.from_bytes(header[4:], "little"))
+        yield without_notes(item) if is_tile else item
+        is_tile = True
+
+
 def _copy_level(path: Path, new: Path, salt: str, progress: Progress) -> None:
     with path.open("rb") as original, new.open("xb") as copy:
         dataset = pydicom.dcmread(original, stop_before_pixels=True)
@@ -53,11 +73,11 @@ def _copy_level(path: Path, new: Path, salt: str, progress: Progress) -> None:
         # More tags can follow the pixels, so this finds where those end.
         coding = syntax.is_implicit_VR, syntax.is_little_endian
         next(data_element_generator(original, *coding, defer_size=1))
-        size = original.tell() - start
+        end = original.tell()
         original.seek(start)
-        for done in range(0, size, _CHUNK_BYTES):
-            progress(done / size, "")
-            copy.write(original.read(min(_CHUNK_BYTES, size - done)))
+        for part in (_compressed_parts if syntax.is_encapsulated else _plain_parts)(original, end):
+            progress(original.tell() / end, "")
+            copy.write(part)
 
 
 def copy_levels(path: Path, folder: Path, progress: Progress) -> Path:

@@ -15,25 +15,13 @@ from tifffile import COMPRESSION, PHOTOMETRIC, PLANARCONFIG
 from core.progress import Progress
 from core.slides import formats
 from core.slides.opening import open_source
+from core.slides.reductions import reductions, size_of
 from core.slides.source import DEFAULT_TILE_PX, Layout, Level, TileSource
+from core.slides.tile_notes import without_notes
 
 _PLAIN_GRIDS = (None, "aperio", "generic-tiff")
 """OpenSlide's vendors whose tiles need no metadata to find their places."""
 _ORIENTATION_TAG = 274
-
-
-def reductions(layout: Layout) -> list[int]:
-    """List the levels that have the shape of the first. Any other may be a label or overview."""
-    base = layout.levels[0]
-    return [
-        index
-        for index, level in enumerate(layout.levels)
-        if abs(level.height * base.width - level.width * base.height) <= 2 * sum(size_of(base))
-    ]
-
-
-def size_of(level: Level) -> tuple[int, int]:
-    return level.width, level.height
 
 
 def _scale_tags(layout: Layout, level: Level) -> dict[str, Any]:
@@ -43,7 +31,7 @@ def _scale_tags(layout: Layout, level: Level) -> dict[str, Any]:
     return {"resolution": per_cm, "resolutionunit": "CENTIMETER"}
 
 
-def _tissue_pages(tiff: Any, layout: Layout) -> list[tuple[Level, Any]]:
+def _tissue_pages(tiff: Any, source: TileSource) -> list[tuple[Level, Any]]:
     """Return each level with its page of 8-bit color tiles, or [] if some level has none.
 
     A page is known by its size, so one that shares that with another image could be other tissue.
@@ -58,7 +46,7 @@ def _tissue_pages(tiff: Any, layout: Layout) -> list[tuple[Level, Any]]:
         and page.samplesperpixel >= 3
         and images[page.imagewidth, page.imagelength] <= 1
     }
-    levels = [layout.levels[index] for index in reductions(layout)]
+    levels = [source.layout.levels[index] for index in reductions(source)]
     found = [(level, pages[size_of(level)]) for level in levels if size_of(level) in pages]
     return found if len(found) == len(levels) else []
 
@@ -72,7 +60,7 @@ def has_plain_tiles(path: Path) -> bool:
     ):
         return False
     with suppress(tifffile.TiffFileError), tifffile.TiffFile(path) as tiff:
-        return bool(_tissue_pages(tiff, open_source(path, as_stored=True).layout))
+        return bool(_tissue_pages(tiff, open_source(path, as_stored=True)))
     return False
 
 
@@ -86,7 +74,7 @@ def _coding(page: Any) -> dict[str, Any]:
         "extrasamples": page.extrasamples or None,
         "compression": page.compression,
         "predictor": page.predictor,
-        "jpegtables": page.jpegtables,
+        "jpegtables": page.jpegtables and without_notes(page.jpegtables),
         "subsampling": page.subsampling,
     }
     if page.compression == COMPRESSION.JPEG and page.photometric == PHOTOMETRIC.RGB:
@@ -98,20 +86,21 @@ def _coding(page: Any) -> dict[str, Any]:
 
 def copy_tiles(path: Path, stem: Path, progress: Progress) -> Path:
     """Copy the tissue's tiles as they are compressed, and return the new file."""
-    layout, size, done = open_source(path, as_stored=True).layout, path.stat().st_size, 0
+    source, size, done = open_source(path, as_stored=True), path.stat().st_size, 0
+    layout = source.layout
 
     def tiles(page: Any) -> Iterator[bytes]:
         nonlocal done
         for offset, length in zip(page.dataoffsets, page.databytecounts, strict=True):
             progress(done / size, "")
             page.parent.filehandle.seek(offset)
-            yield page.parent.filehandle.read(length)
+            yield without_notes(page.parent.filehandle.read(length))
             done += length
 
     with tifffile.TiffFile(path) as file:
         tiff: Any = file
         # Readers take the colors and the compression by whether a file is Aperio's, or OME.
-        is_ome, is_svs, pages = tiff.is_ome, tiff.is_svs, _tissue_pages(tiff, layout)
+        is_ome, is_svs, pages = tiff.is_ome, tiff.is_svs, _tissue_pages(tiff, source)
         new = stem.with_suffix(".svs" if is_svs else ".tif")
         scale = f"|MPP = {layout.mpp[0]}" if layout.mpp else ""
         with tifffile.TiffWriter(new, bigtiff=True, ome=is_ome) as writer:
@@ -141,7 +130,7 @@ def store_pixels(source: TileSource, stem: Path, progress: Progress) -> Path:
                 yield np.asarray(source.read(index, box))
 
     with tifffile.TiffWriter(new, bigtiff=True) as writer:
-        for index in reductions(layout):
+        for index in reductions(source):
             level = layout.levels[index]
             writer.write(
                 tiles(index, level),

@@ -5,26 +5,23 @@ The copy is built from what is known to be harmless, so nothing depends on findi
 
 import logging
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
-from itertools import product
 from pathlib import Path
 
-import numpy as np
 from PIL import Image
 
 from core.errors import Cancelled
 from core.limits import MAX_UNTILED_PIXELS
 from core.progress import Progress
 from core.slides import clean_dicom, clean_tiff, dicom
-from core.slides.clean_tiff import reductions, size_of
 from core.slides.fingerprint import files_of
 from core.slides.identity import KnownSlide
 from core.slides.opening import open_source
 from core.slides.orientation import Orientation
+from core.slides.reductions import difference, reductions, sample_boxes, size_of
 from core.slides.source import Box, TileSource, Unreadable
 
-_PLACES, _SAMPLE_PX = (0.2, 0.5, 0.8), 64
 _REDUCED_TOLERANCE = 8
 """In gray levels, on average. Readers place a reduced level differently, by part of a pixel."""
 
@@ -80,12 +77,6 @@ class Cleaner:
         return None
 
 
-def _samples(width: int, height: int) -> Iterator[Box]:
-    for across, down in product(_PLACES, _PLACES):
-        left, top = int(across * width), int(down * height)
-        yield left, top, min(left + _SAMPLE_PX, width), min(top + _SAMPLE_PX, height)
-
-
 def _read(source: TileSource, level: int, box: Box) -> Image.Image:
     """A tile that is damaged in the original is damaged in the copy, and reads as black here."""
     try:
@@ -97,15 +88,14 @@ def _read(source: TileSource, level: int, box: Box) -> Image.Image:
 def _shows_the_same(original: TileSource, copy: TileSource) -> bool:
     """Compare places spread over each level. At full resolution they must be exactly alike."""
     was, now = original.layout, copy.layout
-    levels = reductions(was)
+    levels = reductions(original)
     sizes = [size_of(was.levels[index]) for index in levels]
     if (was.bounds_px, sizes) != (now.bounds_px, list(map(size_of, now.levels))):
         return False
     for new, old in enumerate(levels):
         shrink, tolerance = (16, _REDUCED_TOLERANCE) if new else (1, 0)
-        for box in _samples(*sizes[new]):
+        for box in sample_boxes(now.levels[new]):
             pair = _read(original, old, box), _read(copy, new, box)
-            first, second = (np.asarray(image.reduce(shrink), float) for image in pair)
-            if np.abs(first - second).mean() > tolerance:
+            if difference(*(image.reduce(shrink) for image in pair)) > tolerance:
                 return False
     return True

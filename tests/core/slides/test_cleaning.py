@@ -1,13 +1,16 @@
 """A cleaned copy has the slide's tissue, and no other picture and no text."""
 
+from functools import partial
 from types import SimpleNamespace
 
+import imagecodecs
 import numpy as np
 import openslide
 import pydicom
 import pytest
 import tifffile
 from PIL import Image
+from pydicom.encaps import encapsulate, generate_frames
 
 from core.progress import silent
 from core.slides import clean_tiff, cleaning
@@ -45,6 +48,49 @@ def label_among_levels(path):
         tiff.write(TISSUE, tile=(256, 256), metadata=None)
         tiff.write(LABEL[:, :48], tile=(64, 64), subfiletype=1, metadata=None)
     return path
+
+
+def label_shaped_like_a_level(path):
+    with tifffile.TiffWriter(path := path.with_suffix(".tif")) as tiff:
+        tiff.write(TISSUE, tile=(256, 256), metadata=None)
+        tiff.write(TISSUE[::2, ::2], tile=(256, 256), subfiletype=1, metadata=None)
+        tiff.write(LABEL, tile=(64, 64), subfiletype=1, metadata=None)
+    return path
+
+
+def with_notes(tile):
+    """The tile with the name in a comment and, unless it is JPEG 2000, as EXIF too."""
+    note = (len(NAME) + 3).to_bytes(2) + NAME.encode() + b" "
+    if tile.startswith(b"\xff\x4f"):
+        size_end = 4 + int.from_bytes(tile[4:6])
+        return tile[:size_end] + b"\xff\x64" + note + tile[size_end:]
+    return tile[:2] + b"\xff\xfe" + note + b"\xff\xff\xe1" + note + tile[2:]
+
+
+def notes_in_tiles(path, compression="jpeg", encode=imagecodecs.jpeg_encode):
+    parts = [TISSUE[y : y + 256, x : x + 256] for y in (0, 256) for x in (0, 256, 512)]
+    tifffile.imwrite(
+        path := path.with_suffix(".tif"),
+        (with_notes(encode(part)) for part in parts),
+        shape=TISSUE.shape,
+        dtype=np.uint8,
+        tile=(256, 256),
+        compression=compression,
+    )
+    return path
+
+
+def notes_in_jpeg_2000_tiles(path):
+    return notes_in_tiles(path, "jpeg2000", partial(imagecodecs.jpeg2k_encode, codecformat="j2k"))
+
+
+def notes_in_dicom_tiles(path):
+    for file in (files := write_dicom(path, "jpegls")):
+        scan = pydicom.dcmread(file)
+        tiles = generate_frames(scan.PixelData, number_of_frames=scan.NumberOfFrames)
+        scan.PixelData = encapsulate([with_notes(tile) for tile in tiles])
+        scan.save_as(file)
+    return files[-1]
 
 
 def finer_scan_second(path):
@@ -107,6 +153,10 @@ def bytes_in(folder):
         (svs, 2, True),
         (ome, 2, True),
         (label_among_levels, 1, True),
+        (label_shaped_like_a_level, 2, True),
+        (notes_in_tiles, 1, True),
+        (notes_in_jpeg_2000_tiles, 1, True),
+        (notes_in_dicom_tiles, 2, True),
         (turned, 1, True),
         (dicom, 2, True),
         (deep, 1, False),
