@@ -35,7 +35,11 @@ _FILES = (
     "api-ms-win-*.dll",
     "ucrtbase.dll",
 )
-_EXCEPT = ("PyQt6/Qt6/plugins/imageformats/*qsvg.*", "qtawesome/fonts/remixicon*")
+_EXCEPT = (
+    "PyQt6/Qt6/plugins/imageformats/*qjpeg.*",  # specimen photos, maps' photos and a saved view
+    "PyQt6/Qt6/plugins/imageformats/*qsvg.*",
+    "qtawesome/fonts/remixicon*",
+)
 
 CPP_RUNTIME = ("msvcp140", "msvcp140_1", "msvcp140_2", "vcruntime140", "vcruntime140_1")
 """Several libraries bring their own copy. Windows uses the first that is loaded for all, and an old

@@ -38,6 +38,7 @@ def test_every_codec_that_a_slide_can_need_is_bundled():
     [
         ("qtawesome/fonts/remixicon-charmap-2.5.0.json", True),
         ("qtawesome/fonts/phosphor-1.3.0.ttf", False),
+        ("PyQt6/Qt6/plugins/imageformats/qjpeg.dll", True),
         ("PyQt6/Qt6/plugins/imageformats/qsvg.dll", True),
         ("PyQt6/Qt6/plugins/imageformats/libqsvg.so", True),
         ("PyQt6/Qt6/plugins/imageformats/qpdf.dll", False),
