@@ -80,11 +80,28 @@ VIAddVersionKey LegalCopyright "GNU General Public License, version 3"
   System::Call "shell32::SHChangeNotify(i 0x08000000, i 0, p 0, p 0)" ; SHCNE_ASSOCCHANGED
 !macroend
 
+; The installer would overwrite these files of another program, and the uninstaller delete them.
+Function RefuseAnotherProgramsFolder
+  ReadRegStr $0 HKCU "${APP_KEY}" InstallLocation
+  ${If} $0 == $INSTDIR
+  ${OrIf} ${FileExists} "${PROGRAM}"
+    Return
+  ${EndIf}
+  ${If} ${FileExists} "$INSTDIR\${UNINSTALLER}"
+  ${OrIf} ${FileExists} "$INSTDIR\LICENSE"
+  ${OrIf} ${FileExists} "$INSTDIR\_internal\base_library.zip"
+    MessageBox MB_ICONSTOP "$INSTDIR holds another program's files. ${NAME} needs a folder of its \
+      own." /SD IDOK
+    Abort
+  ${EndIf}
+FunctionEnd
+
 Function .onInit
   ${IfNot} ${AtLeastBuild} ${WINDOWS_10_1809}
     MessageBox MB_ICONSTOP "${NAME} needs Windows 10 (version 1809 or later) or Windows 11." /SD IDOK
     Abort
   ${EndIf}
+  Call RefuseAnotherProgramsFolder
 FunctionEnd
 
 ; Only an earlier version's own uninstaller knows which files are that version's.
@@ -127,6 +144,11 @@ Section
 
   SetOutPath $DOCUMENTS ; where the program starts, and so where it first offers to save
   CreateShortcut "$SMPROGRAMS\${NAME}.lnk" "${PROGRAM}"
+  ; If another program had .study files, the uninstaller gives them back to it.
+  ReadRegStr $0 HKCU "${CLASSES}\.study" ""
+  ${If} $0 != "${STUDY_TYPE}"
+    WriteRegStr HKCU "${APP_KEY}" EarlierStudyType $0
+  ${EndIf}
   WriteRegStr HKCU "${CLASSES}\.study" "" "${STUDY_TYPE}"
   WriteRegStr HKCU "${CLASSES}\${STUDY_TYPE}" "" "${NAME} study"
   WriteRegStr HKCU "${CLASSES}\${STUDY_TYPE}\DefaultIcon" "" "${PROGRAM},0"
@@ -146,8 +168,13 @@ Section Uninstall
   Delete "$SMPROGRAMS\${NAME}.lnk"
   ReadRegStr $0 HKCU "${CLASSES}\.study" ""
   ${If} $0 == "${STUDY_TYPE}"
-    DeleteRegValue HKCU "${CLASSES}\.study" ""
-    DeleteRegKey /ifempty HKCU "${CLASSES}\.study"
+    ReadRegStr $0 HKCU "${APP_KEY}" EarlierStudyType
+    ${If} $0 != ""
+      WriteRegStr HKCU "${CLASSES}\.study" "" $0
+    ${Else}
+      DeleteRegValue HKCU "${CLASSES}\.study" ""
+      DeleteRegKey /ifempty HKCU "${CLASSES}\.study"
+    ${EndIf}
   ${EndIf}
   DeleteRegKey HKCU "${CLASSES}\${STUDY_TYPE}"
   DeleteRegKey HKCU "${APP_KEY}"

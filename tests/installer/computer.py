@@ -22,13 +22,13 @@ def wait_for(condition, what):
 class Computer:
     def __init__(self, folder, env):
         self.folder, self.env, self._started = folder, env, []
-        self.profile = folder / "wine" / "drive_c" / "users" / USER
+        self.drive = folder / "wine" / "drive_c"
+        self.profile = self.drive / "users" / USER
 
     def _words(self, words):
         def as_seen(path):
-            drive = self.folder / "wine" / "drive_c"
-            if path.is_relative_to(drive):
-                return "\\".join(["C:", *path.relative_to(drive).parts])
+            if path.is_relative_to(self.drive):
+                return "\\".join(["C:", *path.relative_to(self.drive).parts])
             return windows_path(path)
 
         return ["wine", *(word if isinstance(word, str) else as_seen(word) for word in words)]

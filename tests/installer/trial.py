@@ -31,6 +31,7 @@ from tests.simulated_czi import write_czi
 from tests.simulated_dicom import write_dicom
 
 APP_KEY = r"HKCU\Software\Microsoft\Windows\CurrentVersion\Uninstall\RamanReview"
+STUDY_KEY = r"HKCU\Software\Classes\.study"
 SPECTRA = (
     "spectra/renishaw/renishaw_test_map.wdf",
     "spectra/spc/PST_Reflex532_Z050_010_10000msx2.spc",
@@ -83,6 +84,14 @@ def simulated_slides(folder):
     return slides
 
 
+def older_installer(folder):
+    """Return an installer of one file, which the present version does not have."""
+    (folder / "app" / "_internal" / "stale").mkdir(parents=True)
+    (folder / "app" / "_internal" / "stale" / "old.dll").touch()
+    pack(folder / "app", "0.0.1", folder / "older.exe")
+    return folder / "older.exe"
+
+
 class Trial:
     def __init__(self, computer, data):
         self.computer, self.data, self.results = computer, data, computer.folder
@@ -95,16 +104,30 @@ class Trial:
         self.studies = computer.profile / "Documents" / "Études 乳腺 & more"
         self.study = self.studies / "Łódź breast.study"
         self.misplaced = self.installed / "_internal" / "saved here.study"
+        self.older_installer = older_installer(self.results / "older")
 
     def command(self, *words):
         return self.computer.run(self.installed / "raman-review.exe", *words)
 
+    def refuse_another_programs_folder(self):
+        theirs = self.computer.drive / "Other" / "LICENSE"
+        theirs.parent.mkdir()
+        theirs.write_text("their terms")
+        self.computer.run(INSTALLER, "/S", r"/D=C:\Other", status=2)
+        assert files_in(theirs.parent) == {theirs} and theirs.read_text() == "their terms"
+
+    def give_the_file_type_back_to_another_program(self):
+        self.computer.run("reg", "add", STUDY_KEY, "/ve", "/d", "Other.Study", "/f")
+        for _ in ("install", "update"):
+            self.computer.run(self.older_installer, "/S")
+            assert "RamanReview.Study" in self.computer.run("reg", "query", STUDY_KEY, "/ve")
+        self.computer.run(self.installed / "Uninstall.exe", "/S")
+        self.computer.wait_until_idle()
+        assert "Other.Study" in self.computer.run("reg", "query", STUDY_KEY, "/ve")
+        self.computer.run("reg", "delete", STUDY_KEY, "/f")
+
     def install_over_an_older_version(self):
-        older = self.results / "older" / "app"
-        (older / "_internal" / "stale").mkdir(parents=True)
-        (older / "_internal" / "stale" / "old.dll").touch()
-        pack(older, "0.0.1", older.with_name("older.exe"))
-        self.computer.run(older.with_name("older.exe"), "/S")
+        self.computer.run(self.older_installer, "/S")
         assert (self.installed / "_internal" / "stale" / "old.dll").exists()
         self.misplaced.write_text("a study")
 
@@ -210,7 +233,7 @@ class Trial:
         assert files_in(self.studies) | files_in(self.home) == kept
         assert {self.study, self.home / "Simulated demo.study"} < kept
         assert not self.shortcut.exists()
-        for key in (APP_KEY, r"HKCU\Software\Classes\.study"):
+        for key in (APP_KEY, STUDY_KEY):
             self.computer.run("reg", "query", key, status=1)
 
 
@@ -224,6 +247,8 @@ def main():
     with new_computer(folder) as computer:
         trial = Trial(computer, Path(os.environ["RAMAN_REVIEW_TEST_DATA"]).resolve())
         for step in (
+            trial.refuse_another_programs_folder,
+            trial.give_the_file_type_back_to_another_program,
             trial.install_over_an_older_version,
             trial.start_from_the_start_menu,
             trial.open_the_demo_and_refuse_to_install_meanwhile,
