@@ -33,7 +33,7 @@ analysis = Analysis(
     hiddenimports=["resources", "qtawesome", *collect_submodules("imagecodecs")],
     hooksconfig={"matplotlib": {"backends": ["Agg", "QtAgg", "pdf", "svg"]}},
     # PyInstaller would add "__main__" itself, and then take its cached analysis for outdated.
-    excludes=[*trimming.MODULES, "__main__"],
+    excludes=[*trimming.UNUSED_MODULES, "__main__"],
     # Numba uses our cache folder only for a function whose source file it can find.
     module_collection_mode={"core.spectra.arpls_loops": "py"},
 )

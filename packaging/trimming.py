@@ -3,21 +3,21 @@
 from fnmatch import fnmatchcase
 from pathlib import PurePath
 
-_CODECS = (
+_UNUSED_CODECS = (
     *("avif", "heif", "exr", "ultrahdr", "apng", "spng", "gif", "mozjpeg", "jpegli", "jpegxs"),
     *("blosc", "blosc2", "brotli", "openzl", "pcodec", "sperr", "sz3", "zfp", "lzham", "wavpack"),
 )
 """Of imagecodecs, which loads each on first use. No TIFF or DICOM reader of ours asks for these."""
 
-MODULES = (
+UNUSED_MODULES = (
     *("tkinter", "pytest", "hypothesis", "mypy", "setuptools", "pkg_resources", "pydoc_data"),
     *("PIL.AvifImagePlugin", "PIL._avif", "PIL.ImageTk", "PIL._imagingtk", "PIL.ImageQt"),
     *(f"PyQt6.Qt{name}" for name in ("DBus", "Network", "OpenGL", "OpenGLWidgets", "Test")),
     *("numba.np.ufunc.tbbpool", "numba.np.ufunc.omppool"),
-    *(f"imagecodecs._{codec}" for codec in _CODECS),
+    *(f"imagecodecs._{codec}" for codec in _UNUSED_CODECS),
 )
 
-_FILES = (
+_UNUSED_FILES = (
     "PyQt6/Qt6/translations/*",
     "PyQt6/Qt6/plugins/generic/*",
     "PyQt6/Qt6/plugins/imageformats/*",
@@ -35,7 +35,7 @@ _FILES = (
     "api-ms-win-*.dll",
     "ucrtbase.dll",
 )
-_EXCEPT = (
+_KEPT_FILES = (
     "PyQt6/Qt6/plugins/imageformats/*qjpeg.*",  # specimen photos, maps' photos and a saved view
     "PyQt6/Qt6/plugins/imageformats/*qsvg.*",
     "qtawesome/fonts/remixicon*",
@@ -54,4 +54,4 @@ def is_needed(destination: str) -> bool:
         return any(fnmatchcase(path.as_posix(), pattern) for pattern in patterns)
 
     is_runtime = path.stem.lower() in CPP_RUNTIME
-    return not is_runtime and (matches(_EXCEPT) or not matches(_FILES))
+    return not is_runtime and (matches(_KEPT_FILES) or not matches(_UNUSED_FILES))

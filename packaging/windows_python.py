@@ -14,7 +14,7 @@ CACHE = Path(
     "raman-review-build",
 )
 PREFIX = CACHE / "python"
-VERSION = "3.12"
+PYTHON_VERSION = "3.12"
 _PINS = ["PyQt6==6.8.*", "PyQt6-Qt6==6.8.*", "scipy==1.17.*"]  # as tried under Wine
 # Windows lacks these until a program brings them, so Wine's own must not stand in.
 _NOT_IN_WINDOWS = "msvcp140,msvcp140_1,msvcp140_2,vcruntime140,vcruntime140_1,vcomp140,concrt140"
@@ -67,14 +67,14 @@ def _conda_environment(folder: Path, *wanted: str) -> None:
 def prepare() -> None:
     """Make the Python in `PREFIX`, or bring its libraries into line with setup.cfg."""
     _conda_environment(CACHE / "tools", "uv")
-    _conda_environment(PREFIX, "--platform=win-64", f"python={VERSION}")
+    _conda_environment(PREFIX, "--platform=win-64", f"python={PYTHON_VERSION}")
     # Wine 8 crashes on a WMI query. Without this module, Python asks Windows in the older way.
     (PREFIX / "DLLs" / "_wmi.pyd").unlink(missing_ok=True)
     uv = CACHE / "tools" / ("Library/bin/uv.exe" if IS_WINDOWS else "bin/uv")
     run(
         *(uv, "pip", "install", "--quiet", "--exact", "--only-binary=:all:"),
         *("--python", sys.executable, "--target", PREFIX / "Lib" / "site-packages"),
-        *("--python-platform=x86_64-pc-windows-msvc", f"--python-version={VERSION}"),
+        *("--python-platform=x86_64-pc-windows-msvc", f"--python-version={PYTHON_VERSION}"),
         *_requirements(),
     )
 

@@ -30,7 +30,7 @@ def test_every_codec_that_a_slide_can_need_is_bundled():
             decoders.append(tifffile.TIFF.DECOMPRESSORS[compression])
     needed = {decoder.__globals__["__name__"] for decoder in decoders}
     assert "imagecodecs._webp" in needed
-    assert needed.isdisjoint(trimming.MODULES)
+    assert needed.isdisjoint(trimming.UNUSED_MODULES)
 
 
 @pytest.mark.parametrize(
