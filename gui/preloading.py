@@ -38,8 +38,11 @@ class Preloader(QTimer):
     def _step(self) -> None:
         """After a job, let one step pass, so that what the job brought is drawn first."""
         was_idle, self._was_idle = self._was_idle, jobs.is_idle()
-        if was_idle and self._was_idle:
+        if not (was_idle and self._was_idle):
+            return
+        try:
             import_module(self._left.pop(0))
-        if not self._left:
-            self.stop()
-            self.finished.emit()
+        finally:
+            if not self._left:
+                self.stop()
+                self.finished.emit()

@@ -29,6 +29,16 @@ def test_the_other_pages_load_while_the_window_waits(user):
     assert sys.modules.keys() >= set(MODULES)
 
 
+def test_a_page_that_cannot_be_loaded_is_reported_once(user, monkeypatch):
+    monkeypatch.setattr("gui.preloading.MODULES", ("gui.pages.missing",))
+    user.expect_message("gui.pages.missing")
+    preloader = Preloader(user.window)
+    wait_until(lambda: not user.expected)
+    is_still_trying = preloader.isActive()
+    preloader.stop()
+    assert not is_still_trying
+
+
 def test_an_icon_is_drawn_from_the_sets_font(user):
     ruler, pencil = (
         named_icon(name).pixmap(16).toImage() for name in ("ruler-line", "pencil-line")
