@@ -48,6 +48,8 @@ class SpectrumCanvas(PlotCanvas):
         if self.plot and self._is_resized:
             self.plot.arrange()
         self._is_resized = False
+        for artist in self.plot.moving if self.plot else ():
+            artist.set_animated(True)  # which keeps it out of the backdrop
         super().draw()
 
     def rearrange(self, stretch: tuple[float, float] | None = None) -> None:
@@ -56,8 +58,6 @@ class SpectrumCanvas(PlotCanvas):
         self.present(backdrop_changed=True)
 
     def present(self, backdrop_changed: bool) -> None:
-        for artist in self.plot.moving if self.plot else ():
-            artist.set_animated(True)
         if backdrop_changed or self._backdrop is None:
             self._backdrop = None
             self.draw_idle()

@@ -15,6 +15,12 @@ from tests.gui.driver import pause, wait_until
 from tests.simulated import tissue
 
 
+def is_as_redrawn(canvas):
+    shown = np.array(canvas.buffer_rgba())
+    canvas.draw()
+    return np.array_equal(shown, canvas.buffer_rgba())
+
+
 def test_the_patients_page_needs_no_plotting_library():
     code = "import sys, gui.app, gui.study_view, gui.pages.patients; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split()
@@ -83,11 +89,6 @@ def test_a_spectrum_that_was_drawn_ahead_is_the_one_that_a_full_redraw_gives(
     user.open(trained_path, "CD")
     canvas = user.page.spectrum.canvas
 
-    def is_as_redrawn():
-        shown = np.array(canvas.buffer_rgba())
-        canvas.draw()
-        return np.array_equal(shown, canvas.buffer_rgba())
-
     for key in ("2", "2", "N", "P", "2"):
         wait_until(lambda: canvas._backdrop)
         user.page.spectrum.read_ahead(user.page.next_due())
@@ -96,5 +97,21 @@ def test_a_spectrum_that_was_drawn_ahead_is_the_one_that_a_full_redraw_gives(
         user.choose(f"{theme} theme")
         user.press(key)
         pause(60)
-        assert is_as_redrawn()
+        assert is_as_redrawn(canvas)
     user.choose("System theme")
+
+
+def test_a_targets_own_bands_leave_with_it_after_the_plot_was_resized(user, trained_path):
+    user.open(trained_path, first="review")
+    user.page.list_all()
+    user.press("B")
+    user.settle()
+    canvas = user.page.spectrum.canvas
+    user.window.showNormal()
+    for width_px in range(1300, 1700, 50):
+        user.window.resize(width_px, 700)
+        pause(50)
+        assert canvas.plot.remade
+        user.press("N")
+        pause(50)
+        assert is_as_redrawn(canvas)
