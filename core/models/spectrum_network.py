@@ -36,20 +36,27 @@ class Components:
         return np.asarray((values - self.mean) @ self.loadings.T / self.score_sd)
 
 
-def _layers(weights: FloatArray, inputs: int) -> tuple[FloatArray, FloatArray, FloatArray]:
-    units = (len(weights) - 1) // (inputs + 2)
-    hidden = weights[: units * (inputs + 1)].reshape(units, inputs + 1)
-    return hidden[:, :-1], hidden[:, -1], weights[-units - 1 : -1]
+def _layers(weights: FloatArray, inputs: int) -> tuple[FloatArray, FloatArray]:
+    """Return the hidden units' weights and the output's. The last weight is the output's bias."""
+    units = (len(weights) - 1) // (inputs + 1)
+    return weights[: units * inputs].reshape(units, inputs), weights[-units - 1 : -1]
 
 
-def _forward(weights: FloatArray, x: FloatArray) -> tuple[FloatArray, FloatArray]:
-    hidden, bias, output = _layers(weights, x.shape[1])
-    active = np.tanh(x @ hidden.T + bias)
-    return active, (1 + np.tanh((active @ output + weights[-1]) / 2)) / 2
+def as_inputs(scores: FloatArray) -> FloatArray:
+    """Return a column for each spectrum, which ends in a 1 for the hidden units' biases."""
+    return np.vstack([scores.T, np.ones(len(scores), scores.dtype)])
+
+
+def _forward(weights: FloatArray, inputs: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Return the hidden units, shape (units, spectra), and the output."""
+    hidden, output = _layers(weights.astype(inputs.dtype, copy=False), len(inputs))
+    active = np.tanh(hidden @ inputs)
+    log_odds = (output @ active).astype(np.float64) + weights[-1]  # or 1 - p would round to 0
+    return active, (1 + np.tanh(log_odds / 2)) / 2
 
 
 def _blur(p: FloatArray, beta: float) -> FloatArray:
-    return np.asarray(((1 - 2 * beta) * p + beta).clip(1e-12, 1 - 1e-12))
+    return np.asarray(np.maximum((1 - 2 * beta) * p + beta, 1e-12))
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,37 +64,45 @@ class Posterior:
     """The cost S at one set of weights, for any α and β."""
 
     weights: FloatArray
-    x: FloatArray
+    inputs: FloatArray
     tumor: BoolArray
     active: FloatArray
     p: FloatArray
+    q: FloatArray
+    """The probability of each spectrum's own label."""
 
     @classmethod
-    def at(cls, weights: FloatArray, x: FloatArray, tumor: BoolArray) -> "Posterior":
-        return cls(weights, x, tumor, *_forward(weights, x))
-
-    @property
-    def q(self) -> FloatArray:
-        return np.where(self.tumor, self.p, 1 - self.p)
+    def at(cls, weights: FloatArray, inputs: FloatArray, tumor: BoolArray) -> "Posterior":
+        active, p = _forward(weights, inputs)
+        return cls(weights, inputs, tumor, active, p, np.where(tumor, p, 1 - p))
 
     def cost(self, alpha: float, beta: float) -> float:
-        return float(-np.log(_blur(self.q, beta)).sum() + alpha / 2 * self.weights @ self.weights)
+        return float(-np.log(_blur(self.q, beta)).sum() + alpha / 2 * (self.weights @ self.weights))
 
     def jacobian(self) -> FloatArray:
-        ones = np.ones((len(self.x), 1))
-        back = (1 - self.active**2) * _layers(self.weights, self.x.shape[1])[2]
-        by_hidden = np.einsum("nh,ni->nhi", back, np.hstack([self.x, ones]))
-        return np.hstack([by_hidden.reshape(len(ones), -1), self.active, ones])
+        """Return the derivatives of the log odds, shape (weights, spectra)."""
+        (units, spectra), dtype = self.active.shape, self.active.dtype
+        output = _layers(self.weights, len(self.inputs))[1].astype(dtype)
+        back = (1 - self.active**2) * output[:, None]
+        found = np.empty((len(self.weights), spectra), dtype)
+        np.multiply(back[:, None], self.inputs, found[: -units - 1].reshape(units, -1, spectra))
+        found[-units - 1 : -1], found[-1] = self.active, 1
+        return found
 
     def gradient(self, jacobian: FloatArray, alpha: float, beta: float) -> FloatArray:
         trust = (1 - 2 * beta) * self.q / _blur(self.q, beta)
-        return np.asarray((trust * (self.p - self.tumor)) @ jacobian + alpha * self.weights)
+        errors = (trust * (self.p - self.tumor)).astype(jacobian.dtype)
+        return np.asarray(jacobian @ errors + alpha * self.weights)
 
-    def curvature(self, jacobian: FloatArray, alpha: float, beta: float) -> FloatArray:
-        blurred = _blur(self.p, beta)
-        root_c = (1 - 2 * beta) * self.p * (1 - self.p) / np.sqrt(blurred * (1 - blurred))
-        scaled = jacobian * root_c[:, None]
-        return np.asarray(scaled.T @ scaled + alpha * np.eye(len(self.weights)))
+    def information(self, beta: float) -> FloatArray:
+        """Return how much each spectrum's label tells about its log odds (Fisher information)."""
+        spread, trust = self.p * (1 - self.p), (1 - 2 * beta) ** 2
+        return np.asarray(trust * spread**2 / (trust * spread + max(beta * (1 - beta), 1e-12)))
+
+    def curvature(self, jacobian: FloatArray, beta: float) -> FloatArray:
+        """Return the Gauss-Newton matrix of the cost, without the penalty on the weights."""
+        scaled = jacobian * np.sqrt(self.information(beta)).astype(jacobian.dtype)
+        return np.asarray(scaled @ scaled.T, np.float64)
 
 
 def _descend(at: Posterior, alpha: float, beta: float) -> Posterior:
@@ -95,11 +110,10 @@ def _descend(at: Posterior, alpha: float, beta: float) -> Posterior:
     damping, cost, identity = 1.0, at.cost(alpha, beta), np.eye(len(at.weights))
     for _ in range(_STEPS_PER_ROUND):
         jacobian = at.jacobian()
-        gradient = at.gradient(jacobian, alpha, beta)
-        curvature = at.curvature(jacobian, alpha, beta)
+        gradient, curvature = at.gradient(jacobian, alpha, beta), at.curvature(jacobian, beta)
         while True:
-            step = np.linalg.solve(curvature + damping * identity, gradient)
-            trial = Posterior.at(at.weights - step, at.x, at.tumor)
+            step = np.linalg.solve(curvature + (alpha + damping) * identity, gradient)
+            trial = Posterior.at(at.weights - step, at.inputs, at.tumor)
             gain = cost - trial.cost(alpha, beta)
             if gain > 0:
                 break
@@ -113,27 +127,32 @@ def _descend(at: Posterior, alpha: float, beta: float) -> Posterior:
 
 
 def _updated(at: Posterior, alpha: float, beta: float) -> tuple[float, float]:
-    """Return α and β as re-estimated from the evidence."""
+    """Return α and β as re-estimated from the evidence.
+
+    The evidence's log determinant is replaced by its tangent at the present β, so that no matrix
+    is made for each candidate. Where β has settled, both have the same minimum.
+    """
     from scipy.optimize import minimize_scalar
 
     jacobian = at.jacobian()
-    spent = alpha * np.trace(np.linalg.inv(at.curvature(jacobian, alpha, beta)))
+    covariance = np.linalg.inv(at.curvature(jacobian, beta) + alpha * np.eye(len(at.weights)))
+    spent = alpha * np.trace(covariance)
     alpha = max(float((len(at.weights) - spent) / max(at.weights @ at.weights, 1e-12)), 1e-3)
+    variances = np.einsum("wn,wn->n", covariance @ jacobian, jacobian)
 
     def evidence(candidate: float) -> float:
-        log_det = np.linalg.slogdet(at.curvature(jacobian, alpha, candidate))[1]
-        return at.cost(alpha, candidate) + float(log_det) / 2
+        return at.cost(alpha, candidate) + float(at.information(candidate) @ variances) / 2
 
     best = minimize_scalar(evidence, bounds=(0, MAX_BETA), options={"xatol": 1e-3})
     return alpha, float(best.x)
 
 
 def _train_start(
-    x: FloatArray, tumor: BoolArray, units: int, rng: np.random.Generator
+    inputs: FloatArray, tumor: BoolArray, units: int, rng: np.random.Generator
 ) -> tuple[FloatArray, float, float]:
-    inputs = x.shape[1]
-    at = Posterior.at(rng.normal(0, inputs**-0.5, units * (inputs + 2) + 1), x, tumor)
-    alpha, beta = float(inputs), 0.01
+    components = len(inputs) - 1
+    at = Posterior.at(rng.normal(0, components**-0.5, units * (components + 2) + 1), inputs, tumor)
+    alpha, beta = float(components), 0.01
     for _ in range(_MAX_ROUNDS):
         at = _descend(at, alpha, beta)
         before = alpha, beta
@@ -163,13 +182,15 @@ class SpectrumNetwork:
         seed: int,
         starts: int = STARTS,
     ) -> "SpectrumNetwork":
-        x, rng = components.scores(values), np.random.default_rng(seed)
-        trained = [_train_start(x, tumor, units, rng) for _ in range(starts)]
+        # Single precision is twice as quick, and its rounding is far below what ends a descent.
+        inputs = as_inputs(components.scores(values).astype(np.float32))
+        rng = np.random.default_rng(seed)
+        trained = [_train_start(inputs, tumor, units, rng) for _ in range(starts)]
         return cls(components, *(np.array(part) for part in zip(*trained, strict=True)))
 
     def _p(self, values: FloatArray) -> FloatArray:
-        x = self.components.scores(values)
-        return np.column_stack([_forward(weights, x)[1] for weights in self.weights])
+        inputs = as_inputs(self.components.scores(values))
+        return np.column_stack([_forward(weights, inputs)[1] for weights in self.weights])
 
     def predict(self, values: FloatArray) -> FloatArray:
         """Return tumor probabilities, shape (spectra, starts)."""
@@ -184,12 +205,12 @@ class SpectrumNetwork:
 
     def gradient(self, values: FloatArray) -> FloatArray:
         """Return the mean probability's derivative by each point, taken through the PCA."""
-        x = self.components.scores(values)
-        by_score = np.zeros_like(x)
+        scores = self.components.scores(values)
+        inputs, by_score = as_inputs(scores), np.zeros_like(scores)
         for weights, beta in zip(self.weights, self.beta, strict=True):
-            hidden, _, output = _layers(weights, x.shape[1])
-            active, p = _forward(weights, x)
+            hidden, output = _layers(weights, len(inputs))
+            active, p = _forward(weights, inputs)
             slope = (1 - 2 * beta) * p * (1 - p)
-            by_score += slope[:, None] * (((1 - active**2) * output) @ hidden)
+            by_score += slope[:, None] * (((1 - active.T**2) * output) @ hidden[:, :-1])
         by_score /= len(self.weights) * self.components.score_sd
         return np.asarray(by_score @ self.components.loadings)

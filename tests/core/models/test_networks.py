@@ -8,7 +8,7 @@ from core.models import clusters, panel, scg
 from core.models.scoring import Scores
 from core.models.sensitivity import mean_magnitude, reproducibility, sensitivity
 from core.models.settings import Settings
-from core.models.spectrum_network import Components, Posterior, SpectrumNetwork
+from core.models.spectrum_network import Components, Posterior, SpectrumNetwork, as_inputs
 from core.progress import silent
 from core.spectra.grid import Grid
 from core.spectra.preprocess import process_all
@@ -62,10 +62,31 @@ def test_the_panel_loss_is_softmax_cross_entropy_and_its_gradient_is_right():
 @pytest.mark.parametrize("beta", [0.0, 0.1, 0.4])
 def test_the_spectrum_network_gradient_is_right(beta):
     rng = RNG(1)
-    x, tumor, weights = rng.normal(size=(40, 5)), rng.random(40) < 0.5, rng.normal(size=57)
+    x = as_inputs(rng.normal(size=(40, 5)))
+    tumor, weights = rng.random(40) < 0.5, rng.normal(size=57)
     at = Posterior.at(weights, x, tumor)
     expected = finite_differences(lambda w: Posterior.at(w, x, tumor).cost(0.7, beta), weights)
     assert at.gradient(at.jacobian(), 0.7, beta) == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_trained_beta_is_where_the_exact_evidence_is_best():
+    rng = RNG(2)
+    values = rng.normal(size=(300, 12))
+    values[:, 0] *= 3
+    tumor = (values[:, 0] > 0) ^ (np.arange(300) < 30)
+    components = Components.fit(values, np.ones(12, bool), 3)
+    network = SpectrumNetwork.fit(components, values, tumor, 4, seed=0, starts=1)
+    at = Posterior.at(network.weights[0], as_inputs(components.scores(values)), tumor)
+    (alpha,), jacobian = network.alpha, at.jacobian()
+
+    def evidence(beta):
+        blurred = (1 - 2 * beta) * at.p + beta
+        slopes = jacobian * (1 - 2 * beta) * at.p * (1 - at.p)
+        matrix = slopes / (blurred * (1 - blurred)) @ slopes.T + alpha * np.eye(len(jacobian))
+        return at.cost(alpha, beta) + np.linalg.slogdet(matrix)[1] / 2
+
+    best = min(np.arange(0.001, 0.49, 0.001), key=evidence)
+    assert best > 0.03 and network.beta[0] == pytest.approx(best, abs=0.003)
 
 
 def test_scaled_conjugate_gradient_finds_each_minimum():
