@@ -59,7 +59,8 @@ def main(words: list[str]) -> int:
         install_debian_packages()
     if words[:1] == ["test"]:
         install_project("[dev]")
-        return subprocess.call([PYTHON, "-m", "pytest", "-q", "-n", "2", *words[1:]], cwd=ROOT)
+        on_two_cores = ["-n", "2", "--dist", "worksteal"]
+        return subprocess.call([PYTHON, "-m", "pytest", "-q", *on_two_cores, *words[1:]], cwd=ROOT)
     install_project("")
     return subprocess.call([PYTHON, ROOT / "main.py", *words])
 

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import sys
@@ -6,6 +7,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
+from threadpoolctl import threadpool_limits
 
 from core.models.settings import Settings
 from core.scoring.training import train_study
@@ -18,6 +20,13 @@ if sys.platform == "win32":  # where Qt finds no fonts by itself while it is off
     os.environ.setdefault("QT_QPA_FONTDIR", str(Path(os.environ["WINDIR"]) / "Fonts"))
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Spare the tests idle BLAS threads and searches of the libraries, as `tune_process` does."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    threadpool_limits(1, "blas")
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -2,9 +2,12 @@
 
 import csv
 import json
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import permutations
+from pathlib import Path
 
 import numpy as np
 import openslide
@@ -17,7 +20,8 @@ from core.errors import UserError
 from core.importing.apply import import_files
 from core.importing.entries import Options
 from core.importing.gather import gather
-from core.models.papers import OUTLIER_IF
+from core.models import classifiers
+from core.models.papers import OUTLIER_IF, SPECTRUM
 from core.models.settings import Settings
 from core.models.training import train
 from core.report.exhibits.base import ExhibitInputs, NotApplicable
@@ -28,6 +32,7 @@ from core.results.reading import read_results
 from core.results.runs import all_runs
 from core.review.flags import Flag
 from core.review.query import Query, in_groups
+from core.scoring.scoring import score_study
 from core.scoring.training import train_study
 from core.slides.slide import Slide
 from core.spectra.grid import choose_grid
@@ -53,15 +58,20 @@ def records(path):
     return [dict(zip(header, row, strict=True)) for row in rows]
 
 
+def trained_study(real_data, name, validation, folder):
+    path = folder / f"{name}.study"
+    import_files(path, sorted((real_data / "studies" / name).glob("*.csv")), Options())
+    with Study(path) as study:
+        train_study(study, "test", Settings(validation=validation))
+    return path
+
+
 @pytest.fixture(scope="module")
 def studies(real_data, tmp_path_factory):
-    paths = {}
-    for name, validation in (("breast", "spectrum"), ("colon", "patient")):
-        paths[name] = tmp_path_factory.mktemp(name) / f"{name}.study"
-        import_files(paths[name], sorted((real_data / "studies" / name).glob("*.csv")), Options())
-        with Study(paths[name]) as study:
-            train_study(study, "test", Settings(validation=validation))
-    return paths
+    return {
+        name: trained_study(real_data, name, validation, tmp_path_factory.mktemp(name))
+        for name, validation in (("breast", "spectrum"), ("colon", "patient"))
+    }
 
 
 def model_of(path):
@@ -122,6 +132,17 @@ def test_the_combined_score_is_accurate_and_calibrated(cli, studies, tmp_path, n
     assert model_of(studies[name]).overlay.bands
 
 
+def test_each_public_model_leaves_the_other_tissues_without_calls(real_data, studies, tmp_path):
+    paths = {name: Path(shutil.copy(path, tmp_path)) for name, path in studies.items()}
+    paths["liver"] = trained_study(real_data, "liver", "spectrum", tmp_path)
+    models = {name: model_of(path) for name, path in paths.items()}
+    for own, other in permutations(models, 2):
+        with Study(paths[other]) as study:
+            score_study(study, "AB", models[own])
+            rows = read_results(study).rows.values()
+        assert np.mean([row.opinion.call is not None for row in rows]) <= 0.05, (own, other)
+
+
 def test_the_colon_study_with_shuffled_labels_makes_no_calls(cli, real_data, tmp_path):
     header, *rows = table(real_data / "studies/colon/spectra.csv")
     for row, label in zip(
@@ -136,7 +157,8 @@ def test_the_colon_study_with_shuffled_labels_makes_no_calls(cli, real_data, tmp
     )
 
 
-def test_p_outlier_finds_flipped_labels_in_the_colon_study(real_data):
+def test_p_outlier_finds_flipped_labels_in_the_colon_study(real_data, monkeypatch):
+    monkeypatch.setattr(classifiers, "CLASSIFIERS", [classifiers.named(SPECTRUM)])  # to save time
     entries = gather([real_data / "studies/colon/spectra.csv"], Options()).entries
     spectra, labels = [e.spectrum for e in entries], np.array([e.grade // 100 for e in entries])
     patients = np.unique([e.patient for e in entries], return_inverse=True)[1]

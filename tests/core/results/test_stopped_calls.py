@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import replace
-from itertools import permutations
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,11 +11,8 @@ from pypdf import PdfReader
 from core.actions import grading, maps, patients, removal, targets
 from core.demo.spectra import SHIFT_CM
 from core.errors import UserError
-from core.importing.apply import import_files
-from core.importing.entries import Options
 from core.importing.watching.news import Verdict, news_of
 from core.maps.measured import MeasuredMap
-from core.models.settings import Settings
 from core.report.coding import coded
 from core.report.exhibits import history
 from core.report.exhibits.base import ExhibitInputs, NotApplicable
@@ -32,7 +28,6 @@ from core.results.reader_view import ReaderView
 from core.results.reading import read_results
 from core.scoring.scoring import score_new_maps, score_new_targets, score_study
 from core.scoring.study_checks import choose_least_region_mm2
-from core.scoring.training import train_study
 from core.spectra.readers.base import scan_of
 from core.study.records import MeasurementDetails, TargetDetails
 from core.study.store import Study
@@ -186,22 +181,6 @@ def test_grades_that_agree_or_are_few_refute_nothing(study, model, grades):
     add(study, SPECTRA, grades)
     score_study(study, "AB", model)
     assert read_results(study).run.stop is None
-
-
-def test_each_public_model_leaves_the_other_tissues_without_calls(real_data, tmp_path):
-    models = {}
-    for name in ("colon", "breast", "liver"):
-        table = real_data / "studies" / name / "spectra.csv"
-        import_files(tmp_path / f"{name}.study", [table], Options())
-        with Study(tmp_path / f"{name}.study") as study:
-            validation = "patient" if study.snapshot.patients else "spectrum"
-            train_study(study, "AB", Settings(validation=validation))
-            models[name] = read_results(study).model
-    for own, other in permutations(models, 2):
-        with Study(tmp_path / f"{other}.study") as study:
-            score_study(study, "AB", models[own])
-            results = read_results(study)
-            assert called(results) <= 0.05 * len(results.rows), (own, other)
 
 
 def stop_by_new_spectra(trained):
