@@ -151,7 +151,9 @@ def _specimens(
     for patient in (key for key in snapshot.patients if key in patients):
         margins = defaultdict(list)
         every_face = snapshot.margins.is_in_use
-        for margin in margins_of(unstated, patient, rows[patient], maps[patient], (), every_face):
+        for margin in margins_of(
+            unstated, patient, rows[patient], maps[patient], every_face=every_face
+        ):
             if has_to_state(snapshot, reader, margin.site):
                 margins[margin.specimen].append(margin.name)
         measured = [*(row.target for row in rows[patient]), *(m.record for m in maps[patient])]

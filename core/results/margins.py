@@ -57,6 +57,8 @@ class Margin:
     """For each of `rows`, the key of the target whose spot it measures again."""
     withdrawn: list[Row] = field(default_factory=list)
     """Spectra that were removed or replaced once seen. A tumor signal among them stands."""
+    removed_maps: list[MapResult] = field(default_factory=list)
+    """Likewise."""
     too_late: list[Stay] = field(default_factory=list)
     """What is on it now and does not count for it. Only `counted_margins` gives any."""
     replaces: Shave | None = None
@@ -87,7 +89,8 @@ class Margin:
     @cached_property
     def call(self) -> Call | None:
         """None where nobody probed it."""
-        if any(call_of(row) == Call.TUMOR for row in self.withdrawn):
+        of_maps = (map_call(result, result.scored) for result in self.removed_maps)
+        if Call.TUMOR in (*map(call_of, self.withdrawn), *of_maps):
             return Call.TUMOR
         return margin_call(self._spots, self.map_calls)
 
@@ -188,6 +191,7 @@ def margins_of(
     rows: Iterable[Row],
     maps: Iterable[MapResult] = (),
     withdrawn: Iterable[Row] = (),
+    removed_maps: Iterable[MapResult] = (),
     every_face: bool = False,
 ) -> list[Margin]:
     """Return a patient's margins as they are now, given that patient's rows and maps.
@@ -213,6 +217,9 @@ def margins_of(
     for row in withdrawn:
         if margin := margin_for(row.target.details):
             margin.withdrawn.append(row)
+    for result in removed_maps:
+        if margin := margin_for(result.record.details):
+            margin.removed_maps.append(result)
     if every_face and patient in snapshot.patients:
         for stays in sites_by_patient(snapshot)[patient].counted.values():
             for stay in (stay for stay in stays if stay.measurement.is_removed):

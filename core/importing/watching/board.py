@@ -72,6 +72,7 @@ class Board:
         rows = [row for row in results.rows.values() if is_seen(row.target) and row.target.spectrum]
         maps = [result for result in results.maps.values() if is_seen(result.record)]
         withdrawn = [row for row in results.withdrawn_spectra if is_seen(row.target)]
+        removed_maps = [gone for gone in results.removed_maps.values() if is_seen(gone.record)]
         hidden = {
             Place(measurement.details.specimen, measurement.details.margin)
             for measurement in results.measurements()
@@ -79,7 +80,9 @@ class Board:
         }
         shaves = snapshot.margins.shaves_of(key)
         tiles, open_rows = [], []
-        for margin in margins_of(snapshot, key, rows, maps, withdrawn, every_face=True):
+        for margin in margins_of(
+            snapshot, key, rows, maps, withdrawn, removed_maps, every_face=True
+        ):
             place = Place.named(margin.specimen, margin.name, shaves)
             tiles.append(_margin_tile(place, margin, place in hidden, signalled))
             open_rows += margin.open_spots
@@ -180,6 +183,7 @@ def _margin_tile(
         "" if margin.is_final else "shaved since",
         _note(margin.rows, margin.open_spots, _tumor_keys(margin.withdrawn).union(signalled)),
         count(len(margin.maps), "map") if margin.maps else "",
+        f"{count(len(margin.removed_maps), 'map')} removed" if margin.removed_maps else "",
     ]
     call = None if has_hidden and margin.call is not Call.TUMOR else margin.call
     return Tile(place, call, " · ".join(filter(None, notes)), has_hidden, not margin.is_final)

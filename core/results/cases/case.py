@@ -187,7 +187,13 @@ class Case:
     def listed(self, every_face: bool) -> list[Line]:
         """With `every_face`, a specimen without any margin gets the usual six, to be stated."""
         margins = margins_of(
-            self.snapshot, self.patient, self.rows, self.maps, self.withdrawn, every_face
+            self.snapshot,
+            self.patient,
+            self.rows,
+            self.maps,
+            self.withdrawn,
+            self.removed_maps,
+            every_face,
         )
         return lines_of(margins, self.ink, [*self.loose_rows, *self.loose_maps])
 

@@ -124,11 +124,12 @@ class Line:
         if self.call is None:
             return self.measured
         maps = margin.map_calls.count(Call.TUMOR)
+        withdrawn = len(margin.withdrawn) + len(margin.removed_maps)
         said = {
             f"{margin.tumor_calls - maps:,} of {len(margin.rows):,}": margin.rows,
             f"{maps} of {count(len(margin.maps), 'map')}": margin.maps,
             f"{margin.no_calls:,} indeterminate": margin.no_calls,
-            f"{len(margin.withdrawn):,} withdrawn": margin.withdrawn,
+            f"{withdrawn:,} withdrawn": withdrawn,
         }
         return ", ".join(words for words, applies in said.items() if applies)
 

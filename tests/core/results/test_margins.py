@@ -5,10 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from core.actions import grading, removal, specimens, targets
+from core.actions import grading, maps, removal, specimens, targets
 from core.actions.histology import declare_shave, take_back_shave
 from core.actions.locking import lock_model
 from core.errors import UserError
+from core.importing.watching.board import Board
+from core.results.cases.case import Case
 from core.results.margin_accuracy import MarginFate, fate_of
 from core.results.margins import counted_margins, hindsight_notes, map_call, margins_of
 from core.results.reader_view import ReaderView
@@ -17,7 +19,7 @@ from core.review.calls import Call
 from core.review.margins import Spot, margin_call, open_spots
 from core.scoring.scoring import score_new_maps, score_new_targets
 from core.study.records import MARGINS
-from tests.acts import unblind
+from tests.acts import see_maps, unblind
 from tests.probing import OPERATOR, PATHOLOGIST, Probing, spectrum_of
 from tests.simulated_maps import add_aligned_map, grid_mm
 
@@ -100,6 +102,19 @@ def test_a_map_has_a_signal_by_its_regions_and_stray_points_decide_nothing(train
         headline[without_call] = np.nan
         scored = replace(result.scored, result=replace(result.scores, headline=headline))
         assert map_call(result, scored) == call
+
+
+def test_a_margin_keeps_the_tumor_signal_of_a_map_that_was_seen_and_removed(trained):
+    key = add_aligned_map(trained, "AB", 1, points_mm=grid_mm(8, 7, 0.5))
+    maps.edit_map(trained, "AB", key, replace(trained.snapshot.maps[key].details, margin="deep"))
+    score_new_maps(trained, "AB")
+    see_maps(trained, "AB", [key], "a look")
+    maps.remove_map(trained, "AB", key)
+    results = read_results(trained)
+    (line,) = (line for line in Case.of(results, 1).lines if line.margin.name == "deep")
+    assert line.call == TUMOR and "1 withdrawn" in line.spots
+    board = Board.of(results, "P1", trained.snapshot.reader_named("AB"), ())
+    assert board.answer.startswith("Tumor signal: deep")
 
 
 def test_the_pathologists_later_blind_statement_counts_and_the_operators_does_not(bench):
