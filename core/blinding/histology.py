@@ -77,6 +77,11 @@ class MarginHistology:
         return self.counted.is_positive(close_too)
 
     @property
+    def is_close(self) -> bool:
+        """Return whether it counts as positive only where close margins do."""
+        return bool(self.is_positive(close_too=True)) and not self.is_positive()
+
+    @property
     def final(self) -> MarginFinding | None:
         """Return what the case reports. Where readers differ, that is the graver finding."""
         return self.standing.gravest

@@ -50,6 +50,9 @@ def beside_the_figures(snapshot: Snapshot, margins: MarginAccuracy) -> list[str]
     said = []
     if unprobed := unprobed_in_words(margins):
         said.append(f"Not counted: {unprobed}.")
+    if close := len(margins.unprobed_close):
+        unprobed = count(close, "close margin")
+        said.append(f"Not counted where close is taken as positive: {unprobed} with no spot.")
     of_patients = (
         (
             margins.patients_positive_only_uncounted,

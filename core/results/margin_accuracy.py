@@ -171,6 +171,10 @@ class MarginAccuracy:
         return [m for m in self.margins if not m.is_probed and m.histology.is_positive()]
 
     @property
+    def unprobed_close(self) -> list[Margin]:
+        return [m for m in self.margins if not m.is_probed and m.histology.is_close]
+
+    @property
     def patients_positive_only_uncounted(self) -> int:
         """Count those who are missed because no positive margin of theirs counts."""
         return sum(each.is_out_of_reach for each in self.by_patient().judged)

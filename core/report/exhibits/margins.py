@@ -127,15 +127,12 @@ def _steps(margins: MarginAccuracy) -> dict[str, Sequence[Margin]]:
     def counted(holds: Callable[[Margin], object]) -> list[Margin]:
         return list(filter(holds, margins.counted))
 
-    def is_close(margin: Margin) -> bool:
-        return bool(margin.histology.is_positive(True)) and not margin.histology.is_positive()
-
     return {
         "Margins": margins.margins,
         **{f"Left out: {words}": margins.flow[fate] for fate, words in margin_words.FATES.items()},
         "Counted": margins.counted,
         "Of those, positive": counted(lambda margin: margin.histology.is_positive()),
-        "Of those, close": counted(is_close),
+        "Of those, close": counted(lambda margin: margin.histology.is_close),
         "Of those, shaves": counted(lambda margin: margin.replaces),
         _INDETERMINATE: counted(lambda margin: margin.call == Call.NONE),
         _UNPROBED: [margin for margin in margins.unprobed_positive if not margin.too_late],

@@ -195,6 +195,7 @@ def test_no_margin_that_is_left_out_or_shaved_flatters_its_patient(cli, at):
     text = cli("summary", path)
     assert "3 positive margins that nobody probed" in text and "as missed: 3 patients" in text
     assert "left out: 1 patient." in text and text.count("In 1 patient counted as found") == 2
+    assert "where close is taken as positive: 1 close margin with no spot." in text
 
 
 def test_the_export_has_a_row_per_margin_and_reads_back(cli, at):
