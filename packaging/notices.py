@@ -82,4 +82,6 @@ def notices(packages: Iterable[Package]) -> str:
     for package in packages:
         title = f"{package.name} {package.version}   {package.license_name}".strip()
         sections.append(_section(title, package.licenses))
+    # The wheels of Qt and slideio have no texts for the libraries that are built into them.
+    sections.append(_section("Built into Qt and slideio", (HERE / "licenses").iterdir()))
     return "\n\n".join(sections) + "\n"

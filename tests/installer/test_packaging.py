@@ -88,7 +88,7 @@ def test_the_notices_are_those_of_what_is_bundled(python):
     text = notices.notices(notices.bundled_packages(python, bundled))
     for part in ("used 1.0   MIT", "Terms of the used font", "Terms of zlib", "Open Font License"):
         assert part in text
-    assert "unused" not in text
+    assert "--- DCMTK.txt ---" in text and "Terms of the unused" not in text
 
 
 def test_a_file_of_unknown_origin_stops_the_build(python):
