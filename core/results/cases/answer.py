@@ -359,7 +359,7 @@ def not_probed(case: Case) -> str:
     by_specimen: dict[str, list[str]] = {}
     for line in case.lines:
         margin, is_whole_shave = line.margin, line.title == line.margin.specimen
-        if not margin.is_probed:
+        if margin.call is None:
             specimen, name = ("", line.title) if is_whole_shave else (margin.specimen, margin.name)
             by_specimen.setdefault(specimen, []).append(name)
     has_several = len({line.margin.specimen for line in case.lines}) > 1

@@ -129,6 +129,16 @@ def test_each_of_two_specimens_names_its_own_unprobed_margins(trained):
     )
 
 
+def test_a_margin_that_keeps_a_withdrawn_signal_is_not_named_as_unprobed(trained):
+    probing = Probing(trained)
+    for margin in FACES[:4]:
+        probing.probe(margin, "fat")
+    removal.remove_target(trained, "AB", probing.probe("medial", "tumor"))
+    case = case_of(probing)
+    assert answer.raman(case) == "Tumor signal on the medial margin"
+    assert answer.not_probed(case) == "Not probed: lateral."
+
+
 def test_a_shave_is_given_beside_the_margin_that_it_replaces(trained):
     probing = Probing(trained)
     probing.probe("medial", "tumor")
