@@ -65,13 +65,17 @@ def _loose(case: Case, call: Call) -> tuple[list[Row], list[MapResult]]:
     return [row for row in rows if not row.target.details.margin], maps
 
 
+def _share_of_loose(case: Case, rows: Sequence[Row]) -> str:
+    kind = " without a margin" if len(case.loose_rows) < len(case.rows) else ""
+    return f"{len(rows):,} of {count(len(case.loose_rows), 'target')}{kind}"
+
+
 def where(case: Case, call: Call) -> str:
     """Say where the case has this call, as in "on the deep and medial margins and at T7"."""
     said = _on_margins([line for line in case.lines if line.margin.call == call])
     rows, maps = _loose(case, call)
     if len(rows) > _MOST_IN_A_HEADLINE:
-        kind = " without a margin" if len(case.loose_rows) < len(case.rows) else ""
-        said.append(f"at {len(rows):,} of {count(len(case.loose_rows), 'target')}{kind}")
+        said.append(f"at {_share_of_loose(case, rows)}")
     elif rows:
         said.append(f"at {listing(row.target.label for row in rows)}")
     return listing([*said, *(f"on {mapped.named(result)}" for result in maps)])
@@ -80,7 +84,7 @@ def where(case: Case, call: Call) -> str:
 def where_in_short(case: Case, call: Call) -> str:
     said = [line.title_and_fate for line in case.lines if line.margin.call == call]
     rows, maps = _loose(case, call)
-    said += [f"{len(rows):,} of {count(len(case.loose_rows), 'target')}"] if rows else []
+    said += [_share_of_loose(case, rows)] if rows else []
     return ", ".join([*said, *map(mapped.named, maps)])
 
 

@@ -139,6 +139,14 @@ def test_a_margin_that_keeps_a_withdrawn_signal_is_not_named_as_unprobed(trained
     assert answer.not_probed(case) == "Not probed: lateral."
 
 
+def test_a_count_that_leaves_out_the_margins_targets_says_so(trained):
+    probing = Probing(trained)
+    probing.probe("", "tumor"), probing.probe("", "fat")
+    assert summary(case_of(probing)).where == "1 of 2 targets"
+    probing.probe("medial", "tumor")
+    assert summary(case_of(probing)).where == "medial, 1 of 2 targets without a margin"
+
+
 def test_a_shave_is_given_beside_the_margin_that_it_replaces(trained):
     probing = Probing(trained)
     probing.probe("medial", "tumor")
