@@ -150,7 +150,9 @@ class Results:
             if opinion is row.opinion:
                 return row
             found = flags(row.grades, opinion, run.model if run else None)
-            return Row(row.target, row.patient, row.slide, row.grades, opinion, found, row.id_order)
+            decision = row.grades.adjudication
+            is_later = bool(run and decision and decision.run and decision.run > run.seq)
+            return replace(row, opinion=opinion, flags=found, is_decided_later=is_later)
 
         rows = {key: scored(row) for key, row in self.rows.items()}
         maps, removed_maps = (

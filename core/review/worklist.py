@@ -37,6 +37,8 @@ class Row:
     opinion: Opinion | None
     flags: dict[Flag, str]
     id_order: tuple[str, str]
+    is_decided_later: bool = False
+    """It was decided under a later model than the one whose `opinion` this is."""
     key: int = field(init=False)
     p_outlier: float | None = field(init=False)
     decided: bool = field(init=False)
@@ -99,7 +101,7 @@ class Row:
     def call_changed(self) -> bool:
         """Return whether the model's call is no longer the one that the adjudicator saw."""
         decision = self.grades.adjudication
-        if decision is None or self.opinion is None:
+        if decision is None or self.opinion is None or self.is_decided_later:
             return False
         return decision.call != self.opinion.call
 

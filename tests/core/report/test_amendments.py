@@ -90,6 +90,14 @@ def test_a_present_model_that_differs_is_named_and_can_amend_the_report(signed):
     assert case.present is None and Status.of(case).stage == Stage.AMENDED
 
 
+def test_a_decision_under_a_later_model_is_not_open_in_the_signed_case(signed):
+    load_a_model_that_gives_no_calls(signed.study)
+    decide(signed.study, OPERATOR, 49, 100)
+    case = case_of(signed)
+    assert case.rows[0].decided and case.present.rows[0].decided
+    assert "not yet reviewed" not in printed(signed)
+
+
 def test_a_spectrum_that_only_the_present_model_has_scored_brings_the_case_to_it(signed):
     train_study(signed.study, "AB", Settings(headline="papers"))
     signed.probe("superior", "tumor")
