@@ -120,7 +120,8 @@ class PatientProgress:
             return None
         if to_review := sum(row.is_work for row in self.rows if self._can_be_decided(row)):
             return NextStep(Step.REVIEW, f"Review {count(to_review, 'target')}")
-        return NextStep(Step.OPEN_CASE, "Sign") if self.summary.can_sign else None
+        words = "Amend" if self.summary.stage == Stage.CHANGED else "Sign"
+        return NextStep(Step.OPEN_CASE, words) if self.summary.can_sign else None
 
     def _can_be_decided(self, row: Row) -> bool:
         return obstacle(row.target, self.view.snapshot) != Obstacle.NO_SLIDE

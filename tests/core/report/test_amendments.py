@@ -19,6 +19,7 @@ from core.results.cases import answer
 from core.results.cases.case import Case
 from core.results.cases.changes import changes_since
 from core.results.cases.signature import Stage, Status
+from core.results.progress import progress_by_patient
 from core.results.reader_view import ReaderView
 from core.results.reading import read_results
 from core.scoring.scoring import score_new_targets, score_study
@@ -96,6 +97,12 @@ def test_a_decision_under_a_later_model_is_not_open_in_the_signed_case(signed):
     case = case_of(signed)
     assert case.rows[0].decided and case.present.rows[0].decided
     assert "not yet reviewed" not in printed(signed)
+
+
+def test_the_next_step_of_a_changed_case_is_named_as_its_button_is(signed):
+    signing.set_comment(signed.study, OPERATOR, signed.patient, "Seen again")
+    lines = progress_by_patient(ReaderView(signed.study, signed.reader(OPERATOR)))
+    assert lines[-1].next_step.words == "Amend"
 
 
 def test_a_spectrum_that_only_the_present_model_has_scored_brings_the_case_to_it(signed):
