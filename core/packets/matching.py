@@ -154,7 +154,7 @@ class Matching:
             raise Unmatched("the field has moved since. Send a new packet to have it graded there")
         return target
 
-    def _find_placed(self, was: Target) -> Target | None:
+    def find_placed(self, was: Target) -> Target | None:
         with suppress(Unmatched):
             return self.target(was.key)
         return None
@@ -191,7 +191,7 @@ class Matching:
         if not self._addressee:  # the keys may have gone to other measurements since
             fields = (t for t in self._then.targets.values() if t.patient == site.patient)
             on_it = (t for t in fields if t.details.specimen.casefold() == site.specimen)
-            found = filter(None, map(self._find_placed, on_it))
+            found = filter(None, map(self.find_placed, on_it))
             return {target.details.specimen for target in found if target.patient == patient}
         measured = (
             every.get(key)

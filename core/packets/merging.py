@@ -68,7 +68,7 @@ class _Merger:
                 self._merge_outline(changes)
         self._merge_statements()
         for key, was in self._then.targets.items():
-            self._outcome.ungraded += latest_grade(was, returned.packet.reader) is None
+            self._outcome.ungraded += not self._is_graded(was)
             self._on_target(was, returned.grades.get(key, []), self._merge_grades)
             self._on_target(was, returned.notes.get(key, []), self._merge_notes)
             self._on_target(was, returned.tissues.get(key, []), self._merge_tissue)
@@ -116,6 +116,15 @@ class _Merger:
         return Mentions(dict.fromkeys(erased, ERASED), self._now.patients.values())
 
     # Targets
+
+    def _is_graded(self, was: Target) -> bool:
+        """A newer copy of the packet may have brought the grade that this one lacks."""
+        if latest_grade(was, self._returned.packet.reader) is not None:
+            return True
+        if self._new(self._returned.grades.get(was.key, [])):
+            return False
+        here = self._match.find_placed(was)
+        return here is not None and latest_grade(here, self._reader) is not None
 
     def _on_target(
         self,

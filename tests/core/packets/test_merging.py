@@ -159,6 +159,18 @@ def test_a_newer_copy_brings_corrections_and_an_older_or_the_same_one_nothing(ho
     assert margin(home, "medial").is_positive() and not margin(home, "deep").own
 
 
+def test_an_older_copy_does_not_ask_for_fields_that_a_newer_one_has_brought(home, send):
+    lee = send(home)
+    lee.grade(1, 25)
+    older = lee.sent()
+    lee.grade(2, 25)
+    mistaken = lee.grade(3, 25)
+    left = lee.merge_into(home).ungraded
+    assert merged(home, older).ungraded == left
+    lee.do(grading.undo_grade, 3, mistaken)
+    assert lee.merge_into(home).ungraded == left + 1
+
+
 def test_two_copies_that_went_separate_ways_lose_nothing_and_the_later_grade_stands(
     home, send, clock
 ):
