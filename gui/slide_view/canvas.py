@@ -124,6 +124,7 @@ class SlideCanvas(QWidget):
             (tag for layer in from_the_top for tag in layer.tags),
             [box for layer in from_the_top for box in layer.kept_clear],
             on_screen.width(),
+            QRectF(QPointF(), self.camera.size),
         )
 
     def overview(self) -> tuple[QRectF, QTransform] | None:

@@ -1,5 +1,6 @@
 """What the view draws: a list of layers, the first at the bottom."""
 
+import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,8 @@ from PyQt6.QtGui import QImage, QPainter, QTransform
 from core.slides.source import Box, Scale
 from gui.slide_view.camera import Camera
 from gui.slide_view.tags import Tag
+
+_SMALLEST_PX = 64
 
 
 class SceneLayer:
@@ -85,6 +88,7 @@ class PictureLayer(SceneLayer):
 
     def __init__(self, image: QImage) -> None:
         self.image = image
+        self._halves = [image]
 
     @property
     def surface(self) -> Surface:
@@ -96,4 +100,17 @@ class PictureLayer(SceneLayer):
     def paint_overview(self, painter: QPainter, to_overview: QTransform) -> None:
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         painter.setTransform(to_overview)
-        painter.drawImage(QRectF(self.image.rect()), self.image)
+        device = painter.device()
+        ratio = device.devicePixelRatioF() if device else 1
+        width_px = self.image.width() * math.sqrt(abs(to_overview.determinant())) * ratio
+        painter.drawImage(QRectF(self.image.rect()), self._reduced(width_px))
+
+    def _reduced(self, width_px: float) -> QImage:
+        """Halve the picture while it stays that wide. Qt skips pixels, and with them thin lines."""
+        level = 0
+        while (larger := self._halves[level]).width() // 2 >= max(width_px, _SMALLEST_PX):
+            level += 1
+            if level == len(self._halves):
+                smooth = Qt.TransformationMode.SmoothTransformation
+                self._halves.append(larger.scaledToWidth(larger.width() // 2, smooth))
+        return larger

@@ -65,9 +65,10 @@ class MapLayer(SceneLayer):
             size = (camera.size * ratio).toSize()
             frame = self.picture.on_screen(to_pixels, size, self.opacity, ratio)
             painter.drawImage(QRectF(0, 0, size.width() / ratio, size.height() / ratio), frame)
-        painter.setPen(QPen(QColor("black"), 1))
         cells = QRectF(0, 0, self.size.width(), self.size.height())
-        painter.drawPolygon(to_screen.map(QPolygonF(cells)))
+        for pen in (QPen(QColor(255, 255, 255, 110), 3), QPen(QColor("black"), 1)):
+            painter.setPen(pen)  # the pale edge shows it on a dark ground
+            painter.drawPolygon(to_screen.map(QPolygonF(cells)))
         if self.chosen_px is not None:
             ring = QPainterPath()
             ring.addEllipse(camera.to_screen.map(self.chosen_px), 8, 8)

@@ -24,9 +24,13 @@ class Tag:
 
 
 def draw_tags(
-    painter: QPainter, tags: Iterable[Tag], kept_clear: Sequence[QRectF], picture_width: float
+    painter: QPainter,
+    tags: Iterable[Tag],
+    kept_clear: Sequence[QRectF],
+    picture_width: float,
+    view: QRectF,
 ) -> None:
-    """Draw the tags that have room. Earlier ones take precedence."""
+    """Draw the tags that have room, and that the view shows whole. Earlier ones take precedence."""
     taken = list(kept_clear)
     for tag in tags:
         box = overlays.tag_box(painter, tag.center, tag.text)
@@ -34,7 +38,7 @@ def draw_tags(
             continue
         for center in chain([tag.center], tag.elsewhere):
             box.moveCenter(center)
-            if not any(map(box.intersects, taken)):
+            if view.contains(box) and not any(map(box.intersects, taken)):
                 overlays.draw_tag(painter, center, tag.text)
                 taken.append(box)
                 break
