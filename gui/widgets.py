@@ -29,6 +29,8 @@ from gui.tokens import GAP, PAD
 Offer = tuple[str, Callable[[], object]]
 """A button's text and what it does."""
 STRETCH = None
+_LINE_PX = 700
+"""The longest line of centered words that is still easy to read."""
 
 
 def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
@@ -67,11 +69,12 @@ class ElidedLabel(QLabel):
         return QSize(0, super().minimumSizeHint().height())
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
+        room = self.contentsRect()
         text = self.fontMetrics().elidedText(
-            self.text(), Qt.TextElideMode.ElideRight, self.width() + 1
+            self.text(), Qt.TextElideMode.ElideRight, room.width() + 1
         )
         with QPainter(self) as painter:
-            painter.drawText(self.rect(), self.alignment(), text)
+            painter.drawText(room, self.alignment(), text)
 
 
 def tooltip(*lines: str) -> str:
@@ -235,14 +238,20 @@ def float_over(view: QWidget, *tools: QWidget) -> None:
 
 def scrolling(layout: QLayout) -> QScrollArea:
     """Let a layout scroll up and down when the window is too low for it."""
-    made, content = QScrollArea(), boxed(layout)
+    made = QScrollArea()
     made.setWidgetResizable(True)
     made.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     made.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-    made.setWidget(content)
-    for part in filter(None, (content, made.viewport())):
-        part.setProperty("role", "scrolled")
+    scroll_in(made, layout)
     return made
+
+
+def scroll_in(area: QScrollArea, layout: QLayout) -> None:
+    """Give a scroll area its content, which has no ground of its own."""
+    content = boxed(layout)
+    for part in filter(None, (content, area.viewport())):
+        part.setProperty("role", "scrolled")
+    area.setWidget(content)
 
 
 def dropped_paths(data: QMimeData | None) -> list[Path]:
@@ -292,9 +301,9 @@ class EmptyState(QWidget):
         for text in (self.title, self.words):
             text.setAlignment(Qt.AlignmentFlag.AlignCenter)
         buttons = row(STRETCH, self._offers, STRETCH)
-        self.setLayout(
-            column(STRETCH, self.title, self.words, buttons, STRETCH, margin=30, spacing=12)
-        )
+        self.words.setMaximumWidth(_LINE_PX)
+        words = row(STRETCH, (self.words, 100), STRETCH, spacing=0)
+        self.setLayout(column(STRETCH, self.title, words, buttons, STRETCH, margin=30, spacing=12))
 
     def say(self, title: str, text: str, *offers: Offer) -> None:
         self.title.setText(title)
