@@ -5,6 +5,8 @@ from collections.abc import Collection, Mapping
 from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QListWidget, QListWidgetItem
 
+from gui import theme
+
 
 class TickList(QListWidget):
     def __init__(self, name: str, items: Mapping[int, str], ticked: Collection[int]) -> None:
@@ -24,6 +26,7 @@ class TickList(QListWidget):
     def hold(self, key: int) -> None:
         """Keep one item as it is."""
         self._items[key].setFlags(Qt.ItemFlag.NoItemFlags)
+        self._items[key].setForeground(theme.color("faint"))
 
     @property
     def ticked(self) -> set[int]:
