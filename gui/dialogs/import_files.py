@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 from PyQt6.QtCore import QAbstractItemModel, QModelIndex, QTimer, pyqtSignal
-from PyQt6.QtGui import QColor
 from PyQt6.QtWidgets import (
     QAbstractItemView,
     QComboBox,
@@ -16,7 +15,7 @@ from PyQt6.QtWidgets import (
 
 from core.importing.entries import FileUse, Options, Role
 from core.importing.merge import edited_patient
-from core.report import colors
+from gui import theme
 from gui.panels.tables import LazyTable
 from gui.panels.tables import Role as DataRole
 from gui.widgets import choice, select
@@ -107,9 +106,9 @@ class FileTable(LazyTable):
     def _cell(self, row: int, column: int, role: int) -> Any:
         use = self.files[row]
         if role == DataRole.ForegroundRole and (use.problem or use.is_in_doubt):
-            return QColor(colors.TUMOR)
+            return theme.color("bad" if use.problem else "caution")
         if role == DataRole.ForegroundRole and use.role is Role.SKIP:
-            return QColor(colors.FAINT)
+            return theme.color("faint")
         return self._text(use, column) if role == DataRole.DisplayRole else None
 
     def edit(self, index: QModelIndex, *how: Any) -> Any:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from PyQt6.QtCore import pyqtSignal
+from PyQt6.QtGui import QResizeEvent
 from PyQt6.QtWidgets import QAbstractItemView, QFormLayout, QPlainTextEdit, QScrollArea, QTabWidget
 
 from core.importing.case_tables import CASE_ROLES
@@ -17,12 +18,15 @@ from core.study.records import NOT_ASSESSABLE, QUINTILES, grade_in_words
 from gui.dialogs.import_files import FileTable
 from gui.panels.plot_canvas import PlotCanvas
 from gui.panels.tables import LazyTable, Role
-from gui.widgets import boxed, choice, column, label, select
+from gui.widgets import boxed, choice, column, label, scroll_in, select
 
 _MOST_PLOTTED = 40
 _MOST_CHOICES = 80
 _UNDECIDED = "undecided"
 _FILES, _TARGETS, _CASES, _MATCHES, _PROBLEMS = range(5)
+_LOWEST_PX = 170
+"""The preview gives way to the import's questions, or they would push Import off the screen."""
+_WITH_PLOT_PX = 260
 _CASE_HEADER = ("Patient", "Specimen", "Margin", "Will")
 
 
@@ -74,6 +78,7 @@ class ImportPreview(QTabWidget):
     def __init__(self) -> None:
         super().__init__()
         self._changes: list[Change] = []
+        self.setMinimumHeight(_LOWEST_PX)
         self.files = FileTable()
         self.files.changed.connect(self.changed)
         self.targets = LazyTable("Targets found")
@@ -105,7 +110,11 @@ class ImportPreview(QTabWidget):
         self.addTab(boxed(column((self.targets, 3), hint, (self.plot, 2), margin=6)), "Targets")
         self.addTab(boxed(column(self.cases, margin=6)), "Margins and patients")
         self.addTab(self.matches, "Columns and labels")
-        self.addTab(self.problems, "Problems")
+        self.addTab(boxed(column(self.problems, margin=6)), "Problems")
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        self.plot.setVisible(self.height() >= _WITH_PLOT_PX)
+        super().resizeEvent(event)
 
     def _rename_target(self, row: int, text: str) -> None:
         self.changed.emit({"target_ids": {self._changes[row].merged.found_as: text}})
@@ -227,4 +236,4 @@ class ImportPreview(QTabWidget):
                 role,
                 "columns",
             )
-        self.matches.setWidget(boxed(form))
+        scroll_in(self.matches, form)

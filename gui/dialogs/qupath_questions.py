@@ -31,7 +31,7 @@ _MEANINGS = {
     Category.NECROSIS: "Necrosis",
     Category.OTHER: "Something else, which counts for nothing",
 }
-_MOST_ROWS = 6
+_FEWEST_ROWS, _MOST_ROWS = 2, 6
 
 
 class _WheelGuard(QObject):
@@ -65,7 +65,9 @@ def _scrolling(boxes: Mapping[str, QComboBox], area: QScrollArea, most_rows: int
     area.setWidget(rows)
     rows.setAutoFillBackground(False)
     area.setStyleSheet("QScrollArea, QScrollArea > QWidget { background: transparent }")
-    area.setFixedHeight(rows.sizeHint().height() * min(len(boxes), most_rows) // len(boxes))
+    row_px = rows.sizeHint().height() / len(boxes)
+    area.setMinimumHeight(round(row_px * min(len(boxes), _FEWEST_ROWS)))
+    area.setMaximumHeight(round(row_px * min(len(boxes), most_rows)))
     area.setMinimumWidth(min(rows.sizeHint().width() + 20, 900))
 
 
