@@ -268,7 +268,8 @@ class BenchDialog(QDialog):
             what = f"spot, {news.place.words}" if news.keys else "file"
             self.last.setText(f"{which} {what}: {news.verdict.value}")
             name = short(news.target or news.file, 50)
-            self.detail.setText(short(f"{name}  ·  {for_window(news.in_full)}", 300))
+            said = "  ·  ".join(filter(None, [name, for_window(news.in_full)]))
+            self.detail.setText(short(said, 300))
         else:
             waiting = f"Waiting for a spectrum in {short(str(self.watcher.folder), 120)}"
             self.last.setText("Ready")

@@ -25,7 +25,10 @@ class FormDialog(QDialog):
         self.fields, self._apply = fields, apply
         self.problem, grid = label(role="bad", wrap=True), QFormLayout()
         for name, field in fields.items():
-            grid.addRow(name.strip(), field)
+            if name or len(fields) > 1:
+                grid.addRow(name.strip(), field)
+            else:
+                grid.addRow(field)
         standard = QDialogButtonBox.StandardButton
         self.buttons = QDialogButtonBox(standard.Ok | standard.Cancel)
         self.buttons.accepted.connect(self.accept)

@@ -61,7 +61,7 @@ class PacketDialog(FormDialog):
         if everybody:
             fields["Patients"] = boxed(column(self.patients, row(*ticking, STRETCH, spacing=12)))
         if snapshot.slides:
-            fields["Slides"] = boxed(column(self.slides, cleaned))
+            fields |= {"Slides": self.slides, "": cleaned}
         fields["Results"] = self.wait
         intro = (
             "A packet is a folder for a pathologist elsewhere, with the fields to grade and the "

@@ -22,7 +22,7 @@ from gui.dialogs.slides import ask_scale, relink_slide
 from gui.jobs import is_idle, wait_for
 from gui.messages import ask, ask_file, ask_text, tell
 from gui.session import Session
-from gui.widgets import STRETCH, button, choice, column, row, select
+from gui.widgets import STRETCH, button, choice, column, row, select, tooltip
 
 _KEYS = Qt.ItemDataRole.UserRole
 _STRAYS = (
@@ -38,6 +38,7 @@ class SpecimensDialog(QDialog):
         self.resize(860, 480)
         self._session, self.tree = session, QTreeWidget()
         self.tree.ensurePolished()  # so that its columns are measured with their padding
+        self.tree.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.tree.setHeaderLabels(["Patient or slide", "Targets", "Scale (µm per pixel)", "File"])
         commands: dict[str, Callable[[], None]] = {
             "Add a patient…": self._add_patient,
@@ -88,6 +89,7 @@ class SpecimensDialog(QDialog):
                 found[slide.key] = QTreeWidgetItem(
                     found[None], [slide.name, str(on_slide[slide.key]), scale, file]
                 )
+                found[slide.key].setToolTip(3, tooltip(file))
             for key, item in found.items():
                 item.setData(0, _KEYS, (patient, key))
                 if key == was_slide.key if was_slide else (patient, key) == (was_patient, None):
@@ -96,7 +98,7 @@ class SpecimensDialog(QDialog):
             item = QTreeWidgetItem(self.tree, [f"{name} (removed)"])
             item.setData(0, _KEYS, (patient, None))
         self.tree.expandAll()
-        for index in range(4):
+        for index in range(3):  # the file has the rest
             self.tree.resizeColumnToContents(index)
         self._enable()
 
