@@ -21,7 +21,7 @@ from gui.status import StatusLine
 from gui.tokens import GAP, PAD
 from gui.widgets import STRETCH, Offer, action, card, column, label, row, scrolling
 
-_PATIENTS_PX, _MARGINS_PX = 220, 470
+_PATIENTS_PX, _MARGINS_PX = 200, 470
 _HOW_TO_STATE = "Click a margin's histology to state it. Distances to the ink are optional."
 _NO_SLIDE = "The packet has no scan of this patient, so this is for a reader who has the glass."
 
@@ -66,6 +66,9 @@ class PacketPatientsPage(QWidget):
         has_margins = bool(snapshot.packet and snapshot.packet.specimens)
         header = ["Patient", "Margins"] if has_margins else ["Patient"]
         self.list.fill(header, len(self._patients), self._cell)
+        self.list.setColumnWidth(
+            len(header) - 1, self.list.titles.minimumSectionSize()
+        )  # stretches
         self.list.selectRow(0)
         if selection := self.list.selectionModel():
             selection.currentRowChanged.connect(self._patient_chosen)

@@ -1,5 +1,6 @@
 """What is folded away beside a target in Review: all scores, similar targets, its history."""
 
+import html
 from functools import partial
 
 from PyQt6.QtCore import Qt, QTimer, pyqtSignal
@@ -15,6 +16,7 @@ from gui.panels.legend import BinLegend
 from gui.panels.opinion import ScoresPanel
 from gui.panels.photo import PhotoPanel
 from gui.session import Session
+from gui.tokens import GAP, PAD, TYPE_PX
 from gui.widgets import STRETCH, boxed, column, label, row
 
 _MOST_SIMILAR = 6
@@ -57,7 +59,7 @@ class HistoryPanel(QLabel):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self._session = session
-        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setTextFormat(Qt.TextFormat.RichText)
         self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.setWordWrap(True)
         self.setAccessibleName("History")
@@ -67,12 +69,22 @@ class HistoryPanel(QLabel):
             self._session.view.history(target) if target else [],
             self._session.snapshot.readers,
         )
-        lines = (
-            f"{e.stamp.when}, {readers[e.stamp.reader]}\n    "
-            f"{e.action.capitalize()}{': ' if e.detail else ''}{e.detail}"
+        entries = (
+            _entry(
+                f"{e.stamp.when}, {readers[e.stamp.reader]}",
+                f"{e.action.capitalize()}{': ' if e.detail else ''}{e.detail}",
+            )
             for e in reversed(events)
         )
-        self.setText("\n".join(lines))
+        self.setText("".join(entries))
+
+
+def _entry(stamp: str, what: str) -> str:
+    """Mark up one event: a small line on when and who, over what was done."""
+    return (
+        f'<div style="font-size: {TYPE_PX["small"]}px">{html.escape(stamp)}</div>'
+        f'<div style="margin: 0 0 {GAP}px {PAD}px; white-space: pre-wrap">{html.escape(what)}</div>'
+    )
 
 
 class MoreEvidence(QWidget):
@@ -88,6 +100,7 @@ class MoreEvidence(QWidget):
         self.similar, self.history = SimilarPanel(session), HistoryPanel(session)
         photo.setMinimumHeight(240)
         scores = boxed(column(self.scores, row(tissue, STRETCH), self._legend))
+        scores.setContentsMargins(0, 0, 0, GAP)
         self.all_scores = Expander("All scores and flags", scores)
         self._similar = Expander("Similar targets", self.similar)
         self._history = Expander("History", self.history)

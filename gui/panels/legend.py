@@ -1,5 +1,6 @@
 """What the colors of probability mean, wherever they are shown."""
 
+import re
 from functools import cache
 
 from PyQt6.QtCore import QPointF, QRectF, Qt
@@ -49,8 +50,9 @@ def result_marker(target: Row, at_px: QPointF) -> Marker:
 
 class BinLegend(QLabel):
     def __init__(self) -> None:
+        signs = re.sub(r"(?<!\S)(\S) ", "\\1\N{NO-BREAK SPACE}", SIGNS_IN_WORDS)
         super().__init__(
-            f"Markers: {SIGNS_IN_WORDS}. The color is the probability of tumor, from blue to "
+            f"Markers: {signs}. The color is the probability of tumor, from blue to "
             "orange. A square frame means flagged, and not yet reviewed."
         )
         self.setProperty("role", "small")

@@ -60,6 +60,7 @@ class _FailureLine(QWidget):
         self.link = button("", lambda: self.picked.emit(self._targets), "link")
         self.link.setToolTip("Open their targets in Review")
         self.none, self.detail = label(), label(role="small", wrap=True)
+        self.none.setContentsMargins(1, 3, 1, 3)  # a link's border and padding
         self.setLayout(column(row(self.link, self.none, STRETCH), self.detail, spacing=0))
 
     def show_failure(self, failure: Failure) -> None:
