@@ -66,9 +66,8 @@ class PacketPatientsPage(QWidget):
         has_margins = bool(snapshot.packet and snapshot.packet.specimens)
         header = ["Patient", "Margins"] if has_margins else ["Patient"]
         self.list.fill(header, len(self._patients), self._cell)
-        self.list.setColumnWidth(
-            len(header) - 1, self.list.titles.minimumSectionSize()
-        )  # stretches
+        # The last column stretches, so it may start as narrow as can be.
+        self.list.setColumnWidth(len(header) - 1, self.list.titles.minimumSectionSize())
         self.list.selectRow(0)
         if selection := self.list.selectionModel():
             selection.currentRowChanged.connect(self._patient_chosen)

@@ -279,7 +279,9 @@ class SlidePane(QWidget):
                 "No slide", Obstacle.NO_SLIDE.value, ("Import a slide…", self.wants_import.emit)
             )
         else:
-            self._empty.say("No target is chosen", "Choose one in the list.")
+            self._empty.say(
+                "No target is chosen", "The slide of the target that you choose is shown here."
+            )
         self.state_changed.emit()
 
     def _mark_anew(self, target: Row) -> _Marked:

@@ -9,6 +9,7 @@ from core.errors import UserError
 from core.limits import MAX_SPECTRUM_POINTS
 from core.spectra.readers.scan import Unit
 from core.tables.size import too_many_points
+from core.words import count
 
 MIN_POINTS = 8
 _LARGEST_SHIFT_CM = 8000
@@ -78,7 +79,8 @@ def check_length(source: object, points: int) -> None:
     if points > MAX_SPECTRUM_POINTS:
         raise too_many_points(source)
     if points < MIN_POINTS:
-        raise UserError(f"{source}: only {points} points were found, too few for a spectrum.")
+        found = count(points, "point was", "points were")
+        raise UserError(f"{source}: only {found} found, too few for a spectrum.")
 
 
 def ascending(source: object, values: FloatArray, unit: Unit) -> tuple[FloatArray, IntArray]:
