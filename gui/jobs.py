@@ -6,8 +6,9 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 from weakref import WeakSet
 
+from PyQt6 import sip
 from PyQt6.QtCore import QObject, Qt, pyqtSignal
-from PyQt6.QtWidgets import QDialog, QProgressBar, QWidget
+from PyQt6.QtWidgets import QApplication, QDialog, QProgressBar, QWidget
 
 from core.errors import Cancelled
 from core.progress import Progress
@@ -17,6 +18,8 @@ from gui.widgets import STRETCH, button, column, label, row
 T = TypeVar("T")
 _running: set["Job"] = set()
 _requesters: WeakSet["Latest"] = WeakSet()
+_BRIEF_S = 1.0
+"""After a longer wait the user may be in another program, which must keep the focus."""
 
 
 class Job(QObject):
@@ -171,11 +174,21 @@ class _Waiting(QDialog):
         self._progress.cancel()
 
 
+def _give_the_keys_back(parent: QWidget) -> None:
+    """On X11, a dialog that closes before it got the focus can leave every window without it."""
+    window = QApplication.activeModalWidget() or parent.window()
+    if window and window.isVisible():
+        window.activateWindow()
+
+
 def wait_for(parent: QWidget, title: str, work: Callable[[Progress], T]) -> T:
     """Run the work behind a progress dialog. Raises what it raised, or Cancelled."""
     job = Job(work)
     dialog = _Waiting(parent, title, job)
     job.start()
+    shown_at = time.monotonic()
     run_dialog(dialog)
+    if time.monotonic() - shown_at < _BRIEF_S and not sip.isdeleted(parent):
+        _give_the_keys_back(parent)
     result: T = job.result()
     return result

@@ -1,5 +1,7 @@
 import threading
 
+from PyQt6.QtWidgets import QWidget
+
 from gui import jobs
 from tests.gui.driver import pause, wait_until
 
@@ -35,3 +37,14 @@ def test_a_job_stopped_with_its_window_never_reports(user):
     jobs.stop_all()
     finish_all()
     assert reports == []
+
+
+def test_only_a_brief_wait_asks_for_the_keyboard_back(qapp, monkeypatch):
+    window, asked = QWidget(), []
+    window.activateWindow = lambda: asked.append(True)
+    window.show()
+    for brief_s in (60, 0):
+        monkeypatch.setattr(jobs, "_BRIEF_S", brief_s)
+        jobs.wait_for(window, "Waiting", lambda _: None)
+        assert asked == [True]
+    window.close()
