@@ -110,13 +110,13 @@ class CasePanel(QWidget):
                 self.problem,
                 self.missed,
                 self.caution,
+                self._present,
                 self._how_to_enter,
                 row(self._list_faces, self._accept, STRETCH),
                 self.under_it,
                 self.targets,
                 self.comment,
                 self.model,
-                self._present,
                 STRETCH,
             )
         )
