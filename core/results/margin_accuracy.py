@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
 
@@ -136,6 +136,9 @@ class MarginAccuracy:
     """
 
     margins: Sequence[Margin]
+    _by_margin: dict[bool, Tally] = field(default_factory=dict, init=False)
+    _by_patient: dict[bool, Tally] = field(default_factory=dict, init=False)
+    """By `close_too`. A page asks for each many times."""
 
     @cached_property
     def flow(self) -> dict[MarginFate, list[Margin]]:
@@ -150,8 +153,11 @@ class MarginAccuracy:
 
     def by_margin(self, close_too: bool = False) -> Tally:
         """Positive stands against close and negative, unless close counts as positive too."""
-        truths = ((margin, margin.histology.is_positive(close_too)) for margin in self.counted)
-        return Tally([Judged([margin], truth) for margin, truth in truths if truth is not None])
+        if close_too not in self._by_margin:
+            truths = ((margin, margin.histology.is_positive(close_too)) for margin in self.counted)
+            judged = [Judged([margin], truth) for margin, truth in truths if truth is not None]
+            self._by_margin[close_too] = Tally(judged)
+        return self._by_margin[close_too]
 
     @cached_property
     def _of_patient(self) -> dict[int | None, list[Margin]]:
@@ -162,8 +168,10 @@ class MarginAccuracy:
 
     def by_patient(self, close_too: bool = False) -> Tally:
         """Judge those with a margin that counts, and the positive ones with any held-out call."""
-        judged = (_judge_patient(own, close_too) for own in self._of_patient.values())
-        return Tally(list(filter(None, judged)))
+        if close_too not in self._by_patient:
+            judged = (_judge_patient(own, close_too) for own in self._of_patient.values())
+            self._by_patient[close_too] = Tally(list(filter(None, judged)))
+        return self._by_patient[close_too]
 
     @property
     def unprobed_positive(self) -> list[Margin]:
