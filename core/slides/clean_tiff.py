@@ -22,6 +22,8 @@ from core.slides.tile_notes import without_notes
 _PLAIN_GRIDS = (None, "aperio", "generic-tiff")
 """OpenSlide's vendors whose tiles need no metadata to find their places."""
 _ORIENTATION_TAG = 274
+_BARE_PIXELS = (COMPRESSION.NONE, COMPRESSION.PACKBITS)
+"""Such a tile has no header, and a pale pink first pixel reads like the start of a JPEG."""
 
 
 def _scale_tags(layout: Layout, level: Level) -> dict[str, Any]:
@@ -94,7 +96,8 @@ def copy_tiles(path: Path, stem: Path, progress: Progress) -> Path:
         for offset, length in zip(page.dataoffsets, page.databytecounts, strict=True):
             progress(done / size, "")
             page.parent.filehandle.seek(offset)
-            yield without_notes(page.parent.filehandle.read(length))
+            tile = page.parent.filehandle.read(length)
+            yield tile if page.compression in _BARE_PIXELS else without_notes(tile)
             done += length
 
     with tifffile.TiffFile(path) as file:

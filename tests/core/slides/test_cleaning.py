@@ -201,3 +201,11 @@ def test_a_real_scan_loses_its_label_its_overview_and_its_file_name(real_data, t
         whole = (0, 0), 0, was.dimensions
         assert was.read_region(*whole).tobytes() == now.read_region(*whole).tobytes()
     assert b"CMU-1" in path.read_bytes() and b"CMU-1" not in copy.read_bytes()
+
+
+def test_uncompressed_pixels_that_start_like_a_jpeg_are_kept(tmp_path):
+    tissue = TISSUE.copy()
+    tissue[0, 256:258] = (0xFF, 0xD8, 0xFF), (0xE1, 0x10, 0xE0)
+    tifffile.imwrite(path := tmp_path / "scan.tif", tissue, tile=(256, 256))
+    copy = cleaner_of(path).write(tmp_path / "slide", silent)
+    assert np.array_equal(pixels(copy), tissue)
