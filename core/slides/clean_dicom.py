@@ -56,8 +56,11 @@ def _compressed_parts(file: BinaryIO, end: int) -> Iterator[bytes]:
     yield file.read(_PIXELS_HEADER_BYTES)
     is_tile = False  # the first item is a table of offsets
     while file.tell() < end and (header := file.read(_ITEM_HEADER_BYTES)):
+        length = int.from_bytes(header[4:], "little")
+        if file.tell() + length > end:
+            raise ValueError("a tile runs past the pixels, into tags that may hold a name")
         yield header
-        item = file.read(int.from_bytes(header[4:], "little"))
+        item = file.read(length)
         yield without_notes(item) if is_tile else item
         is_tile = True
 

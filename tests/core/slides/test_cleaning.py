@@ -15,6 +15,7 @@ from pydicom.encaps import encapsulate, generate_frames
 from core.progress import silent
 from core.slides import clean_tiff, cleaning
 from core.slides.cleaning import Cleaner
+from core.slides.dicom import members
 from core.slides.opening import open_source
 from tests.simulated import slide_pixels
 from tests.simulated_dicom import write_dicom
@@ -209,3 +210,15 @@ def test_uncompressed_pixels_that_start_like_a_jpeg_are_kept(tmp_path):
     tifffile.imwrite(path := tmp_path / "scan.tif", tissue, tile=(256, 256))
     copy = cleaner_of(path).write(tmp_path / "slide", silent)
     assert np.array_equal(pixels(copy), tissue)
+
+
+def test_a_dicom_tile_with_a_wrong_length_does_not_bring_the_tags_after_it(tmp_path):
+    path = dicom(tmp_path / "scan")
+    for file in (member.path for member in members(path) if member.is_level):
+        stored = bytearray(file.read_bytes())
+        length_at = stored.rindex(b"\xfe\xff\x00\xe0") + 4
+        stored[length_at : length_at + 4] = (len(stored) - length_at - 4).to_bytes(4, "little")
+        file.write_bytes(stored)
+    (out := tmp_path / "out").mkdir()
+    cleaner_of(path).write(out / "slide", silent)
+    assert NAME.encode() not in bytes_in(out)
