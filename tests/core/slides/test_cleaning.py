@@ -9,7 +9,7 @@ import openslide
 import pydicom
 import pytest
 import tifffile
-from PIL import Image
+from PIL import Image, ImageDraw
 from pydicom.encaps import encapsulate, generate_frames
 
 from core.progress import silent
@@ -222,3 +222,15 @@ def test_a_dicom_tile_with_a_wrong_length_does_not_bring_the_tags_after_it(tmp_p
     (out := tmp_path / "out").mkdir()
     cleaner_of(path).write(out / "slide", silent)
     assert NAME.encode() not in bytes_in(out)
+
+
+def test_a_white_label_is_told_from_a_level_that_is_mostly_glass(tmp_path):
+    glass, label = np.full((2048, 3072, 3), 240, np.uint8), Image.new("RGB", (768, 512), "#f4f4f4")
+    glass[1300:1556, 100:356] = TISSUE[:256, :256]
+    ImageDraw.Draw(label).text((40, 20), f"{NAME}\nS27-0041", "black", font_size=28)
+    with tifffile.TiffWriter(path := tmp_path / "scan.tif") as tiff:
+        tiff.write(glass, tile=(256, 256), metadata=None)
+        tiff.write(glass[::2, ::2], tile=(256, 256), subfiletype=1, metadata=None)
+        tiff.write(np.asarray(label), tile=(256, 256), subfiletype=1, metadata=None)
+    copy = cleaner_of(path).write(tmp_path / "slide", silent)
+    assert len(open_source(copy).layout.levels) == 2
