@@ -19,7 +19,7 @@ _NUMBERS_AND_CODES = {"US", "UL", "UV", "SS", "SL", "FL", "FD", "IS", "DS", "AT"
 _ALSO_KEPT = ("ICCProfile", "OpticalPathIdentifier")
 _STANDARD_UID = "1.2.840.10008."
 _CHUNK_BYTES = 2**23
-_PIXELS_HEADER_BYTES, _ITEM_HEADER_BYTES = 12, 8
+_ITEM_HEADER_BYTES = 8
 
 
 def shows_its_label(path: Path) -> bool:
@@ -53,7 +53,7 @@ def _plain_parts(file: BinaryIO, end: int) -> Iterator[bytes]:
 
 def _compressed_parts(file: BinaryIO, end: int) -> Iterator[bytes]:
     """Yield the pixels' own header, then each item: its tag and length, and its tile."""
-    yield file.read(_PIXELS_HEADER_BYTES)
+    yield file.read(dicom.PIXEL_DATA_HEADER_BYTES)
     is_tile = False  # the first item is a table of offsets
     while file.tell() < end and (header := file.read(_ITEM_HEADER_BYTES)):
         length = int.from_bytes(header[4:], "little")

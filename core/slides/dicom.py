@@ -27,7 +27,7 @@ _CODECS = {
     }.items()
     for syntax in syntaxes
 }
-_PIXEL_DATA_HEADER_BYTES = 12
+PIXEL_DATA_HEADER_BYTES = 12
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class _Level:
 
         with path.open("rb") as file:
             self.dataset: Any = pydicom.dcmread(file, stop_before_pixels=True)
-            self._frames_at = file.tell() + _PIXEL_DATA_HEADER_BYTES
+            self._frames_at = file.tell() + PIXEL_DATA_HEADER_BYTES
         self.path, syntax = path, self.dataset.file_meta.TransferSyntaxUID
         self.size = (
             int(self.dataset.TotalPixelMatrixColumns),
