@@ -14,7 +14,7 @@ from core.results.cohorts import Cohorts
 from core.results.margins import margins_of
 from core.results.results import Results
 from core.review.cohorts import Cohort
-from core.review.obstacles import Obstacle, obstacle
+from core.review.obstacles import waits_for_slide
 from core.review.worklist import Row
 from core.study.margin_records import Site
 from core.study.records import Measurement, MeasurementId
@@ -98,7 +98,7 @@ class Hidden:
         return [
             which
             for which in self.to_grade
-            if obstacle(snapshot.targets[which.key], snapshot) != Obstacle.NO_SLIDE
+            if not waits_for_slide(snapshot.targets[which.key], snapshot)
         ]
 
     @property

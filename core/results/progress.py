@@ -14,7 +14,7 @@ from core.results.cases.summary import Summary
 from core.results.cohorts import Cohorts
 from core.results.reader_view import ListedCase, ReaderView
 from core.review.cohorts import Cohort
-from core.review.obstacles import Obstacle, obstacle
+from core.review.obstacles import Obstacle, obstacle, waits_for_slide
 from core.review.worklist import Row
 from core.study.on_slides import case_patient, patients_on, slides_for
 from core.study.records import MapRecord
@@ -124,7 +124,7 @@ class PatientProgress:
         return NextStep(Step.OPEN_CASE, words) if self.summary.can_sign else None
 
     def _can_be_decided(self, row: Row) -> bool:
-        return obstacle(row.target, self.view.snapshot) != Obstacle.NO_SLIDE
+        return not waits_for_slide(row.target, self.view.snapshot)
 
 
 def progress_by_patient(view: ReaderView) -> list[PatientProgress]:
@@ -161,7 +161,7 @@ def fields_to_grade(view: ReaderView) -> int:
     snapshot = view.snapshot
     return sum(
         has_to_grade(view.reader, row.target, row.grades)
-        and obstacle(row.target, snapshot) != Obstacle.NO_SLIDE
+        and not waits_for_slide(row.target, snapshot)
         for row in (view.rows.values() if snapshot.slides else ())
     )
 

@@ -19,3 +19,8 @@ def obstacle(target: Target, snapshot: Snapshot) -> Obstacle | None:
     if slide := snapshot.slide_of(target.position):
         return None if slide.mpp else Obstacle.NO_SCALE
     return Obstacle.NOT_PLACED if has_slide_for(snapshot, target) else Obstacle.NO_SLIDE
+
+
+def waits_for_slide(target: Target, snapshot: Snapshot) -> bool:
+    """Return whether the study has slides, but none yet that this target may lie on."""
+    return obstacle(target, snapshot) == Obstacle.NO_SLIDE

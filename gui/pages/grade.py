@@ -9,7 +9,7 @@ from PyQt6.QtGui import QAction
 from core.actions import grading
 from core.blinding.grades import grading_note, has_correctable_reference, is_closed_to
 from core.review.grade_words import grade_name
-from core.review.obstacles import Obstacle, obstacle
+from core.review.obstacles import Obstacle, obstacle, waits_for_slide
 from core.review.query import Order, Query, State
 from core.review.worklist import Row
 from core.unchanged import ForEach
@@ -75,7 +75,7 @@ class GradePage(BlindPage):
 
     def _lacks_slide(self, row: Row) -> bool:
         """A change to the study's slides makes every row anew, so this holds for a row for good."""
-        return obstacle(row.target, self.session.snapshot) == Obstacle.NO_SLIDE
+        return waits_for_slide(row.target, self.session.snapshot)
 
     def _is_put_off(self, row: Row) -> bool:
         note = grading_note(row.target, self.session.reader)

@@ -22,7 +22,7 @@ from core.review import unchecked_classes
 from core.review.calls import Call
 from core.review.ink import InkDistance, shortest, tumor_to_ink
 from core.review.margins import Spot, margin_call, open_spots
-from core.review.obstacles import Obstacle, obstacle
+from core.review.obstacles import waits_for_slide
 from core.review.opinion import Source
 from core.review.worklist import Row
 from core.slides.shapes import TUMOR_CATEGORIES
@@ -89,7 +89,7 @@ def is_excluded_no_tumor(row: Row) -> bool:
 
 
 def has_slide(row: Row, snapshot: Snapshot) -> bool:
-    return bool(snapshot.slides) and obstacle(row.target, snapshot) != Obstacle.NO_SLIDE
+    return bool(snapshot.slides) and not waits_for_slide(row.target, snapshot)
 
 
 def histology_in_words(row: Row, snapshot: Snapshot) -> str:
