@@ -25,6 +25,7 @@ from core.models.members import (
     PointwiseMember,
     Projection,
 )
+from core.models.sigmoid import sigmoid
 from core.models.validation import NO_PATIENT
 from core.spectra.grid import STEP_CM
 
@@ -103,10 +104,6 @@ def _weights(tumor: BoolArray, patients: IntArray) -> FloatArray:
     return np.asarray(weights * weights.sum() / 2 / of_class)
 
 
-def _sigmoid(log_odds: FloatArray) -> FloatArray:
-    return np.asarray((1 + np.tanh(log_odds / 2)) / 2)
-
-
 @dataclass(frozen=True, eq=False)
 class CombinedScore:
     """The fitted combined score: means, components and weights, and no single spectrum."""
@@ -176,7 +173,7 @@ class CombinedScore:
             self.derivative_network.log_odds(self.of_derivative.scores(shapes)),
             self.logistic.log_odds(plain if isinstance(self.logistic, LogisticMember) else shapes),
         ]
-        return _sigmoid(np.column_stack(log_odds))
+        return sigmoid(np.column_stack(log_odds))
 
     def scores_of(self, leveled: Leveled) -> MemberScores:
         members = self.predict_leveled(leveled.values)

@@ -9,6 +9,7 @@ import numpy as np
 from core.arrays import FloatArray
 from core.models.classifier import Arrays, Classifier, Prediction
 from core.models.fitting import TrainingFold
+from core.models.sigmoid import sigmoid
 from core.spectra.grid import Grid
 
 
@@ -20,7 +21,7 @@ class Plane:
     intercept: float
 
     def probability(self, values: FloatArray) -> FloatArray:
-        return np.asarray((1 + np.tanh((values @ self.weights + self.intercept) / 2)) / 2)
+        return sigmoid(values @ self.weights + self.intercept)
 
 
 class _Linear(Classifier[Plane]):

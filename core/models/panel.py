@@ -7,6 +7,7 @@ import numpy as np
 
 from core.arrays import BoolArray, FloatArray, IntArray
 from core.models import scg
+from core.models.sigmoid import sigmoid
 from core.spectra.bands import HW_FROM_CM, on_grid
 from core.spectra.grid import Grid
 
@@ -56,7 +57,7 @@ class BandNetwork:
         inputs = ((values - self.center) * self.gain).T
         active = np.tanh(hidden[:, :, :-1] @ inputs + hidden[:, :, -1:])
         logit = np.einsum("rh,rhn->nr", output[:, :-1], active) + output[:, -1]
-        return active, (1 + np.tanh(logit / 2)) / 2
+        return active, sigmoid(logit)
 
     def predict(self, values: FloatArray) -> FloatArray:
         """Return tumor probabilities from band values, shape (spectra, repeats)."""

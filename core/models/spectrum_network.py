@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.arrays import BoolArray, FloatArray
+from core.models.sigmoid import sigmoid
 
 STARTS = 5
 MAX_ALPHA = 1e4
@@ -52,7 +53,7 @@ def _forward(weights: FloatArray, inputs: FloatArray) -> tuple[FloatArray, Float
     hidden, output = _layers(weights.astype(inputs.dtype, copy=False), len(inputs))
     active = np.tanh(hidden @ inputs)
     log_odds = (output @ active).astype(np.float64) + weights[-1]  # or 1 - p would round to 0
-    return active, (1 + np.tanh(log_odds / 2)) / 2
+    return active, sigmoid(log_odds)
 
 
 def _blur(p: FloatArray, beta: float) -> FloatArray:
