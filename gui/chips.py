@@ -1,13 +1,8 @@
-"""A call as a rounded chip, alone or in a table's cell. Its words tell it, not only its color."""
+"""A call as a rounded chip in a table's cell. Its words tell it, not only its color."""
 
 from PyQt6.QtCore import QModelIndex, QPointF, QRectF, QSize, Qt
-from PyQt6.QtGui import QFontMetrics, QPainter, QPaintEvent, QPen
-from PyQt6.QtWidgets import (
-    QSizePolicy,
-    QStyledItemDelegate,
-    QStyleOptionViewItem,
-    QWidget,
-)
+from PyQt6.QtGui import QFontMetrics, QPainter, QPen
+from PyQt6.QtWidgets import QStyledItemDelegate, QStyleOptionViewItem
 
 from core.review.calls import Call
 from gui.theme import color
@@ -35,29 +30,6 @@ def _paint_chip(painter: QPainter, call: Call, left_middle: QPointF) -> None:
     painter.setPen(ink)
     painter.drawText(box, Qt.AlignmentFlag.AlignCenter, call.words)
     painter.restore()
-
-
-class CallChip(QWidget):
-    """Shows a call, or nothing for None."""
-
-    def __init__(self, call: Call | None = None) -> None:
-        super().__init__()
-        self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
-        self.show_call(call)
-
-    def show_call(self, call: Call | None) -> None:
-        self.call = call
-        self.setAccessibleName(call.words if call else "")
-        self.updateGeometry()
-        self.update()
-
-    def sizeHint(self) -> QSize:
-        return _chip_size(self.call, self.fontMetrics()) if self.call else QSize(0, 0)
-
-    def paintEvent(self, event: QPaintEvent | None) -> None:
-        if self.call:
-            with QPainter(self) as painter:
-                _paint_chip(painter, self.call, QPointF(0, self.height() / 2))
 
 
 class CallDelegate(QStyledItemDelegate):
